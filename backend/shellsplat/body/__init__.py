@@ -1,0 +1,1 @@
+"""The skeleton, body shapes and skinning."""

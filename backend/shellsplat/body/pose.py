@@ -1,0 +1,42 @@
+"""A pose, independent of the skeleton that takes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shellsplat import rotations
+from shellsplat.arrays import Array
+from shellsplat.body.joints import SMPL, SMPL_X, mirrored
+from shellsplat.errors import ShellsplatError
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Each joint's turn relative to its parent, about the world axes of the T-pose, as in SMPL.
+
+    Joints that a pose leaves out stay at rest, and joints that a skeleton lacks are skipped.
+    """
+
+    quats: Mapping[str, Array] = field(default_factory=dict)
+    travel: Array = field(default_factory=lambda: np.zeros(3))  # of the pelvis, in hip heights, to suit any body
+
+    def __post_init__(self) -> None:
+        if unknown := self.quats.keys() - {*SMPL, *SMPL_X}:
+            raise ShellsplatError(f"there is no joint named {min(unknown)!r}; joints have SMPL's names")
+        if not np.isfinite(np.concatenate([self.travel, *self.quats.values()])).all():
+            raise ShellsplatError("a pose must hold finite numbers")
+
+    @classmethod
+    def from_degrees(cls, **angles: tuple[float, float, float]) -> "Pose":
+        """Turns about x, then y, then z: `Pose.from_degrees(left_elbow=(0, 0, -90))`."""
+        return cls({name: rotations.from_degrees(*turn) for name, turn in angles.items()})
+
+    def mirrored(self) -> "Pose":
+        return Pose(
+            {mirrored(name): quat * (1, 1, -1, -1) for name, quat in self.quats.items()}, self.travel * (-1, 1, 1)
+        )
+
+    def __or__(self, other: "Pose") -> "Pose":
+        """This pose with the joints of `other` put in place of its own."""
+        return Pose({**self.quats, **other.quats}, self.travel + other.travel)

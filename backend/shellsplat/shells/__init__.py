@@ -1,0 +1,1 @@
+"""Scaffolds, the shells above them, and the anchors that Gaussians hang from."""

@@ -1,0 +1,106 @@
+"""The surfaces that shells are raised from."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from shellsplat.arrays import Array
+from shellsplat.body.skinning import Influences
+from shellsplat.kernels import in_parallel, kernel
+from shellsplat.shells import mesh
+
+
+class Part(IntEnum):
+    SKIN = 0  # the body itself
+    EYES = 1
+    CLOTH = 2  # a smooth body stocking, without toes or creases
+    SKIRT = 3  # a tube around both legs
+    HAIR = 4  # a hood draped over the head and shoulders
+
+
+@dataclass(frozen=True, eq=False)
+class Scaffold:
+    """One mesh of several unconnected parts, in the bind pose."""
+
+    template: Array  # [V, 3] float32, at the default shape
+    vertices: Array  # [V, 3] float32, at this body's shape
+    faces: Array  # [F, 3] int32
+    parts: Array  # [V] uint8
+    influences: Influences  # of the vertices
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for scaffolds whose garments can be exchanged."""
+        return hashlib.sha256(self.template.tobytes() + self.faces.tobytes()).hexdigest()[:16]
+
+    @cached_property
+    def normals(self) -> Array:
+        return mesh.vertex_normals(self.vertices, self.faces)
+
+    @cached_property
+    def edges(self) -> Array:
+        return mesh.edges(self.faces)
+
+    @cached_property
+    def edge_lengths(self) -> Array:
+        return np.linalg.norm(self.vertices[self.edges[:, 0]] - self.vertices[self.edges[:, 1]], axis=1)
+
+    def at(self, values: Array, triangles: Array, barys: Array) -> Array:
+        """Per-vertex values, [V] or [V, D], at points on the surface."""
+        columns = np.ascontiguousarray(values.reshape(len(values), -1), np.float32)
+        found = np.empty((len(triangles), columns.shape[1]), np.float32)
+        in_parallel(_at, len(triangles), columns, self.faces, triangles, barys, found)
+        return found.reshape(len(triangles), *values.shape[1:])
+
+    def influences_at(self, triangles: Array, barys: Array) -> Influences:
+        """The four strongest joints at points on the surface, renormalised."""
+        found = Influences(np.zeros((len(triangles), 4), np.uint8), np.zeros((len(triangles), 4), np.float32))
+        own = self.influences.joints, self.influences.weights
+        in_parallel(_influences_at, len(triangles), *own, self.faces, triangles, barys, found.joints, found.weights)
+        return found
+
+
+@kernel
+def _at(start: int, stop: int, values: Array, faces: Array, triangles: Array, barys: Array, found: Array) -> None:
+    for i in range(start, stop):
+        a, b, c = faces[triangles[i], 0], faces[triangles[i], 1], faces[triangles[i], 2]
+        for d in range(values.shape[1]):
+            first = values[a, d]
+            found[i, d] = first + barys[i, 0] * (values[b, d] - first) + barys[i, 1] * (values[c, d] - first)
+
+
+@kernel
+def _influences_at(
+    start: int, stop: int, joints: Array, weights: Array, faces: Array, triangles: Array, barys: Array,
+    found_joints: Array, found_weights: Array,
+) -> None:  # fmt: skip
+    totals, seen = np.zeros(256, np.float32), np.empty(12, np.uint8)
+    for i in range(start, stop):
+        count = 0
+        shares = 1 - barys[i, 0] - barys[i, 1], np.float64(barys[i, 0]), np.float64(barys[i, 1])
+        for corner in range(3):
+            vertex = faces[triangles[i], corner]
+            for k in range(4):
+                joint, weight = joints[vertex, k], shares[corner] * weights[vertex, k]
+                if weight < 1e-6:
+                    break
+                if totals[joint] == 0:
+                    seen[count] = joint
+                    count += 1
+                totals[joint] += weight
+        kept = 0.0
+        for k in range(min(count, 4)):
+            best = seen[0]
+            for other in range(1, count):
+                if totals[seen[other]] > totals[best]:
+                    best = seen[other]
+            found_joints[i, k], found_weights[i, k] = best, totals[best]
+            kept += totals[best]
+            totals[best] = 0
+        for k in range(4):
+            found_weights[i, k] /= kept
+        for k in range(count):
+            totals[seen[k]] = 0
