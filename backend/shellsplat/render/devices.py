@@ -1,0 +1,51 @@
+"""Chooses between the rasterisers by trying them."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import numpy as np
+
+from shellsplat.errors import ShellsplatError
+from shellsplat.gaussians import Gaussians
+from shellsplat.render import cpu
+from shellsplat.render.camera import Camera
+from shellsplat.render.frame import Frame
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+class Device(NamedTuple):
+    name: str
+    reason: str  # why it is the one in use
+    rasterize: Callable[[Gaussians, Camera, bool], Frame]
+
+
+@cache
+def choose(name: str = "auto") -> Device:
+    if name not in DEVICES:
+        raise ShellsplatError(f"there is no device named {name!r}; choose from {', '.join(DEVICES)}")
+    if name == "cpu":
+        return Device("cpu", "it was asked for", cpu.rasterize)
+    try:
+        return _tested_cuda()
+    except Exception as error:  # a missing compiler or kernel image can surface as anything
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        if name == "cuda":
+            raise ShellsplatError(f"cannot render on CUDA: {cause}") from error
+        return Device("cpu", cause, cpu.rasterize)
+
+
+def _tested_cuda() -> Device:
+    if find_spec("gsplat") is None:
+        raise RuntimeError("gsplat is not installed")
+    from shellsplat.render import cuda
+
+    gpu = cuda.device_name()
+    columns = [[0, 0, 0]], [[1, 0, 0, 0]], [[0.2, 0.1, 0.3]], [0.9], [[0.9, 0.5, 0.1]]
+    probe = Gaussians(*(np.array(column, np.float32) for column in columns))
+    camera = Camera.look_at((1, -3, 1), (0, 0, 0), (32, 32))
+    if np.abs(cuda.rasterize(probe, camera).rgba - cpu.rasterize(probe, camera).rgba)[..., 3].max() > 0.02:
+        raise RuntimeError("gsplat drew a test picture wrongly")
+    return Device("cuda", f"gsplat passed a test render on the {gpu}", cuda.rasterize)

@@ -1,0 +1,42 @@
+"""Pictures of avatars."""
+
+from collections.abc import Iterator, Sequence
+
+from shellsplat.arrays import Array
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.body.pose import Pose
+from shellsplat.render.camera import Camera
+from shellsplat.render.devices import choose
+from shellsplat.render.frame import Frame
+from shellsplat.render.framing import frame_figure
+
+
+def render_frames(
+    avatar: Avatar,
+    poses: Sequence[Pose | None],
+    size: tuple[int, int] = (512, 512),
+    *,
+    camera: Camera | None = None,
+    view: str | float = "front",
+    portrait: bool = False,
+    device: str = "auto",
+) -> Iterator[Frame]:
+    """Colour, alpha and depth for each pose, with a framing that holds steady through them all."""
+    rasterize, given = choose(device).rasterize, [pose or Pose() for pose in poses]
+    cameras = [camera] * len(poses) if camera else frame_figure(avatar.skeleton, given, size, view, portrait)
+    for pose, own in zip(poses, cameras):
+        yield rasterize(avatar.posed(pose), own, avatar.antialiased)
+
+
+def render(
+    avatar: Avatar,
+    pose: Pose | None = None,
+    size: tuple[int, int] = (512, 512),
+    *,
+    camera: Camera | None = None,
+    view: str | float = "front",
+    portrait: bool = False,
+    device: str = "auto",
+) -> Array:
+    """[height, width, RGBA] floats: sRGB with straight alpha. A `camera` overrides `size`, `view` and `portrait`."""
+    return next(render_frames(avatar, [pose], size, camera=camera, view=view, portrait=portrait, device=device)).rgba
