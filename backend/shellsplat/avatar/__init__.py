@@ -1,0 +1,1 @@
+"""Avatars: what they wear, how it is layered, and edits."""

@@ -1,0 +1,108 @@
+"""The avatar. It is immutable: every edit returns a new one, which is dressed when first drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from shellsplat.arrays import Array
+from shellsplat.avatar import patches
+from shellsplat.avatar.dressing import Dressed, dress, worn
+from shellsplat.avatar.dye import Dye
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.slots import HAIRS, REQUIRED, check_slot, slots_of
+from shellsplat.body.body import Figure
+from shellsplat.body.pose import Pose
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import skin
+from shellsplat.errors import ShellsplatError
+from shellsplat.formats.files import PathLike
+from shellsplat.gaussians import Gaussians
+
+
+@dataclass(frozen=True, eq=False)
+class Avatar:
+    figure: Figure
+    pieces: Mapping[str, Piece]  # by slot, whole even where covered
+    origin: Mapping[str, Any]  # model, seed, truncation and edits
+    antialiased: bool = True
+
+    def __post_init__(self) -> None:
+        if missing := [slot for slot in REQUIRED if slot not in self.pieces]:
+            raise ShellsplatError(f"an avatar cannot go without its {missing[0]}; put on another instead")
+        for piece in self.pieces.values():
+            if piece.scaffold != self.figure.scaffold.fingerprint:
+                raise ShellsplatError(f"{piece.name} comes from a model with another body, so it does not fit this one")
+
+    @cached_property
+    def dressed(self) -> Dressed:
+        """The visible Gaussians at rest, and how they are bound."""
+        return dress(self.figure, self.pieces)
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.dressed.skeleton
+
+    @property
+    def outfit(self) -> dict[str, str]:
+        """The name of what shows in each slot."""
+        return {slot: piece.name for slot, piece in worn(self.pieces).items()}
+
+    @property
+    def credits(self) -> list[dict[str, Any]]:
+        return [credit for piece in self.pieces.values() for credit in piece.credits]
+
+    def posed(self, pose: Pose | None = None) -> Gaussians:
+        dressed = self.dressed
+        if pose is None:
+            return dressed.gaussians
+        return skin(dressed.gaussians, dressed.influences, dressed.skeleton.transforms(pose))
+
+    def redress(self, donor: "Avatar", region: str | Array = "upper") -> "Avatar":
+        """Takes what `donor` wears in a region, slot or body part, or over a mask of this avatar's own Gaussians."""
+        if donor.figure.scaffold.fingerprint != self.figure.scaffold.fingerprint:
+            raise ShellsplatError("these avatars come from models with different bodies, so their clothes do not swap")
+        if not isinstance(region, str):
+            field = patches.selected(self.figure.scaffold, self.pieces, self.dressed.labels, region)
+            return self.edited("redress selection", patches.patched(self, donor, field))
+        if region in patches.BODY_PARTS:
+            return self.edited(
+                f"redress {region}", patches.patched(self, donor, patches.body_part(self.figure, region))
+            )
+        slots = set(slots_of(region))
+        if slots & {"top", "bottom"}:  # a dress stands for both, on the donor and on the wearer
+            slots.add("dress")
+        kept = {slot: piece for slot, piece in self.pieces.items() if slot not in slots}
+        return self.edited(
+            f"redress {region}", kept | {slot: donor.pieces[slot] for slot in slots & donor.pieces.keys()}
+        )
+
+    def wear(self, piece: Piece) -> "Avatar":
+        """Puts a piece on in place of the one in its slot. Hair and skin that have no dye keep the avatar's colour."""
+        pieces = dict(self.pieces)
+        if piece.slot in ("top", "bottom"):
+            pieces.pop("dress", None)
+        if piece.dye is None and piece.slot in ("skin", *HAIRS):
+            like = pieces.get(piece.slot) or pieces.get("hair") or pieces.get("brows")
+            piece = replace(piece, dye=like and like.dye)
+        return self.edited(f"wear {piece.name}", pieces | {piece.slot: piece})
+
+    def without(self, slot: str) -> "Avatar":
+        check_slot(slot)
+        return self.edited(f"remove {slot}", {other: piece for other, piece in self.pieces.items() if other != slot})
+
+    def recolor(self, slot: str, color: str, pattern: str = "plain", accent: str = "#ffffff") -> "Avatar":
+        """Colours are #rrggbb. Clothes can take a pattern in the accent colour."""
+        if check_slot(slot) not in self.outfit:
+            raise ShellsplatError(f"the avatar wears no {slot} to recolour; it has {', '.join(self.outfit)}")
+        piece = replace(self.pieces[slot], dye=Dye(color, pattern, accent))
+        return self.edited(f"recolor {slot}", {**self.pieces, slot: piece})
+
+    def edited(self, edit: str, pieces: Mapping[str, Piece]) -> "Avatar":
+        """With other pieces, and `edit` noted in its origin."""
+        return replace(self, pieces=pieces, origin={**self.origin, "edits": [*self.origin["edits"], edit]})
+
+    def save(self, path: PathLike) -> None:
+        from shellsplat.formats.avatar_file import write_avatar  # which needs this class
+
+        write_avatar(path, self)

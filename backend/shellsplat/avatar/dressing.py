@@ -1,0 +1,72 @@
+"""From a figure and its pieces to the Gaussians that are drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shellsplat.arrays import Array, Table
+from shellsplat.avatar.layering import fit
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.shadows import Shadows
+from shellsplat.avatar.slots import SLOTS
+from shellsplat.body.body import Figure
+from shellsplat.body.rest import straighten
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import Influences, skin
+from shellsplat.gaussians import Gaussians
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Table):
+    """Where each drawn Gaussian comes from. The rows of a piece that are not listed are the covered ones."""
+
+    layers: Array  # [N] uint8, places in SLOTS
+    rows: Array  # [N] int32, in that slot's piece
+
+
+@dataclass(frozen=True, eq=False)
+class Dressed:
+    skeleton: Skeleton
+    gaussians: Gaussians  # in the T-pose
+    influences: Influences
+    labels: Labels
+
+
+def worn(pieces: Mapping[str, Piece]) -> dict[str, Piece]:
+    """The pieces that show, from the inside out. A dress stows the top and bottom, which return when it comes off."""
+    stowed = ("top", "bottom") if "dress" in pieces else ()
+    return {slot: pieces[slot] for slot in SLOTS if slot in pieces and slot not in stowed}
+
+
+def dress(figure: Figure, pieces: Mapping[str, Piece]) -> Dressed:
+    scaffold, pieces = figure.scaffold, worn(pieces)
+    brows = pieces.pop("brows", None)
+    shadows = Shadows(scaffold.vertices)
+    drawn, influences, labels = [], [], []
+    for slot, (gaussians, visible) in reversed(fit(pieces, scaffold).items()):
+        own, rows = pieces[slot].gaussians, np.flatnonzero(visible).astype(np.int32)
+        colors = pieces[slot].colors(scaffold)
+        if slot == "skin" and brows:
+            colors = _painted(colors, pieces[slot], brows, brows.colors(scaffold))
+        shown, triangles, barys = replace(gaussians, colors=colors)[rows], own.triangles[rows], own.barys[rows]
+        shades = own.shades[rows] * shadows.shade(shown.means, scaffold.at(scaffold.normals, triangles, barys))
+        if slot not in ("skin", "eyes"):
+            shadows.cast(shown)
+        drawn.append(replace(shown, colors=(shown.colors * shades[:, None]).clip(0, 1).astype(np.float32)))
+        influences.append(scaffold.influences_at(triangles, barys))
+        labels.append(Labels(np.full(len(rows), SLOTS.index(slot), np.uint8), rows))
+    skeleton, to_bind = straighten(figure.skeleton)
+    bound = Influences.concatenate(influences[::-1])
+    rest = skin(Gaussians.concatenate(drawn[::-1]), bound, to_bind, undo=True)
+    return Dressed(skeleton, rest, bound, Labels.concatenate(labels[::-1]))
+
+
+def _painted(colors: Array, skin: Piece, decal: Piece, paint: Array) -> Array:
+    """The skin's colours under a piece that shares its anchors. Left as Gaussians, so thin a layer would flicker."""
+    anchors = skin.gaussians.anchors
+    rows = np.searchsorted(anchors, decal.gaussians.anchors).clip(None, len(anchors) - 1)
+    alpha = decal.gaussians.opacities * (anchors[rows] == decal.gaussians.anchors)
+    painted = colors.copy()
+    painted[rows] += alpha[:, None] * (paint - colors[rows])
+    return painted

@@ -1,0 +1,81 @@
+"""Redressing over part of the body, which cuts garments. A region is a field on the scaffold, over 0.5 inside it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from shellsplat.arrays import Array
+from shellsplat.avatar.dressing import Labels, worn
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.slots import CLOTHES, SLOTS
+from shellsplat.body.body import Figure
+from shellsplat.errors import ShellsplatError
+from shellsplat.shells.anchors import Anchored
+from shellsplat.shells.scaffold import Scaffold
+
+BODY_PARTS = {
+    "torso": ("pelvis", "spine", "collar", "neck", "head"),
+    "arms": ("shoulder", "elbow", "wrist", "index", "middle", "ring", "pinky", "thumb"),
+    "legs": ("hip", "knee"),
+    "feet": ("ankle", "foot"),
+}
+
+
+class Wearer(Protocol):
+    @property
+    def figure(self) -> Figure: ...
+    @property
+    def pieces(self) -> Mapping[str, Piece]: ...
+
+
+def body_part(figure: Figure, name: str) -> Array:
+    joints = [index for index, joint in enumerate(figure.skeleton.names) if any(w in joint for w in BODY_PARTS[name])]
+    return figure.scaffold.influences.share(joints)
+
+
+def selected(scaffold: Scaffold, pieces: Mapping[str, Piece], labels: Labels, mask: Array) -> Array:
+    """The region beneath the drawn Gaussians that `mask` picks."""
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    if np.shape(mask) != (len(labels),) or not np.any(mask):
+        raise ShellsplatError(f"a selection must pick some of the avatar's {len(labels)} Gaussians")
+    points = np.empty((len(labels), 3), np.float32)
+    for layer in np.unique(labels.layers):
+        own = pieces[SLOTS[layer]].gaussians[labels.rows[labels.layers == layer]]
+        points[labels.layers == layer] = scaffold.at(scaffold.template, own.triangles, own.barys)
+    nearest = KDTree(points, balanced_tree=False).query(scaffold.template, k=8, workers=-1)[1]
+    return np.asarray(mask, np.float32)[nearest].mean(axis=1)
+
+
+def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
+    """The wearer's pieces, with the donor's clothes in place of its own inside the region."""
+    scaffold = wearer.figure.scaffold
+    cuts: dict[str, list[Piece]] = {slot: [] for slot in CLOTHES}
+    for source, inside in ((wearer, False), (donor, True)):
+        for slot, piece in worn(source.pieces).items():
+            own = piece.gaussians
+            rows = (scaffold.at(field, own.triangles, own.barys) > 0.5) == inside
+            if slot not in CLOTHES:
+                continue
+            if not rows.all():
+                piece = replace(piece, gaussians=replace(own, colors=piece.colors(scaffold))[rows], dye=None)
+            if rows.any():
+                cuts[slot].append(piece)
+    if len(cuts["dress"]) == 1 and (cuts["top"] or cuts["bottom"]):  # left as a dress, it would stow them
+        cuts["top"] += cuts.pop("dress")
+    pieces = {slot: piece for slot, piece in wearer.pieces.items() if slot not in CLOTHES}
+    for slot in ("top", "bottom", "shoes"):  # which an avatar always has, if only stowed or with nothing left of them
+        own = wearer.pieces[slot]
+        stowed = slot != "shoes" and cuts.get("dress")
+        pieces[slot] = own if stowed else replace(own, gaussians=own.gaussians[np.arange(0)], dye=None)
+    return pieces | {slot: _joined(slot, parts, scaffold) for slot, parts in cuts.items() if parts}
+
+
+def _joined(slot: str, parts: list[Piece], scaffold: Scaffold) -> Piece:
+    if len(parts) == 1:
+        return replace(parts[0], slot=slot)
+    gaussians = Anchored.concatenate([replace(part.gaussians, colors=part.colors(scaffold)) for part in parts])
+    name = "+".join(dict.fromkeys(part.name for part in parts))
+    return Piece(slot, name, gaussians, parts[0].scaffold, sum((part.credits for part in parts), ()))

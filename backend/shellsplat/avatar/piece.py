@@ -1,0 +1,32 @@
+"""One thing that an avatar wears or is made of."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shellsplat.arrays import Array
+from shellsplat.avatar.dye import Dye, dyed
+from shellsplat.avatar.slots import check_slot
+from shellsplat.shells.anchors import Anchored
+from shellsplat.shells.scaffold import Scaffold
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A garment, hairstyle, skin or pair of eyes. It is whole whatever covers it, and fits any body."""
+
+    slot: str
+    name: str
+    gaussians: Anchored
+    scaffold: str  # the fingerprint of the scaffold that it is anchored on
+    credits: tuple[dict[str, Any], ...] = ()  # title, author, licence and source of each asset behind it
+    dye: Dye | None = None
+
+    def __post_init__(self) -> None:
+        check_slot(self.slot)
+
+    def colors(self, scaffold: Scaffold) -> Array:
+        """Dyed and unlit."""
+        own = self.gaussians
+        if self.dye is None:
+            return own.colors
+        return dyed(own.colors, self.slot, self.dye, scaffold.at(scaffold.template, own.triangles, own.barys))

@@ -1,0 +1,1 @@
+"""Readers and writers. Other conventions are converted here and nowhere else."""

@@ -1,0 +1,117 @@
+"""The avatar file. docs/formats.md lists its arrays."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from shellsplat.arrays import Array, Table
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.dressing import Dressed, Labels
+from shellsplat.avatar.dye import Dye
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.slots import SLOTS
+from shellsplat.body.body import Figure
+from shellsplat.body.shape import complete
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import Influences
+from shellsplat.formats import validation
+from shellsplat.formats.archives import open_archive, write_archive
+from shellsplat.formats.files import PathLike
+from shellsplat.gaussians import Gaussians
+from shellsplat.shells.anchors import Anchored
+from shellsplat.shells.scaffold import Scaffold
+
+VERSION = 1
+_INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1"}
+
+
+def write_avatar(path: PathLike, avatar: Avatar) -> None:
+    write_archive(path, source_arrays(avatar) | drawn_arrays(avatar))
+
+
+def drawn_arrays(avatar: Avatar) -> dict[str, Array]:
+    """All that it takes to pose and draw."""
+    dressed = avatar.dressed
+    tables = dressed.gaussians.columns() | dressed.influences.columns() | dressed.labels.columns()
+    return tables | {"skeleton/joints": dressed.skeleton.joints, "skeleton/parents": dressed.skeleton.parents}
+
+
+def source_arrays(avatar: Avatar) -> dict[str, Array]:
+    """All that it takes to dress again. Blender keeps only these, beside its own copy of the drawn ones."""
+    figure, scaffold = avatar.figure, avatar.figure.scaffold
+    arrays = {
+        "format_version": np.array(VERSION),
+        "description": np.frombuffer(json.dumps(describe(avatar)).encode(), np.uint8),
+        **{f"figure/{name}": getattr(scaffold, name) for name in ("template", "vertices", "faces", "parts")},
+        **{f"figure/{name}": column for name, column in scaffold.influences.columns().items()},
+        "figure/bind_joints": figure.skeleton.joints,
+        "skeleton/parents": figure.skeleton.parents,
+    }
+    for slot, piece in avatar.pieces.items():
+        for name, column in piece.gaussians.columns().items():
+            arrays[f"pieces/{slot}/{name}"] = column.astype(_INTEGERS.get(name, "f2"))
+    return arrays
+
+
+def describe(avatar: Avatar) -> dict[str, Any]:
+    pieces = {
+        slot: {"name": piece.name, "credits": piece.credits, "dye": piece.dye and asdict(piece.dye)}
+        for slot, piece in avatar.pieces.items()
+    }
+    return {
+        "origin": dict(avatar.origin),
+        "antialiased": avatar.antialiased,
+        "shape": avatar.figure.shape,
+        "joints": avatar.figure.skeleton.names,
+        "layers": SLOTS,
+        "pieces": pieces,
+    }
+
+
+def read_avatar(path: PathLike) -> Avatar:
+    with open_archive(path, "an avatar") as arrays:
+        validation.check_version(arrays["format_version"].item() if "format_version" in arrays else None, VERSION)
+        description = json.loads(arrays["description"].tobytes())
+        template, vertices = (arrays[f"figure/{name}"].astype(np.float32) for name in ("template", "vertices"))
+        faces, influences = arrays["figure/faces"].astype(np.int32), _table(Influences, arrays, "figure/")
+        scaffold = Scaffold(template, vertices, faces, arrays["figure/parts"], influences)
+        skeleton = Skeleton(tuple(description["joints"]), arrays["skeleton/parents"], arrays["figure/bind_joints"])
+        figure = Figure(complete(description["shape"]), scaffold, skeleton)
+        validation.check_figure(figure)
+        pieces = {slot: _piece(slot, entry, arrays, scaffold) for slot, entry in description["pieces"].items()}
+        origin = description["origin"] | {"edits": list(description["origin"]["edits"])}
+        avatar = Avatar(figure, pieces, origin, bool(description["antialiased"]))
+        if "means" in arrays:  # kept as stored, so that it looks the same whatever later releases dress differently
+            vars(avatar)["dressed"] = _dressed(arrays, skeleton, description["layers"])
+        return avatar
+
+
+def _table(kind: type[Table], arrays: Mapping[str, Array], prefix: str) -> Any:
+    names = [field.name for field in fields(kind)]
+    table = kind(**{name: np.ascontiguousarray(arrays[prefix + name], _INTEGERS.get(name, "f4")) for name in names})
+    validation.check_table(table, len(table))
+    return table
+
+
+def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], scaffold: Scaffold) -> Piece:
+    gaussians = _table(Anchored, arrays, f"pieces/{slot}/")
+    validation.check_indices("triangles", gaussians.triangles, len(scaffold.faces))
+    credits = tuple(
+        {key: str(one[key]) for key in ("title", "author", "licence", "source")} for one in entry["credits"]
+    )
+    return Piece(
+        slot, str(entry["name"]), gaussians, scaffold.fingerprint, credits, entry["dye"] and Dye(**entry["dye"])
+    )
+
+
+def _dressed(arrays: Mapping[str, Array], bind: Skeleton, layers: list[str]) -> Dressed:
+    skeleton = Skeleton(bind.names, bind.parents, arrays["skeleton/joints"].astype(float))
+    gaussians, influences, labels = (_table(kind, arrays, "") for kind in (Gaussians, Influences, Labels))
+    validation.check_skeleton(skeleton)
+    validation.check_influences(influences, len(gaussians), skeleton)
+    validation.check_table(labels, len(gaussians))
+    places = np.array([SLOTS.index(slot) for slot in layers], np.uint8)
+    return Dressed(skeleton, gaussians, influences, Labels(places[labels.layers], labels.rows))

@@ -1,0 +1,68 @@
+"""A model's body.safetensors: the body, its scaffolds and their anchors."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from shellsplat.body.body import Body, Figure
+from shellsplat.body.shape import complete
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import Influences
+from shellsplat.formats.files import reading, writing
+from shellsplat.formats.packing import pack, unpack
+from shellsplat.formats.validation import check_figure, check_indices
+from shellsplat.shells.anchors import Anchors
+from shellsplat.shells.scaffold import Scaffold
+
+_DIRECTION_STEP = 2e-5  # metres
+_SPACING_STEP = 5e-5
+
+
+def write_body(path: Path, body: Body, anchors: Anchors) -> None:
+    scaffold, skeleton = body.template.scaffold, body.template.skeleton
+    tensors = {
+        "template": scaffold.template,
+        "faces": pack(scaffold.faces.T),
+        "parts": scaffold.parts,
+        **{f"skin_{name}": column for name, column in scaffold.influences.columns().items()},
+        "parents": skeleton.parents,
+        "joints": skeleton.joints,
+        "directions": pack(np.round(body.directions / _DIRECTION_STEP).astype(np.int16).swapaxes(1, 2)),
+        "fitting_mesh": body.fitting_mesh.astype(np.float32),
+        "shell_heights": anchors.heights,
+        "column_triangles": pack(anchors.triangles),
+        "column_barys": (anchors.barys * 255).astype(np.uint8),
+        "column_spacings": pack(np.round(anchors.spacings / _SPACING_STEP).astype(np.uint8)),
+        "face_uvs": pack(np.round(anchors.face_uvs.reshape(-1, 6).T * 65535).astype(np.uint16)),
+    }
+    names = json.dumps({"joints": skeleton.names, "directions": body.direction_names})
+    with writing(path) as partial:
+        partial.write_bytes(
+            save({key: np.ascontiguousarray(value) for key, value in tensors.items()}, {"names": names})
+        )
+
+
+def read_body(path: Path) -> tuple[Body, Anchors]:
+    with reading(path, "a model's body"), safe_open(path, "np") as file:
+        get, names = file.get_tensor, json.loads(file.metadata()["names"])
+        faces = unpack(get("faces"), np.int32, 3).T.copy()
+        influences = Influences(get("skin_joints"), get("skin_weights"))
+        scaffold = Scaffold(get("template"), get("template"), faces, get("parts"), influences)
+        figure = Figure(complete({}), scaffold, Skeleton(tuple(names["joints"]), get("parents"), get("joints")))
+        check_figure(figure)
+        steps = unpack(get("directions"), np.int16, 3 * len(names["directions"]))
+        steps = steps.reshape(-1, 3, len(scaffold.template) + len(names["joints"])).swapaxes(1, 2)
+        directions = np.multiply(steps, _DIRECTION_STEP, dtype=np.float32, order="C")
+        triangles = unpack(get("column_triangles"), np.int32, 1)[0]
+        check_indices("triangles", triangles, len(faces))
+        anchors = Anchors(
+            get("shell_heights"),
+            triangles,
+            get("column_barys").reshape(len(triangles), 2) / np.float32(255),
+            unpack(get("column_spacings"), np.uint8, 1).reshape(len(triangles)) * np.float32(_SPACING_STEP),
+            unpack(get("face_uvs"), np.uint16, 6).T.reshape(len(faces), 3, 2) / np.float32(65535),
+        )
+        return Body(figure, tuple(names["directions"]), directions, get("fitting_mesh").astype(float)), anchors

@@ -1,0 +1,24 @@
+"""Credits for the assets that a model or an avatar comes from, as plain text."""
+
+from collections.abc import Iterable, Mapping
+
+from shellsplat.formats.files import PathLike, writing
+
+_PREFACE = """\
+Made with Shellsplat from the assets below, which were refitted, resampled as Gaussians and recoloured.
+Those under CC-BY must be credited wherever you publish the result. The body comes from MakeHuman's CC0 data.
+"""
+
+
+def credits_text(credits: Iterable[Mapping[str, str]]) -> str:
+    lines = {
+        f"{credit['title']} by {credit['author'] or 'an unnamed author'} "
+        f"({credit['licence'] or 'licence not stated'}) {credit['source']}".strip()
+        for credit in credits
+    }
+    return "\n".join([_PREFACE, *sorted(lines), ""])
+
+
+def write_credits(path: PathLike, credits: Iterable[Mapping[str, str]]) -> None:
+    with writing(path) as partial:
+        partial.write_text(credits_text(credits), "utf-8")

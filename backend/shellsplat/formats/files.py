@@ -1,0 +1,52 @@
+"""Reading with one-line errors, and writing without ever leaving half a file."""
+
+import csv
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from zipfile import BadZipFile
+
+from safetensors import SafetensorError
+from zstandard import ZstdError
+
+from shellsplat.errors import ShellsplatError
+
+PathLike = str | os.PathLike[str]
+_MALFORMED = (
+    ValueError, TypeError, IndexError, AttributeError, OverflowError, EOFError, RecursionError, NotImplementedError,
+    BadZipFile, SafetensorError, ZstdError, csv.Error, zlib.error,
+)  # fmt: skip
+
+
+@contextmanager
+def reading(path: PathLike, kind: str) -> Iterator[None]:
+    """Turns what goes wrong while parsing `path` into an error that names the file."""
+    try:
+        yield
+    except ShellsplatError:
+        raise
+    except KeyError as error:
+        raise ShellsplatError(f"cannot read {path} as {kind}: it has no {error.args[0]}") from error
+    except OSError as error:
+        raise ShellsplatError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
+    except _MALFORMED as error:
+        raise ShellsplatError(f"cannot read {path} as {kind}: {error}") from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[Path]:
+    """Yields a name to write to, which replaces `path` only once the block has finished."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise ShellsplatError(f"cannot write {path}: {error.strerror or error}") from error

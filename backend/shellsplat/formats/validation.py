@@ -1,0 +1,64 @@
+"""Checks on arrays from files. Kernels do not check bounds, so nothing reaches them without passing here."""
+
+import numpy as np
+
+from shellsplat.arrays import Array, Table
+from shellsplat.body.body import Figure
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import Influences
+
+_LARGEST = 100  # no length in metres, nor any other stored float, comes near it
+_WIDTHS = {"means": 3, "offsets": 3, "scales": 3, "colors": 3, "barys": 2, "quats": 4, "joints": 4, "weights": 4}
+
+
+def check_version(found: object, current: int) -> None:
+    if type(found) is not int or found < 1:
+        raise ValueError("it has no format version")
+    if found > current:
+        raise ValueError(f"it has format version {found}, and this release reads up to {current}; update Shellsplat")
+
+
+def check_array(name: str, array: Array, *shape: int) -> None:
+    if array.shape != shape:
+        raise ValueError(f"its {name} have shape {array.shape} instead of {shape}")
+    if array.dtype.kind == "f" and array.size and not -_LARGEST < array.min() <= array.max() < _LARGEST:
+        raise ValueError(f"its {name} are not all finite and of a human size")
+
+
+def check_indices(name: str, indices: Array, count: int) -> None:
+    if indices.dtype.kind not in "iu" or (indices.size and not 0 <= indices.min() <= indices.max() < count):
+        raise ValueError(f"its {name} are out of range")
+
+
+def check_table(table: Table, count: int) -> None:
+    for name, column in table.columns().items():
+        check_array(name, column, count, *([_WIDTHS[name]] if name in _WIDTHS else []))
+
+
+def check_skeleton(skeleton: Skeleton) -> None:
+    count = len(skeleton.names)
+    check_array("joints", skeleton.joints, count, 3)
+    check_array("parents", skeleton.parents, count)
+    check_indices("parents", skeleton.parents[1:], count)
+    if count > 256 or (skeleton.parents >= np.arange(count)).any() or skeleton.parents[0] != -1:
+        raise ValueError("its joints do not form a tree of at most 256")
+    if missing := {"pelvis", "left_hip", "head", "left_wrist"}.difference(skeleton.names):
+        raise ValueError(f"its skeleton has no {min(missing)}")
+
+
+def check_influences(influences: Influences, count: int, skeleton: Skeleton) -> None:
+    check_table(influences, count)
+    check_indices("joints", influences.joints, len(skeleton.names))
+    if not (np.abs(influences.weights @ np.ones(4, np.float32) - 1) < 1e-3).all():
+        raise ValueError("its skinning weights do not sum to 1")
+
+
+def check_figure(figure: Figure) -> None:
+    scaffold, count = figure.scaffold, len(figure.scaffold.template)
+    check_skeleton(figure.skeleton)
+    check_array("template vertices", scaffold.template, count, 3)
+    check_array("vertices", scaffold.vertices, count, 3)
+    check_array("parts", scaffold.parts, count)
+    check_array("faces", scaffold.faces, len(scaffold.faces), 3)
+    check_indices("faces", scaffold.faces, count)
+    check_influences(scaffold.influences, count, figure.skeleton)
