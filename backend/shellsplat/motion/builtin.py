@@ -1,0 +1,103 @@
+"""The built-in motions. Each is a function of the phase, from 0 to 1, and loops."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from shellsplat.arrays import Array, smoothstep
+from shellsplat.body.standard import STANDARD
+from shellsplat.motion.gait import Gait, stepping
+from shellsplat.motion.limbs import Turns, arm, both, gaze, leg, planted, right, trunk
+from shellsplat.motion.motion import Motion
+from shellsplat.motion.presets import HANDS
+from shellsplat.rotations import from_degrees
+
+_FPS = 30
+_WALK = Gait(stride=1.2, stance=0.61, lead=0.255, strike=16, push=50, lift=0.012, track=0.078)
+_JOG = Gait(stride=1.75, stance=0.36, lead=0.2, strike=8, push=52, lift=0.17, track=0.065)
+_FEET = (0.115, -0.01, 9), (-0.11, 0.01, -8)
+
+
+def _cycle(phase: Array, times: int = 1, peak: float = 0) -> Array:
+    return np.cos(2 * np.pi * times * (phase - peak))
+
+
+def _keyed(phase: Array, keys: dict[float, float | tuple[float, ...]]) -> Array:
+    """Eases from each key's value to the next."""
+    times, values = list(keys), np.array(list(keys.values()), float)
+    eased = np.stack([smoothstep(a, b, phase) for a, b in zip(times, times[1:])], axis=1)
+    return values[0] + eased @ np.diff(values, axis=0)
+
+
+def _walk(phase: Array) -> tuple[Turns, Array]:
+    swing, lag, sway = _cycle(phase), _cycle(phase, peak=0.06), _cycle(phase, peak=0.28)
+    travel = np.column_stack([0.017 * sway, 0 * phase, -0.0195 + 0.016 * _cycle(phase, 2, 0.285)])
+    roll = 2.5 * _cycle(phase, peak=0.16)
+    turns = stepping(_WALK, phase, from_degrees(2, -roll, -5 * swing), travel)
+    turns |= trunk(1, roll, 9 * swing) | gaze(-2, 0, -3.5 * swing) | both(HANDS["relaxed"])
+    return turns | arm(77, -4 - 15 * swing, 22 - 10 * lag) | right(arm(77, -4 + 15 * swing, 22 + 10 * lag)), travel
+
+
+def _jog(phase: Array) -> tuple[Turns, Array]:
+    swing, roll = _cycle(phase, peak=-0.08), 3 * _cycle(phase, peak=0.16)
+    travel = np.column_stack([0.01 * _cycle(phase, peak=0.2), 0 * phase, -0.036 - 0.03 * _cycle(phase, 2, 0.16)])
+    turns = stepping(_JOG, phase, from_degrees(7, -roll, -6 * swing), travel)
+    turns |= trunk(3, roll, 17 * swing) | gaze(-7, 0, -10 * swing) | both(HANDS["fist"])
+    left, other = (arm(74, -13 + sign * 27 * swing, 90 + sign * 12 * swing, 22) for sign in (-1, 1))
+    return turns | left | right(other), travel
+
+
+def _idle(phase: Array) -> tuple[Turns, Array]:
+    sway, breath = _cycle(phase, peak=0.25), _cycle(phase, 2)
+    travel = np.column_stack([0.018 * sway, 0.005 * _cycle(phase, 2, 0.1), np.full(len(phase), -0.0062)])
+    turns = planted(from_degrees(0, -1.6 * sway, 1.5 * _cycle(phase)), travel, *_FEET)
+    turns |= trunk(0.9 * breath, 2 * sway) | gaze(-breath, 0, 9 * _cycle(phase, peak=0.4)) | both(HANDS["relaxed"])
+    return turns | arm(77 + breath, 1, 14 + sway) | right(arm(77 + breath, -1, 13 - sway)), travel
+
+
+def _wave(phase: Array) -> tuple[Turns, Array]:
+    beat, sway = _cycle(phase, 3), _cycle(phase)
+    travel = np.column_stack([0.015 + 0.006 * sway, 0 * phase, np.full(len(phase), -0.0062)])
+    turns = planted(from_degrees(0, -1.5, 0 * phase), travel, *_FEET) | trunk(0, 4 + 0.5 * beat) | gaze(-2, -5, sway)
+    waving = arm(12 + 3 * beat, -14, 88 + 17 * _cycle(phase, 3, 0.02), -85, palm=70, wrist=-8) | HANDS["open"]
+    return turns | arm() | HANDS["relaxed"] | right(waving), travel
+
+
+def _kick(phase: Array) -> tuple[Turns, Array]:
+    """A front snap kick with the rear leg, from a guard and back."""
+    shifted = _keyed(phase, {0.08: 0, 0.3: 1, 0.58: 1, 0.86: 0})
+    struck = _keyed(phase, {0.3: 0, 0.42: 1, 0.46: 1, 0.6: 0})
+    travel = np.outer(shifted, (0.06, -0.15, 0.028)) + np.outer(struck, (0, -0.05, 0)) + (0, 0.01, -0.058)
+    pelvis = from_degrees(-8 * shifted - 17 * struck, 3 * shifted, -24 + 28 * shifted + 8 * struck)
+    turns = planted(pelvis, travel, (0.11, -0.2, 4), (0, 0, 0))
+    down, chambered, out = (-0.15, 0.22, STANDARD.joint("left_ankle")[2]), (-0.06, -0.42, 0.62), (-0.02, -0.98, 1.08)
+    ankle = _keyed(phase, {0.18: down, 0.34: chambered, 0.43: out, 0.46: out, 0.58: chambered, 0.78: down})
+    ankle[:, 2] += 0.14 * (_keyed(phase, {0.17: 0, 0.25: 1, 0.34: 0, 0.58: 0, 0.7: 1, 0.79: 0}))
+    airborne = _keyed(phase, {0.19: 0, 0.34: 1, 0.58: 1, 0.77: 0})
+    foot = from_degrees(32 * airborne - 92 * struck, 0, -28 * (1 - airborne))
+    turns |= leg("right", pelvis, travel, ankle, foot, np.array([-0.4, -1, 0]) + np.outer(airborne, (0.4, 0.5, 1.5)))
+    turns |= trunk(8 + 8 * struck, 0, 10 - 16 * shifted) | gaze(8 * shifted, 0, 14 - 14 * shifted)
+    guard = arm(72, 38 - 8 * struck, 108, 16) | right(arm(76, 20 - 42 * struck, 124 - 44 * struck, 20))
+    return turns | guard | both(HANDS["fist"]), travel
+
+
+# Name: the function, its frames, and the metres that one cycle covers.
+_MOTIONS: dict[str, tuple[Callable[[Array], tuple[Turns, Array]], int, float]] = {
+    "idle": (_idle, 180, 0),
+    "walk": (_walk, 32, _WALK.stride),
+    "jog": (_jog, 22, _JOG.stride),
+    "wave": (_wave, 54, 0),
+    "kick": (_kick, 54, 0),
+}
+NAMES = tuple(_MOTIONS)
+
+
+@cache
+def built_in(name: str, fps: float = _FPS) -> Motion:
+    """At another frame rate, the cycle takes the whole number of frames that is nearest its usual time."""
+    function, frames, stride = _MOTIONS[name]
+    count, hip = max(2, round(frames * fps / _FPS)), STANDARD.hip_height
+    turns, travel = function(np.arange(count) / count)
+    quats = np.stack([np.broadcast_to(turn, (count, 4)) for turn in turns.values()], axis=1)
+    return Motion(name, tuple(turns), quats, travel / hip, fps, True, np.array([0, -stride / hip, 0]))

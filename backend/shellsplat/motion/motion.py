@@ -1,0 +1,69 @@
+"""A sequence of poses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from shellsplat.arrays import Array, dot, normalized
+from shellsplat.body.pose import Pose
+from shellsplat.body.skeleton import Skeleton, Transforms
+from shellsplat.errors import ShellsplatError
+from shellsplat.rotations import IDENTITY
+
+MAX_FRAMES = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    name: str
+    joints: tuple[str, ...]
+    quats: Array  # [T, J, 4], as in `Pose`
+    travel: Array  # [T, 3] in hip heights
+    fps: float
+    loops: bool = False
+    # A gait is stored on the spot. This is how far it carries the body in one cycle, in hip heights.
+    stride: Array = field(default_factory=lambda: np.zeros(3))
+
+    def __post_init__(self) -> None:
+        if not 0.1 <= self.fps <= 10_000:
+            raise ShellsplatError(f"{self.name} cannot have {self.fps:g} frames per second")
+
+    def __len__(self) -> int:
+        return len(self.quats)
+
+    def __getitem__(self, frame: int) -> Pose:
+        return Pose(dict(zip(self.joints, self.quats[frame])), self.travel[frame])
+
+    def __iter__(self) -> Iterator[Pose]:
+        return (self[frame] for frame in range(len(self)))
+
+    @property
+    def seconds(self) -> float:
+        return len(self) / self.fps
+
+    def at(self, seconds: Array, advance: bool = False) -> "Motion":
+        """The poses at the given times. A loop repeats, and with `advance` covers ground; others hold their ends."""
+        frames = np.asarray(seconds) * self.fps
+        frames = frames if self.loops else frames.clip(0, len(self) - 1)
+        before = np.floor(frames + 1e-6).astype(int)
+        share = (frames - before).clip(0)[:, None]
+        first, second = before % len(self), (before + 1) % len(self)
+        a, b = self.quats[first], self.quats[second]
+        quats = normalized(a + share[..., None] * (b * np.where(dot(a, b) < 0, -1, 1)[..., None] - a))
+        travel = self.travel[first] + share * (self.travel[second] - self.travel[first])
+        return replace(self, quats=quats, travel=travel + advance * np.outer(frames / len(self), self.stride))
+
+    def local(self, skeleton: Skeleton) -> Array:
+        """[T, J, 4] for the joints of `skeleton`."""
+        padded = np.concatenate([self.quats, np.tile(IDENTITY, (len(self), 1, 1))], axis=1)
+        return padded[:, [self.joints.index(name) if name in self.joints else -1 for name in skeleton.names]]
+
+    def transforms(self, skeleton: Skeleton) -> Transforms:
+        return skeleton.forward(self.local(skeleton), self.travel * skeleton.hip_height)
+
+
+def check_frames(count: int) -> int:
+    if not 1 <= count <= MAX_FRAMES:
+        raise ShellsplatError(f"the number of frames must be 1 to {MAX_FRAMES:,}, not {count:,}")
+    return count
