@@ -1,0 +1,45 @@
+"""Clothed, posable 3D Gaussian humans. docs/api.md describes the names here.
+
+They are imported on first use, so that the command line starts at once and only generating loads torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+# Importing a subpackage binds its name here. Doing so once, and unbinding it, frees `render` for the function.
+import_module("shellsplat.render")
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Avatar": "avatar.avatar",
+    "Camera": "render.camera",
+    "Gaussians": "gaussians",
+    "Model": "generator.model",
+    "Motion": "motion.motion",
+    "POSES": "motion.presets",
+    "HAND_POSES": "motion.presets",
+    "Pose": "body.pose",
+    "ShellsplatError": "errors",
+    "bake_piece": "training.own_piece",
+    "export": "formats.export",
+    "load_avatar": "loading",
+    "load_model": "loading",
+    "load_motion": "loading",
+    "render": "render.pictures",
+    "render_frames": "render.pictures",
+    "write_image": "formats.images",
+    "write_video": "formats.video",
+}
+__all__ = sorted(_HOMES)
+del globals()["render"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shellsplat' has no attribute {name!r}")
+    return getattr(import_module(f"shellsplat.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

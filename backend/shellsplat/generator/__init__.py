@@ -1,0 +1,1 @@
+"""From a seed to shell maps and on to an avatar."""

@@ -1,0 +1,71 @@
+"""Runs the generator for items of a model's catalogue."""
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shellsplat.arrays import Array
+from shellsplat.formats.packing import unpack
+from shellsplat.formats.validation import check_indices
+from shellsplat.generator.catalog import Item
+from shellsplat.generator.details import FINENESS, LayerGenerator, steps
+from shellsplat.generator.network import CHANNELS, activate
+from shellsplat.shells.anchors import Anchored, Anchors
+
+
+class Layers:
+    """`details` holds packed arrays: `paint/NAME` for every item, `form/NAME` and `anchors/NAME` for every form."""
+
+    def __init__(
+        self, network: LayerGenerator, anchors: Anchors, items: Mapping[str, Item], details: Mapping[str, Array]
+    ) -> None:
+        self.network, self.anchors, self.items, self.details = network, anchors, items, details
+        self._form = lru_cache(maxsize=12)(self._generate_form)
+
+    @torch.inference_mode()
+    def generate(self, mix: Mapping[str, float]) -> Anchored:
+        """One item, or a weighted mix of items that share a form."""
+        form = self._form(self.items[next(iter(mix))].form)
+        values = self._values("paint", mix, form["anchors"])
+        return Anchored(**form, colors=_stored(activate("colors", values, self.network.shell_maps.config).clamp(max=1)))
+
+    def _generate_form(self, name: str) -> dict[str, Array]:
+        anchors = unpack(self.details[f"anchors/{name}"], np.int32, 1)[0]
+        check_indices("anchors", anchors, len(self.anchors.heights) * len(self.anchors.triangles))
+        shells, columns = self.anchors.split(anchors)
+        values, units = (
+            self._values("form", {name: 1.0}, anchors),
+            torch.from_numpy(self.anchors.spacings[columns, None]),
+        )
+        found = {
+            head: activate(head, values[:, span.start - 3 : span.stop - 3], self.network.shell_maps.config, units)
+            for head, span in CHANNELS.items()
+            if head != "colors"
+        }
+        found["offsets"][:, 2] += torch.from_numpy(self.anchors.heights[shells])
+        found["barys"] = torch.from_numpy(self.anchors.barys.take(columns, axis=0))
+        stored = {head: _stored(tensor) for head, tensor in found.items()}
+        return {"anchors": anchors, "triangles": self.anchors.triangles[columns], **stored}
+
+    def _values(self, kind: str, mix: Mapping[str, float], anchors: Array) -> Tensor:
+        names, weights = list(self.items), torch.tensor(list(mix.values()))
+        maps = self.network.maps(self.network.latents[kind][[names.index(name) for name in mix]])
+        codes = torch.zeros(len(steps(kind)), len(anchors))
+        for name, weight in mix.items():
+            own = torch.from_numpy(unpack(self.details[f"{kind}/{name}"], np.int16, len(codes)).reshape(codes.shape))
+            codes.add_(own, alpha=weight / FINENESS[kind].get(self.items[name].slot, 1.0))
+        shells, columns = self.anchors.split(anchors)
+        where = torch.from_numpy(shells), torch.from_numpy(self._uvs.take(columns, axis=0))
+        return self.network.values(kind, torch.tensordot(weights, maps, 1), *where, codes.T)
+
+    @cached_property
+    def _uvs(self) -> Array:
+        return self.anchors.uvs()
+
+
+def _stored(values: Tensor) -> Array:
+    """Rounded as an avatar file keeps them, so that saving changes nothing."""
+    return values.half().float().contiguous().numpy()

@@ -1,0 +1,1 @@
+"""Making a model: body, scaffolds, bake, training and evaluation."""

@@ -1,0 +1,84 @@
+"""`shellsplat bake`: from a folder of MakeHuman assets to the shell maps that the generator is taught."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from shellsplat.body.body import Body
+from shellsplat.errors import ShellsplatError
+from shellsplat.formats.body_file import read_body, write_body
+from shellsplat.formats.files import PathLike, reading, writing
+from shellsplat.formats.makehuman import read_texture
+from shellsplat.generator.catalog import Item
+from shellsplat.shells.anchors import Anchored
+from shellsplat.training import anny_body, tailoring
+from shellsplat.training.baker import Baker
+from shellsplat.training.columns import spread_columns
+from shellsplat.training.scaffolds import build_body
+from shellsplat.training.wardrobe import Source, scan
+
+
+class Bake:
+    """A finished bake folder."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        with reading(self.folder / "bake.json", "a bake"):
+            index = json.loads((self.folder / "bake.json").read_text("utf-8"))
+            self.items = {entry["item"]["name"]: Item(**entry["item"]) for entry in index}
+            self._files = {entry["item"]["name"]: entry["file"] for entry in index}
+        self.body, self.anchors = read_body(self.folder / "body.safetensors")
+
+    def gaussians(self, name: str) -> Anchored:
+        path = self.folder / "items" / self._files[name]
+        with reading(path, "a baked item"), np.load(path) as file:
+            return Anchored(**file)
+
+
+def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> Bake:
+    """Items that are already baked are kept, so an interrupted bake goes on where it stopped.
+
+    `body` is a model folder whose body and anchors to reuse, which makes the two models' garments interchangeable.
+    """
+    sources, folder = scan(Path(wardrobe)), Path(output)
+    body_file = folder / "body.safetensors"
+    if body is not None:
+        with reading(body, "a model"), writing(body_file) as partial:
+            partial.write_bytes((Path(body) / body_file.name).read_bytes())
+    elif not body_file.exists():
+        derived, face_uvs = build_body(anny_body.derive())
+        write_body(body_file, derived, spread_columns(derived.template, face_uvs))
+    loaded, anchors = read_body(body_file)
+    baker, index = Baker(loaded, anchors), []
+    for source in tqdm(sources, "Baking", unit="item"):
+        path = folder / "items" / f"{source.item.name}.{_stamp(source, body_file)}.npz"
+        if not path.exists():
+            baked = _bake_item(source, baker, loaded)
+            with writing(path) as partial:
+                np.savez(partial, allow_pickle=False, **baked.columns())
+        index.append({"item": asdict(source.item), "file": path.name})
+    with writing(folder / "bake.json") as partial:
+        partial.write_text(json.dumps(index, indent=1), "utf-8")
+    return Bake(folder)
+
+
+def _stamp(source: Source, body_file: Path) -> str:
+    """Changes when anything that an item is baked from does."""
+    digest = hashlib.sha256(f"{source.item.slot} {'half' in source.item.tags}".encode())
+    for path in (body_file, *sorted(source.path.parent.iterdir())):
+        digest.update(path.read_bytes() if path.is_file() else b"")
+    return digest.hexdigest()[:10]
+
+
+def _bake_item(source: Source, baker: Baker, body: Body) -> Anchored:
+    if source.item.slot == "skin":
+        return tailoring.made_modest(baker.bake_skin(read_texture(source.path)), body.template)
+    mesh, texture = tailoring.fitted(source.path, source.item.slot, body, "half" in source.item.tags)
+    try:
+        return baker.bake(mesh, texture, source.item.slot)
+    except ShellsplatError as error:
+        raise ShellsplatError(f"cannot bake {source.path}: {error}") from error
