@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shellsplat.arrays import Array, Table
-from shellsplat.avatar.layering import fit
+from shellsplat.avatar.layering import Layering
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.shadows import Shadows
 from shellsplat.avatar.slots import SLOTS
@@ -23,6 +23,7 @@ class Labels(Table):
 
     layers: Array  # [N] uint8, places in SLOTS
     rows: Array  # [N] int32, in that slot's piece
+    shells: Array  # [N] uint8
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,27 +43,32 @@ def worn(pieces: Mapping[str, Piece]) -> dict[str, Piece]:
 def dress(figure: Figure, pieces: Mapping[str, Piece]) -> Dressed:
     scaffold, pieces = figure.scaffold, worn(pieces)
     brows = pieces.pop("brows", None)
-    shadows = Shadows(scaffold.vertices)
+    layering, shadows = Layering(figure, pieces), Shadows(scaffold.vertices)
     drawn, influences, labels = [], [], []
-    for slot, (gaussians, visible) in reversed(fit(pieces, scaffold).items()):
+    for slot in reversed(pieces):
+        gaussians, visible = layering.fitted(slot)
         own, rows = pieces[slot].gaussians, np.flatnonzero(visible).astype(np.int32)
         colors = pieces[slot].colors(scaffold)
         if slot == "skin" and brows:
-            colors = _painted(colors, pieces[slot], brows, brows.colors(scaffold))
+            colors = painted(colors, pieces[slot], brows, brows.colors(scaffold))
+        if slot == "skin" and "hair" in pieces:  # so that partings and thin hair show roots, not a bald head
+            roots = 0.85 * scaffold.at(layering.scalp(), own.triangles, own.barys)[:, None]
+            colors = colors + roots * (0.8 * pieces["hair"].main_color - colors)
         shown, triangles, barys = replace(gaussians, colors=colors)[rows], own.triangles[rows], own.barys[rows]
         shades = own.shades[rows] * shadows.shade(shown.means, scaffold.at(scaffold.normals, triangles, barys))
         if slot not in ("skin", "eyes"):
             shadows.cast(shown)
         drawn.append(replace(shown, colors=(shown.colors * shades[:, None]).clip(0, 1).astype(np.float32)))
         influences.append(scaffold.influences_at(triangles, barys))
-        labels.append(Labels(np.full(len(rows), SLOTS.index(slot), np.uint8), rows))
+        shells = (own.anchors[rows] // pieces[slot].columns).astype(np.uint8)
+        labels.append(Labels(np.full(len(rows), SLOTS.index(slot), np.uint8), rows, shells))
     skeleton, to_bind = straighten(figure.skeleton)
     bound = Influences.concatenate(influences[::-1])
     rest = skin(Gaussians.concatenate(drawn[::-1]), bound, to_bind, undo=True)
     return Dressed(skeleton, rest, bound, Labels.concatenate(labels[::-1]))
 
 
-def _painted(colors: Array, skin: Piece, decal: Piece, paint: Array) -> Array:
+def painted(colors: Array, skin: Piece, decal: Piece, paint: Array) -> Array:
     """The skin's colours under a piece that shares its anchors. Left as Gaussians, so thin a layer would flicker."""
     anchors = skin.gaussians.anchors
     rows = np.searchsorted(anchors, decal.gaussians.anchors).clip(None, len(anchors) - 1)

@@ -50,13 +50,18 @@ def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
     """`points` are where the colours lie on the default body, so that a pattern stays put on every wearer."""
     main, target = main_color(colors), parse_color(dye.color)
     if slot == "skin":
-        return colors * (target / np.maximum(main, 0.02))
+        # A dark skin's painted highlights would glare if they were lightened in proportion.
+        contrast = min(1.0, float((main @ _LUMA) / (target @ _LUMA + 0.01)) ** 0.6)
+        return target + (colors - main) * (contrast * target / np.maximum(main, 0.02))
     luma = colors @ _LUMA
     if slot in HAIRS:
         # Source hair runs from flat black to glaring highlights. Even out its contrast.
         lightness = np.log(luma + np.float32(0.08))
         lightness -= np.median(lightness[::7])
-        lightness *= min(1.0, (0.34 - 0.28 * float(target @ _LUMA)) / (float(lightness[::7].std()) + 1e-6))
+        wanted, found = 0.34 - 0.26 * float(target @ _LUMA), float(lightness[::7].std()) + 1e-6
+        lightness *= min(1.3, wanted / found)
+        if slot == "hair":
+            lightness += max(wanted - found, 0.05) * _strands(points)
         return np.exp(lightness.clip(-1.0, 0.6))[:, None] * target
     if slot == "eyes":
         iris = smoothstep(0.0066, 0.0058, _from_pupil(points))
@@ -67,9 +72,15 @@ def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
     # Only what resembles the main colour is dyed. Buttons, belts and trim keep theirs.
     lightness = ((luma + 0.15) / (main @ _LUMA + 0.15))[:, None]
     unlike = (colors + 0.15) / lightness - (main + 0.15)
-    alike = smoothstep(0.3, 0.15, np.sqrt((unlike**2) @ np.ones(3, "f")) / float(main @ _LUMA + 0.4))
+    alike = smoothstep(0.3, 0.15, np.sqrt((unlike**2) @ np.ones(3, "f")) / float(1.4 * main @ _LUMA + 0.15))
     alike *= smoothstep(0.42, 0.25, luma - main @ _LUMA) * smoothstep(0.25, 0.45, lightness[:, 0])
     return colors + alike[:, None] * (np.minimum(lightness, 1.7) * target - colors)
+
+
+def _strands(points: Array) -> Array:
+    """Fine streaks of about unit strength that run down from the crown."""
+    around = np.arctan2(points[:, 0], -0.04 - points[:, 1]) + np.float32(0.03) * np.sin(25 * points[:, 2])
+    return np.float32(0.55) * sum(np.sin(count * around + count) for count in (23, 47, 83, 139))
 
 
 def _from_pupil(points: Array) -> Array:

@@ -14,16 +14,19 @@ from shellsplat.arrays import Array, smoothstep
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES
 from shellsplat.avatar.sounding import Sounding, sound
+from shellsplat.body.body import Figure
+from shellsplat.body.joints import HANDS
 from shellsplat.gaussians import Gaussians
-from shellsplat.shells.anchors import Anchored
-from shellsplat.shells.fields import distance_from, draped
+from shellsplat.shells.fields import distance_from, draped, smoothed
 from shellsplat.shells.placement import place
-from shellsplat.shells.scaffold import Part, Scaffold
+from shellsplat.shells.scaffold import Part
 
 # Gaussians are sorted by their centres, so layers closer than about their own width bleed through each other.
 _CLEARANCE = 0.005
 _DEEPEST_CLASH = 0.07  # anything farther out is another part of the body, not a layer beneath
 _UNDER_SKIRT = 0.45  # how far a ray from an inner thigh may go to meet the skirt
+# How far layers sink once out of sight, to stay there in motion. A leg moves much more than the skirt around it.
+_TUCK, _SKIRT_TUCK = 0.005, 0.028
 
 
 class Fitted(NamedTuple):
@@ -31,74 +34,92 @@ class Fitted(NamedTuple):
     visible: Array  # [N] bool
 
 
-def fit(pieces: Mapping[str, Piece], scaffold: Scaffold) -> dict[str, Fitted]:
+class Layering:
     """`pieces` are the ones worn, from the inside out."""
-    naught = np.zeros(len(scaffold.vertices), np.float32)
-    lifts = dict.fromkeys(pieces, naught)
-    soundings: dict[str, Sounding] = {}
 
-    def measure(slot: str) -> Sounding:
-        own = pieces[slot].gaussians
-        solid = own.opacities > 0.5
-        means = place(own, scaffold, lifts[slot]).means[solid]
-        under = scaffold.faces[own.triangles[solid], 0]
-        if (scaffold.parts[under] == Part.SKIRT).any():
-            return sound(means, scaffold.normals[under], scaffold, _UNDER_SKIRT)
-        return sound(means, scaffold.normals[under], scaffold)
+    def __init__(self, figure: Figure, pieces: Mapping[str, Piece]) -> None:
+        self.pieces, self.scaffold = pieces, figure.scaffold
+        self._eye = self.scaffold.template[self.scaffold.parts == Part.EYES].mean(axis=0)
+        exposed = [joint for joint, name in enumerate(figure.skeleton.names) if name in ("head", *HANDS)]
+        self._coverable = 1 - self.scaffold.influences.share(exposed) * (self.scaffold.parts == Part.SKIN)
+        naught = np.zeros(len(self.scaffold.vertices), np.float32)
+        self._lifts, self._covers = dict.fromkeys(pieces, naught), dict.fromkeys(pieces, naught - 1)
+        self._skirted: set[str] = set()
+        self._soundings = {slot: self._measure(slot) for slot in pieces if slot in ("skin", *CLOTHES, "hair")}
 
-    floor = naught + np.nan
-    for slot in (slot for slot in pieces if slot in ("skin", *CLOTHES, "hair")):
-        soundings[slot] = measure(slot)
-        if slot not in ("skin", "socks", "shoes"):  # footwear keeps its shape, and the foot gives way
-            lifts[slot] = draped(_clash(floor, soundings[slot].top), scaffold, 0.22)
-            if slot == "hair":  # which lies on the scalp and parts around the ears as it was made to
-                lifts[slot] *= smoothstep(0.02, 0.08, _eye_level(scaffold) - scaffold.vertices[:, 2])
-            soundings[slot] = measure(slot)
-        floor = np.fmax(floor, soundings[slot].top)
+        layers = self._order()
+        floor = self._soundings["skin"].top
+        for slot in layers[1:] + ["hair"] * ("hair" in pieces):
+            if slot not in ("socks", "shoes"):  # footwear keeps its shape, and the foot gives way
+                self._drape(slot, floor)
+            floor = np.fmax(floor, self._soundings[slot].top)
+        for index in range(1, len(layers)):
+            self._cover(layers[index], layers[:index])
 
-    cover = dict.fromkeys(pieces, naught - 1)
-    layers = [slot for slot in soundings if slot != "hair"]
-    for index, outer in enumerate(layers[1:], 1):
-        top, bottom = soundings[outer]
-        inside = distance_from(np.isnan(top), scaffold, 0.2) - (0.022 + 1.3 * np.nan_to_num(bottom).clip(0, 0.09))
-        for inner in layers[:index]:
-            cover[inner] = np.maximum(cover[inner], inside)
-            pressed = _clash(soundings[inner].top, top)
-            lifts[inner] = (
-                np.minimum(lifts[inner], lifts[inner] - draped(pressed, scaffold, 0.6))
-                if pressed.any()
-                else lifts[inner]
-            )
+    def fitted(self, slot: str) -> Fitted:
+        own = self.pieces[slot].gaussians
+        cover = self._covers[slot]
+        if slot == "hair" and "hat" in self.pieces:  # pressed flat inside it, and easing out below
+            hat = self._measure("hat").bottom
+            ceiling = -draped(np.where(np.isnan(hat), -0.3, 0.006 - hat.clip(None, 0.01)), self.scaffold, 0.35)
+            offsets = own.offsets.copy()
+            offsets[:, 2] = np.minimum(offsets[:, 2], self.scaffold.at(ceiling, own.triangles, own.barys))
+            own, cover = replace(own, offsets=offsets), distance_from(np.isnan(hat), self.scaffold, 0.1) - 0.022
+        visible = self.scaffold.at(cover, own.triangles, own.barys) < 0
+        return Fitted(place(own, self.scaffold, self._lifts[slot]), visible)
 
-    if "hair" in pieces:
-        gaps = np.isnan(soundings["hair"].top) | (scaffold.vertices[:, 2] < _eye_level(scaffold) + 0.03)
-        cover["skin"] = np.maximum(cover["skin"], distance_from(gaps, scaffold, 0.2) - 0.2)
+    def scalp(self) -> Array:
+        """At each vertex, from 0 to 1: whether it is within the hairline and under hair."""
+        _, y, z = (self.scaffold.template - self._eye).T
+        hairline = np.interp(y, (0.02, 0.06, 0.1, 0.14), (0.066, 0.04, 0.025, -0.04))
+        under = smoothed(np.isfinite(self._soundings["hair"].top), self.scaffold, 3)
+        return smoothstep(0, 0.012, z - hairline) * smoothstep(0.45, 0.9, under)
 
-    fitted = {}
-    for slot, piece in pieces.items():
-        own = piece.gaussians
-        visible = scaffold.at(cover[slot], own.triangles, own.barys) < 0
-        if slot == "hair" and "hat" in pieces:
-            own, visible = _under_hat(piece, measure("hat"), scaffold)
-        fitted[slot] = Fitted(place(own, scaffold, lifts[slot]), visible)
-    return fitted
+    def _measure(self, slot: str) -> Sounding:
+        own = self.pieces[slot].gaussians
+        solid = np.flatnonzero(own.opacities > 0.5)
+        means = place(own, self.scaffold, self._lifts[slot]).means.take(solid, axis=0)
+        under = self.scaffold.faces[:, 0].take(own.triangles.take(solid))
+        outwards = self.scaffold.normals.take(under, axis=0)
+        if (self.scaffold.parts.take(under) == Part.SKIRT).any():
+            self._skirted.add(slot)
+            return sound(means, outwards, self.scaffold, _UNDER_SKIRT)
+        return sound(means, outwards, self.scaffold)
+
+    def _order(self) -> list[str]:
+        """The skin and clothes from the inside out. Trousers that are narrower than the boots go into them."""
+        layers = [slot for slot in self.pieces if slot in ("skin", *CLOTHES)]
+        if "bottom" in layers:
+            shins = (self.scaffold.template[:, 2] > 0.17) & (self.scaffold.parts == Part.SKIN)
+            gaps = (self._soundings["shoes"].top - self._soundings["bottom"].top)[shins]
+            if (gaps > -0.004).sum() > max(40, (gaps < -0.004).sum()):
+                layers.insert(layers.index("bottom"), layers.pop(layers.index("shoes")))
+        return layers
+
+    def _drape(self, slot: str, floor: Array) -> None:
+        clash = _clash(floor, self._soundings[slot].top)
+        if slot == "hair":  # which lies on the scalp and parts around the ears as it was made to
+            clash *= smoothstep(0.04, 0.1, self._eye[2] - self.scaffold.template[:, 2])
+        self._lifts[slot] = draped(clash, self.scaffold, 0.22)
+        self._soundings[slot] = self._measure(slot)
+
+    def _cover(self, outer: str, inners: list[str]) -> None:
+        top, bottom = self._soundings[outer]
+        inside = distance_from(np.isnan(top) | (self._coverable < 0.5), self.scaffold, 0.2)
+        hidden = inside - (0.022 + 1.3 * np.nan_to_num(bottom).clip(0, 0.09))
+        tuck = _TUCK * smoothstep(0.008, 0.03, inside)
+        if outer in self._skirted:
+            x, _, z = self.scaffold.template.T
+            legs = smoothstep(0.92, 0.84, z) * (np.abs(x) < 0.3)
+            tuck += _SKIRT_TUCK * legs * smoothstep(0.01, 0.07, inside)
+        for inner in inners:
+            self._covers[inner] = np.maximum(self._covers[inner], hidden)
+            clash = _clash(self._soundings[inner].top, top) * (self._coverable > 0.5)
+            sunk = np.maximum(draped(clash, self.scaffold, 0.6), tuck)
+            self._lifts[inner] = self._lifts[inner] - sunk * self._coverable
 
 
 def _clash(inner: Array, outer: Array) -> Array:
     """How far two surfaces must part at each vertex."""
-    depth = np.nan_to_num(inner + _CLEARANCE - outer)
-    return np.where(depth < _DEEPEST_CLASH, depth.clip(0), 0)
-
-
-def _eye_level(scaffold: Scaffold) -> float:
-    return float(scaffold.vertices[scaffold.parts == Part.EYES, 2].mean())
-
-
-def _under_hat(hair: Piece, hat: Sounding, scaffold: Scaffold) -> tuple[Anchored, Array]:
-    """Hair pressed flat inside a hat and easing out below it, and which of it shows."""
-    own, bare = hair.gaussians, np.isnan(hat.bottom)
-    ceiling = -draped(np.where(bare, -0.3, 0.004 - hat.bottom.clip(None, 0.012)), scaffold, 0.55)
-    offsets = own.offsets.copy()
-    offsets[:, 2] = np.minimum(offsets[:, 2], scaffold.at(ceiling, own.triangles, own.barys))
-    visible = scaffold.at(distance_from(bare, scaffold, 0.1), own.triangles, own.barys) < 0.04
-    return replace(own, offsets=offsets), visible
+    depth = inner + _CLEARANCE - outer
+    return np.where((depth > 0) & (depth < _DEEPEST_CLASH), depth, np.float32(0))

@@ -60,7 +60,7 @@ def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
             if slot not in CLOTHES:
                 continue
             if not rows.all():
-                piece = replace(piece, gaussians=replace(own, colors=piece.colors(scaffold))[rows], dye=None)
+                piece = replace(piece, gaussians=replace(own, colors=piece.colors(scaffold))[rows].rounded(), dye=None)
             if rows.any():
                 cuts[slot].append(piece)
     if len(cuts["dress"]) == 1 and (cuts["top"] or cuts["bottom"]):  # left as a dress, it would stow them
@@ -76,6 +76,6 @@ def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
 def _joined(slot: str, parts: list[Piece], scaffold: Scaffold) -> Piece:
     if len(parts) == 1:
         return replace(parts[0], slot=slot)
-    gaussians = Anchored.concatenate([replace(part.gaussians, colors=part.colors(scaffold)) for part in parts])
+    gaussians = Anchored.concatenate([replace(part.gaussians, colors=part.colors(scaffold)) for part in parts]).rounded()
     name = "+".join(dict.fromkeys(part.name for part in parts))
-    return Piece(slot, name, gaussians, parts[0].scaffold, sum((part.credits for part in parts), ()))
+    return Piece(slot, name, gaussians, parts[0].scaffold, parts[0].columns, sum((part.credits for part in parts), ()))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shellsplat.arrays import Array
-from shellsplat.avatar.dye import Dye, dyed
+from shellsplat.avatar.dye import Dye, dyed, main_color, parse_color
 from shellsplat.avatar.slots import check_slot
 from shellsplat.shells.anchors import Anchored
 from shellsplat.shells.scaffold import Scaffold
@@ -18,11 +18,16 @@ class Piece:
     name: str
     gaussians: Anchored
     scaffold: str  # the fingerprint of the scaffold that it is anchored on
+    columns: int  # how many anchors each shell of its model has
     credits: tuple[dict[str, Any], ...] = ()  # title, author, licence and source of each asset behind it
     dye: Dye | None = None
 
     def __post_init__(self) -> None:
         check_slot(self.slot)
+
+    @property
+    def main_color(self) -> Array:
+        return parse_color(self.dye.color) if self.dye else main_color(self.gaussians.colors)
 
     def colors(self, scaffold: Scaffold) -> Array:
         """Dyed and unlit."""

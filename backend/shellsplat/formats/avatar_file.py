@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from shellsplat.shells.anchors import Anchored
 from shellsplat.shells.scaffold import Scaffold
 
 VERSION = 1
-_INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1"}
+_INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1", "shells": "u1"}
 
 
 def write_avatar(path: PathLike, avatar: Avatar) -> None:
@@ -58,7 +58,7 @@ def source_arrays(avatar: Avatar) -> dict[str, Array]:
 
 def describe(avatar: Avatar) -> dict[str, Any]:
     pieces = {
-        slot: {"name": piece.name, "credits": piece.credits, "dye": piece.dye and asdict(piece.dye)}
+        slot: {"name": piece.name, "columns": piece.columns, "credits": piece.credits, "dye": piece.dye and asdict(piece.dye)}
         for slot, piece in avatar.pieces.items()
     }
     return {
@@ -102,9 +102,8 @@ def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], scaffo
     credits = tuple(
         {key: str(one[key]) for key in ("title", "author", "licence", "source")} for one in entry["credits"]
     )
-    return Piece(
-        slot, str(entry["name"]), gaussians, scaffold.fingerprint, credits, entry["dye"] and Dye(**entry["dye"])
-    )
+    dye = entry["dye"] and Dye(**entry["dye"])
+    return Piece(slot, str(entry["name"]), gaussians, scaffold.fingerprint, max(int(entry["columns"]), 1), credits, dye)
 
 
 def _dressed(arrays: Mapping[str, Array], bind: Skeleton, layers: list[str]) -> Dressed:
@@ -114,4 +113,4 @@ def _dressed(arrays: Mapping[str, Array], bind: Skeleton, layers: list[str]) -> 
     validation.check_influences(influences, len(gaussians), skeleton)
     validation.check_table(labels, len(gaussians))
     places = np.array([SLOTS.index(slot) for slot in layers], np.uint8)
-    return Dressed(skeleton, gaussians, influences, Labels(places[labels.layers], labels.rows))
+    return Dressed(skeleton, gaussians, influences, replace(labels, layers=places[labels.layers]))

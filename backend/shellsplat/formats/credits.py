@@ -1,6 +1,7 @@
 """Credits for the assets that a model or an avatar comes from, as plain text."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from shellsplat.formats.files import PathLike, writing
 
@@ -19,6 +20,7 @@ def credits_text(credits: Iterable[Mapping[str, str]]) -> str:
     return "\n".join([_PREFACE, *sorted(lines), ""])
 
 
-def write_credits(path: PathLike, credits: Iterable[Mapping[str, str]]) -> None:
-    with writing(path) as partial:
+def write_credits(beside: PathLike, credits: Iterable[Mapping[str, str]]) -> None:
+    """Writes NAME.credits.txt beside the file NAME.EXTENSION."""
+    with writing(Path(beside).with_name(Path(beside).stem.replace("##", "").rstrip("#_-.") + ".credits.txt")) as partial:
         partial.write_text(credits_text(credits), "utf-8")

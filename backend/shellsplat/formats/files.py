@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -50,3 +51,12 @@ def writing(path: PathLike) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise ShellsplatError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def is_sequence(path: PathLike) -> bool:
+    return "##" in Path(path).name
+
+
+def numbered(path: PathLike, frame: int) -> Path:
+    """With the frame number in place of a run of two or more #."""
+    return Path(path).with_name(re.sub("##+", lambda run: f"{frame:0{len(run[0])}}", Path(path).name))

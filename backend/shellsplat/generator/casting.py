@@ -20,6 +20,9 @@ from shellsplat.generator.identity import Choice, Identity
 TRUNCATION = 0.7  # at which items come up as often as the catalogue says
 MAX_SEED = 2**32 - 1
 _DARKNESS = {"african": (0.55, 1.0), "asian": (0.1, 0.65), "european": (0.0, 0.35)}
+# MakeHuman's neutral face frowns, and its average build is athletic.
+_USUAL = {"smile": 0.7, "brow_height": 0.4, "weight": -0.1, "muscle": -0.15}
+_USUAL_FOR_WOMEN = {"muscle": -0.45, "weight": -0.2, "height": 0.15, "jaw": -0.25, "eye_size": 0.25, "bust": 0.15}
 _AGES = {"young": 0.0, "middle": 0.5, "old": 1.0}
 
 
@@ -61,7 +64,8 @@ class _Casting:
         ancestry = 0.7 * np.eye(3)[random.integers(3)] + 0.3 * random.dirichlet([0.6] * 3)
         age = random.uniform() ** 1.4
         sliders = dict(zip(BUILD + FACE, np.tanh(random.normal(0, 0.5, len(BUILD + FACE)) * self.spread)))
-        sliders["smile"] = 0.55 + 0.4 * sliders["smile"]  # the neutral face frowns
+        usual = _USUAL | ({} if sex > 0.5 else _USUAL_FOR_WOMEN)
+        sliders |= {name: middle + (1 - abs(middle)) * sliders[name] for name, middle in usual.items()}
         shape = {"sex": sex, "age": age, **dict(zip(ANCESTRIES, ancestry)), **sliders}
         return {name: round(float(value), 3) for name, value in shape.items()}
 
@@ -83,7 +87,11 @@ class _Casting:
         dress = self._pick("dress", modest) if self._happens("dress", 0.22 if female else 0.16) else None
         top = self._pick("top", modest)
         formal = "formal" in tags(dress or top)
-        bottom = self._pick("bottom", lambda item: modest(item) * (0.1 if formal and item.palette != "trousers" else 1))
+        shunned = {"low"} if "short" in tags(top) else set()  # no underwear shows between them
+        bottom = self._pick(
+            "bottom",
+            lambda item: modest(item) * shunned.isdisjoint(item.tags) * (not formal or item.palette == "trousers"),
+        )
         long = "long" in tags(dress or bottom)
         shoes = self._pick(
             "shoes", lambda item: ("formal" in item.tags or not formal) * ("tall" not in item.tags or not long)
@@ -91,7 +99,7 @@ class _Casting:
         outfit = {"top": top, "bottom": bottom, "shoes": shoes, "dress": dress}
         if "bulky" not in tags(dress or top) and self._happens("coat", 0.45):
             outfit["coat"] = self._pick("coat")
-        if not female:
+        if not female or ("tall" not in tags(shoes) and self.climate == "c" and self._happens("socks", 0.5)):
             outfit["socks"] = self._pick("socks")
         if not formal and self._happens("hat", 0.09):
             outfit["hat"] = self._pick("hat")
@@ -129,7 +137,7 @@ class _Casting:
         """The colour of the hair as it grows, and as it is worn."""
         random = self._random("hair colour")
         natural = palettes.draw("fair_hair" if self.ancestry == "european" else "dark_hair", random, self.spread)
-        gray = smoothstep(0.45, 1.0, np.array(self.shape["age"] + random.uniform(-0.2, 0.15)))
+        gray = smoothstep(0.55, 0.95, np.array(self.shape["age"] + random.uniform(-0.25, 0.1)))
         natural = natural + gray * (palettes.GRAY_HAIR - natural)
         if self.wearer == "f" and self._happens("dyed hair", 0.14):
             return natural, palettes.draw("bold_hair" if random.uniform() < 0.25 else "fair_hair", random, self.spread)

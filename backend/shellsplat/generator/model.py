@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.piece import Piece
@@ -17,15 +17,25 @@ from shellsplat.formats.model_file import read_model
 from shellsplat.generator.casting import TRUNCATION, cast
 from shellsplat.generator.catalog import Item
 from shellsplat.generator.identity import Choice
-from shellsplat.generator.layers import Layers
+from shellsplat.shells.anchors import Anchored, Anchors
 
 _VARIATION_REACH = 0.5  # of the way to another person of the same kind, at a variation of 1
+
+
+class LayerSource(Protocol):
+    """The generator, or the bake that it is measured against."""
+
+    anchors: Anchors
+
+    @property
+    def items(self) -> Mapping[str, Item]: ...
+    def generate(self, mix: Mapping[str, float]) -> Anchored: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     body: Body
-    layers: Layers
+    layers: LayerSource
     name: str
     antialiased: bool = True
 
@@ -102,7 +112,7 @@ class Model:
         credits = tuple(self.items[name].credit for name in choice.mix)
         scaffold = self.body.template.scaffold.fingerprint
         slot = self.items[choice.name].slot
-        return Piece(slot, choice.name, self.layers.generate(choice.mix), scaffold, credits, choice.dye)
+        return Piece(slot, choice.name, self.layers.generate(choice.mix), scaffold, len(self.layers.anchors.triangles), credits, choice.dye)
 
     def _kept_shape(self, base: Avatar, lock: list[str]) -> dict[str, float]:
         """All sliders of a locked body. Otherwise its sex, if something locked is made for only one."""

@@ -7,8 +7,8 @@ from shellsplat.avatar.dye import parse_color
 
 # Within each, the more usual colours come first.
 _PALETTES = {
-    "cloth": "e8e6e1 26272b 24324f 8d9096 a3262c 3f5d43 6f93b8 5d1f2e 1f6670 d2a13a b9552f 2f58a6 6b6f42 d98c9a "
-    "55406e 9fc2b0 e0d5bb 4a4d55 dd6b4d a99bc7 2c8a63 c23a6b e8cf62 7fc0d6",
+    "cloth": "e8e6e1 26272b 24324f 8d9096 a3262c 3f5d43 6f93b8 5d1f2e 1f6670 c1953f b9552f 2f58a6 6b6f42 d98c9a "
+    "55406e 9fc2b0 e0d5bb 4a4d55 dd6b4d a99bc7 2c8a63 a83d62 d9c276 83adbf",
     "trousers": "27282c 2a3348 4b4d53 a08d68 575a3d 53402f 85878b cfc6b2 4f2529 2f463d",
     "denim": "34496b 24304a 51708f 2a2b30 7b97b3 585c64",
     "dark": "202124 2f3035 222a3f 4b4d53 43212a",
@@ -21,7 +21,7 @@ _PALETTES = {
     "fair_hair": "3d2a1e 5c4029 2a1e18 87653e b08d58 cdb07c 6e3320 9c4f26",
     "bold_hair": "7d1f2b d8cdb8 c2708f 2c4a80 5a3477",
 }
-_SKIN = np.array([parse_color(text) for text in ("edc4ac", "deae8e", "c7926c", "a5704c", "7d5238", "573928")])
+_SKIN = np.array([parse_color(text) for text in ("ecc5b0", "ddb093", "c69674", "a37557", "7d5741", "5c3f31")])
 GRAY_HAIR = parse_color("b5b2ad")
 
 

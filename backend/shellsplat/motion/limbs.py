@@ -29,7 +29,7 @@ def arm(
 ) -> Turns:  # fmt: skip
     """Lowered from the T and swung forward, with the forearm bent and turned in. `palm` turns it to face backwards."""
     down, ahead, twist = np.asarray(lower, float), np.asarray(forward, float), np.asarray(palm, float)
-    collar = from_degrees(y=np.minimum(down - 40, 0) * 0.22)
+    collar = from_degrees(y=(down - 40) * 0.2)
     upper = multiply(from_degrees(x=-ahead), from_degrees(x=inward, y=down))
     return {
         "left_collar": collar,

@@ -31,10 +31,10 @@ def frame_figure(
     joints = np.array([skeleton.transforms(pose).apply(skeleton.joints) for pose in poses])
     head = skeleton.names.index("head")
     if portrait:
-        targets, half_width, half_height = joints[:, head] - (0, 0.03, 0.015), 0.17, 0.235
+        targets, half_width, half_height = joints[:, head] + (0, -0.03, 0.025), 0.16, 0.23
     else:
         targets = _followed(joints[:, 0] - skeleton.joints[0])
-        top = max(skeleton.joints[head, 2] + 0.27, joints[:, head, 2].max() + 0.25, joints[..., 2].max() + 0.1)
+        top = max(skeleton.joints[head, 2] + 0.3, joints[:, head, 2].max() + 0.25, joints[..., 2].max() + 0.1)
         bottom = min(-0.075, joints[..., 2].min() - 0.05)
         targets[:, 2], half_height = (top + bottom) / 2, (top - bottom) / 2
         half_width = max(0.44, np.abs((joints - targets[:, None]) @ right).max() + 0.08)

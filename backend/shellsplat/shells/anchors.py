@@ -1,6 +1,6 @@
 """Anchors: the fixed places on the shells where a model may put a Gaussian."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class Anchored(Table):
     opacities: Array  # [N]
     colors: Array  # [N, 3] sRGB, unlit
     shades: Array  # [N] soft daylight and occlusion, which multiply the colour
+
+    def rounded(self) -> "Anchored":
+        """As an avatar file keeps them, so that saving changes nothing."""
+        floats = {name: column for name, column in self.columns().items() if column.dtype.kind == "f"}
+        return replace(self, **{name: column.astype(np.float16).astype(np.float32) for name, column in floats.items()})
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,11 @@ def distance_from(sources: Array, scaffold: Scaffold, limit: float) -> Array:
 def draped(heights: Array, scaffold: Scaffold, slope: float) -> Array:
     """A smooth field that clears `heights` and falls away from their peaks at about `slope`."""
     tent = -slope * _relax((-heights / slope).astype(np.float32), scaffold.edges, scaffold.edge_lengths)
-    return _smooth(tent.astype(np.float32), scaffold.edges, 4)
+    return smoothed(tent, scaffold, 4)
+
+
+def smoothed(values: Array, scaffold: Scaffold, rounds: int) -> Array:
+    return _smooth(values.astype(np.float32), scaffold.edges, rounds)
 
 
 @kernel

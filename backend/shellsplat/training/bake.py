@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,9 +35,16 @@ class Bake:
         self.body, self.anchors = read_body(self.folder / "body.safetensors")
 
     def gaussians(self, name: str) -> Anchored:
+        if name not in self._files:
+            raise ShellsplatError(f"the bake in {self.folder} has no {name}")
         path = self.folder / "items" / self._files[name]
         with reading(path, "a baked item"), np.load(path) as file:
             return Anchored(**file)
+
+    def generate(self, mix: Mapping[str, float]) -> Anchored:
+        """What a perfect generator would make of `mix`."""
+        parts = [self.gaussians(name) for name in mix]
+        return replace(parts[0], colors=np.tensordot(np.float32(list(mix.values())), [part.colors for part in parts], 1))
 
 
 def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> Bake:
@@ -57,7 +65,7 @@ def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> 
     for source in tqdm(sources, "Baking", unit="item"):
         path = folder / "items" / f"{source.item.name}.{_stamp(source, body_file)}.npz"
         if not path.exists():
-            baked = _bake_item(source, baker, loaded)
+            baked = bake_asset(source.path, source.item.slot, baker, loaded, "half" in source.item.tags)
             with writing(path) as partial:
                 np.savez(partial, allow_pickle=False, **baked.columns())
         index.append({"item": asdict(source.item), "file": path.name})
@@ -74,11 +82,11 @@ def _stamp(source: Source, body_file: Path) -> str:
     return digest.hexdigest()[:10]
 
 
-def _bake_item(source: Source, baker: Baker, body: Body) -> Anchored:
-    if source.item.slot == "skin":
-        return tailoring.made_modest(baker.bake_skin(read_texture(source.path)), body.template)
-    mesh, texture = tailoring.fitted(source.path, source.item.slot, body, "half" in source.item.tags)
+def bake_asset(path: Path, slot: str, baker: Baker, body: Body, half: bool = False) -> Anchored:
+    if slot == "skin":
+        return tailoring.made_modest(baker.bake_skin(read_texture(path)), body.template)
+    mesh, texture = tailoring.fitted(path, slot, body, half)
     try:
-        return baker.bake(mesh, texture, source.item.slot)
+        return baker.bake(mesh, texture, slot)
     except ShellsplatError as error:
-        raise ShellsplatError(f"cannot bake {source.path}: {error}") from error
+        raise ShellsplatError(f"cannot bake {path}: {error}") from error

@@ -26,14 +26,16 @@ from shellsplat.training.occlusion import openness
 from shellsplat.training.scaffolds import SKIRT_TOP, skin_texture_uvs
 from shellsplat.training.surface import Samples, look_up, sample
 
-THICKNESS = 0.22  # of a Gaussian, as a share of its narrower side
+_THICKNESS = 0.12  # of a Gaussian, as a share of its narrower side
+_INSET = 0.42  # column spacings that Gaussians lie below the surface, since their overlapping rims swell its outline
+TRANSLUCENT = (*HAIRS, "glasses")  # elsewhere alpha only cuts out
 _SAMPLES_PER_CELL = 14
 _FARTHEST = 0.6  # metres from the body
-_MOST_HAIR = 62_000  # Gaussians; beyond that, the most buried strands are left out
+_MOST_CELLS = {"hair": 34_000, "dress": 66_000}  # beyond that much surface, Gaussians get larger instead of more
 _PARTS = {
     **dict.fromkeys(CLOTHES, Part.CLOTH),
-    **dict.fromkeys(("skin", "brows", "lashes", "beard"), Part.SKIN),
-    **dict.fromkeys(("hair", "hat", "glasses"), Part.HAIR),
+    **dict.fromkeys(("skin", "brows", "lashes", "beard", "hat"), Part.SKIN),
+    **dict.fromkeys(("hair", "glasses"), Part.HAIR),
     "eyes": Part.EYES,
 }
 
@@ -74,15 +76,17 @@ class Baker:
             raise ShellsplatError(f"it reaches more than {_FARTHEST} m from where a {slot} is worn; is that its slot?")
         cells = CELL_AREA * self.anchors.spacings[usable[nearest]][mesh.faces].mean(axis=1) ** 2
         samples = sample(mesh, texture, cells / _SAMPLES_PER_CELL, scale)
-        samples = samples[samples.rgba[:, 3] > (0.04 if slot in (*HAIRS, "glasses") else 0.4)]
+        samples = samples[samples.rgba[:, 3] > (0.04 if slot in TRANSLUCENT else 0.4)]
         if len(samples) < 100:
             raise ShellsplatError("its surface is too small or too transparent to bake")
         samples, shades = self._lit(samples, mesh, texture, slot)
 
         columns = usable[tree.query(samples.points * scale, workers=-1)[1]]
-        alphas = samples.rgba[:, 3] if slot in (*HAIRS, "glasses") else np.ones(len(samples), np.float32)
+        alphas = samples.rgba[:, 3] if slot in TRANSLUCENT else np.ones(len(samples), np.float32)
         capacity = 1 if slot in ("skin", "brows") else len(self.anchors.heights)
-        clusters = cluster(samples.points * scale, samples.areas * alphas, columns, self.anchors.spacings, capacity)
+        cell_count = (samples.areas / (CELL_AREA * self.anchors.spacings[columns] ** 2)).sum()
+        spacings = self.anchors.spacings * max(1, cell_count / _MOST_CELLS.get(slot, np.inf)) ** 0.6
+        clusters = cluster(samples.points * scale, samples.areas * alphas, columns, spacings, capacity)
         anchored, order = self._gaussians(samples, shades, clusters, slot)
         return anchored, samples, clusters, order
 
@@ -90,6 +94,8 @@ class Baker:
         usable = self.column_parts == _PARTS[slot]
         if slot == "beard":
             usable &= self.influences.share([self.figure.skeleton.names.index("head")]) > 0.8
+        if slot == "hat":
+            usable &= self.origins[:, 2] > self.origins[self.column_parts == Part.EYES, 2].mean() + 0.03
         if slot in ("bottom", "top", "dress", "coat") and self._is_skirted(mesh):
             x, _, z = self.origins.T
             low = z < self.figure.skeleton.joint("pelvis")[2] + SKIRT_TOP
@@ -102,11 +108,11 @@ class Baker:
         crotch = skin[np.abs(skin[:, 0]) < 0.004, 2].min()
         corners = mesh.vertices[mesh.faces]
         middle = corners[(corners[..., 0].min(axis=1) <= 0.002) & (corners[..., 0].max(axis=1) >= -0.002)]
-        low = middle[middle[..., 2].min(axis=1) < crotch + 0.01].reshape(-1, 3)
-        hem = corners[..., 2].min()
+        lowest = middle[..., 2].min(initial=np.inf)
+        low = middle[middle[..., 2].min(axis=1) < lowest + 0.02].reshape(-1, 3)
         # The fork of a pair of trousers also crosses, but runs on from front to back between the thighs.
         forked = np.abs(low[:, 1] - self.figure.skeleton.joint("pelvis")[1]) < 0.025
-        return bool(len(low) and not forked.any() and low[:, 2].min() < hem + 0.25)
+        return bool(lowest < min(crotch + 0.045, corners[..., 2].min() + 0.25) and not forked.any())
 
     def _lit(self, samples: Samples, mesh: Mesh, texture: Array, slot: str) -> tuple[Samples, Array]:
         """The samples that can be seen, with normals turned to their open side, and their shades."""
@@ -129,21 +135,17 @@ class Baker:
             kept = samples.normals[:, 1] < -0.15
         else:
             kept = exposure > 0.025
-        if slot == "hair":
-            cell = CELL_AREA * self.anchors.spacings[self.column_parts == Part.HAIR].mean() ** 2
-            ranked = np.argsort(-exposure)
-            kept[ranked[np.cumsum(samples.areas[ranked]) > _MOST_HAIR * cell * 0.5]] = False
         if not kept.any():
             raise ShellsplatError("all of it lies inside the body")
         bounce = {"eyes": 0.22, "skin": 0.1}.get(slot, 0.13)
-        return samples[kept], (bounce + (1 - bounce) * 0.9 * light[kept]) ** (1 / 1.8)
+        return samples[kept], (bounce + (1 - bounce) * 0.76 * light[kept]) ** (1 / 1.8)
 
     def _gaussians(self, samples: Samples, shades: Array, clusters: Clusters, slot: str) -> tuple[Anchored, Array]:
         """One Gaussian for each cluster that amounts to anything, in the order of their anchors, and their clusters."""
         scale, spacings = metric(_PARTS[slot]), self.anchors.spacings[clusters.columns]
         areas, covered = clusters.total(samples.areas), clusters.total(clusters.weights)
         share = covered / (CELL_AREA * spacings**2)
-        kept = np.flatnonzero(share > (0.05 if slot in (*HAIRS, "glasses", "skin") else 0.1))
+        kept = np.flatnonzero(share > (0.05 if slot in (*TRANSLUCENT, "skin") else 0.1))
         means, covariances = (moment[kept] for moment in clusters.moments(samples.points))
         columns, areas, covered = clusters.columns[kept], areas[kept], covered[kept]
 
@@ -165,7 +167,7 @@ class Baker:
         cells = to_metric @ flat.mT @ covariances @ flat @ to_metric
         in_plane = to_metres @ footprints.from_cells(cells, areas) @ to_metres
         opacities = np.ones(len(kept))
-        if slot in (*HAIRS, "glasses"):
+        if slot in TRANSLUCENT:
             filled = (
                 covered * footprints.SPREAD**2 / CELL_AREA / np.sqrt(np.linalg.det(to_metric @ in_plane @ to_metric))
             )
@@ -180,13 +182,14 @@ class Baker:
         widths, twists = footprints.decompose(in_plane)
 
         offsets = rotations.rotate(to_local, means - self.origins[columns])
+        offsets -= _INSET * spacings[kept, None] * rotations.rotate(tilts, np.array([0.0, 0, 1]))
         heights = offsets[:, 2] * (slot not in ("skin", "brows"))
         anchors = assign_shells(columns, heights, self.anchors.heights) * len(self.origins) + columns
         floats = (
             self.anchors.barys[columns],
             offsets,
             rotations.multiply(tilts, rotations.from_rotvecs(twists[:, None] * (0, 0, 1))),
-            np.column_stack([widths, THICKNESS * widths.min(axis=1)]),
+            np.column_stack([widths, _THICKNESS * widths.min(axis=1)]),
             opacities,
             aligned[:, 3:6],
             aligned[:, 6],

@@ -57,7 +57,7 @@ def made_modest(skin: Anchored, figure: Figure) -> Anchored:
     x, z = np.abs(points[:, 0]), points[:, 2]
     bare = scaffold.template[scaffold.parts == Part.SKIN]
     crotch = bare[np.abs(bare[:, 0]) < 0.004, 2].min()
-    briefs = smoothstep(0.112, 0.106, z - crotch) * smoothstep(-0.02, -0.014, z - crotch - 0.5 * x) * (x < 0.3)
+    briefs = smoothstep(0.098, 0.092, z - crotch) * smoothstep(-0.02, -0.014, z - crotch - 0.5 * x) * (x < 0.3)
     colors = skin.colors + briefs[:, None] * (_UNDERWEAR - skin.colors)
 
     chest = np.flatnonzero((np.abs(z - figure.skeleton.joint("spine3")[2]) < 0.08) & (x > 0.05) & (x < 0.12))

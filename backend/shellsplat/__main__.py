@@ -1,0 +1,3 @@
+from shellsplat.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,45 @@
+"""Commands that make, change and describe avatars."""
+
+import json
+import textwrap
+from argparse import Namespace
+from functools import cache
+
+from shellsplat.avatar.slots import SLOTS
+from shellsplat.body.shape import SLIDERS
+from shellsplat.editing import Edits
+from shellsplat.formats.avatar_file import describe
+from shellsplat.loading import load_avatar, load_model
+
+
+def _edits(options: Namespace, shape: dict[str, float]) -> Edits:
+    return Edits(shape, options.wear, dict(options.asset), options.remove, dict(options.color))
+
+
+def generate(options: Namespace) -> None:
+    base, model = options.base and load_avatar(options.base), load_model(options.model)
+    steering = {"blend": options.blend, "vary": options.vary, "shape": dict(options.shape), "lock": options.lock}
+    avatar = model.generate(options.seed, options.truncation, base=base, **steering)
+    _edits(options, {}).applied(avatar, lambda: model).save(options.output)
+
+
+def edit(options: Namespace) -> None:
+    model = cache(lambda: load_model(options.model))
+    _edits(options, dict(options.shape)).applied(load_avatar(options.avatar), model).save(options.output)
+
+
+def redress(options: Namespace) -> None:
+    load_avatar(options.avatar).redress(load_avatar(options.donor), options.region).save(options.output)
+
+
+def info(options: Namespace) -> None:
+    avatar = load_avatar(options.avatar)
+    described = {key: value for key, value in describe(avatar).items() if key in ("origin", "shape")}
+    print(json.dumps(described | {"outfit": avatar.outfit, "gaussians": len(avatar.posed())}, indent=1))
+
+
+def items(options: Namespace) -> None:
+    known = load_model(options.model).items.values()
+    rows = {slot: [item.name for item in known if item.slot == slot] for slot in SLOTS} | {"sliders": list(SLIDERS)}
+    for title, names in rows.items():
+        print(textwrap.fill(" ".join(names), 110, initial_indent=f"{title:9}", subsequent_indent=" " * 9))

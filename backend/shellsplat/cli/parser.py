@@ -1,0 +1,139 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+import shellsplat
+from shellsplat.cli import values
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="shellsplat", description="Clothed, posable 3D Gaussian humans.")
+    parser.add_argument("--version", action="version", version=shellsplat.__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for add in (_avatar_commands, _picture_commands, _crowd_command, _model_commands):
+        add(commands)
+    return parser
+
+
+def _command(commands: Any, name: str, run: str, summary: str, output: str = "") -> ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    if output:
+        parser.add_argument("-o", "--output", type=Path, required=True, help=output)
+    return parser
+
+
+def _repeatable(parser: ArgumentParser, name: str, metavar: str, kind: Any, summary: str) -> None:
+    parser.add_argument(name, metavar=metavar, type=kind, action="append", default=[], help=f"{summary}; repeatable")
+
+
+def _model_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", type=Path, help="a model folder (default: the shipped model)")
+
+
+def _edit_options(parser: ArgumentParser) -> None:
+    _model_option(parser)
+    _repeatable(parser, "--wear", "ITEM", str, "a name from `shellsplat items`")
+    _repeatable(parser, "--asset", "SLOT=FILE", values.assignment, "bake and wear your own MakeHuman .mhclo")
+    _repeatable(parser, "--remove", "SLOT", str, "take something off")
+    _repeatable(parser, "--color", "SLOT=RRGGBB[,PATTERN,RRGGBB]", values.dye, "recolour a layer")
+    _repeatable(parser, "--shape", "SLIDER=VALUE", values.slider, "sex and age run 0 to 1, most others -1 to 1")
+
+
+def _pose_options(parser: ArgumentParser) -> None:
+    parser.add_argument("avatar", type=Path)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--pose", metavar="NAME", help="a preset such as relaxed or sitting (default: the T-pose)")
+    source.add_argument("--motion", metavar="NAME|FILE", help="idle, walk, jog, wave, kick, or a .bvh or .npz file")
+    parser.add_argument("--frame", type=int, help="of the motion, from 0; a name with ### writes all frames")
+    parser.add_argument("--frames", type=int, help="how many to write (default: the motion's length)")
+    parser.add_argument("--fps", type=values.number, help="the motion's frame rate, where its file is wrong or silent")
+    parser.add_argument("--up", choices=("x", "y", "z", "-y"), help="the motion's up axis (default: worked out)")
+    parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
+
+
+def _render_options(parser: ArgumentParser, size: tuple[int, int]) -> None:
+    parser.add_argument("--size", metavar="WxH", type=values.size, default=size, help="default: {}x{}".format(*size))
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+
+
+def _avatar_commands(commands: Any) -> None:
+    parser = _command(commands, "generate", "avatars:generate", "make an avatar from a seed", "the avatar's .npz")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--truncation", type=values.number, default=0.7, help="lower is more typical (default: 0.7)")
+    parser.add_argument("--blend", metavar="SEED:AMOUNT", type=values.seed_and_amount, help="go towards another seed")
+    parser.add_argument("--vary", metavar="SEED:AMOUNT", type=values.seed_and_amount, help="a variation of the person")
+    parser.add_argument("--from", dest="base", metavar="AVATAR", type=Path, help="the avatar that --lock keeps from")
+    _repeatable(parser, "--lock", "REGION", str, "body, a region or a slot to keep")
+    _edit_options(parser)
+
+    parser = _command(commands, "edit", "avatars:edit", "change clothes, colours or shape", "the new avatar's .npz")
+    parser.add_argument("avatar", type=Path)
+    _edit_options(parser)
+
+    parser = _command(commands, "redress", "avatars:redress", "take clothes from another avatar", "the new .npz")
+    parser.add_argument("avatar", type=Path)
+    parser.add_argument("--from", dest="donor", metavar="AVATAR", type=Path, required=True)
+    regions = "upper (default), lower, shoes, hair, accessories, outfit, head, a slot, or torso, arms, legs or feet"
+    parser.add_argument("--region", default="upper", help=regions)
+
+    _command(commands, "info", "avatars:info", "describe an avatar, as JSON").add_argument("avatar", type=Path)
+    _model_option(_command(commands, "items", "avatars:items", "list garments, hairstyles and shape sliders"))
+
+
+def _picture_commands(commands: Any) -> None:
+    parser = _command(commands, "render", "pictures:render", "draw an avatar", ".png, .jpg, .webp, .exr or .mp4")
+    _pose_options(parser)
+    _render_options(parser, (512, 512))
+    parser.add_argument("--view", type=values.view, default="front", help="front, back, left, right or degrees")
+    parser.add_argument("--portrait", action="store_true", help="frame the head and shoulders")
+
+    _pose_options(_command(commands, "export", "pictures:export", "write posed splats", ".ply, .spz, .glb or .gltf"))
+
+    parser = _command(commands, "sheet", "pictures:sheet", "draw many seeds on one sheet", "an image")
+    parser.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(16), help="default: 0-15")
+    parser.add_argument("--shots", nargs="+", choices=("front", "back", "portrait", "stride"), default=["front"])
+    parser.add_argument("--height", type=int, default=320, help="of each figure, in pixels")
+    parser.add_argument("--columns", type=int, default=8)
+    _model_option(parser)
+
+    parser = _command(commands, "demo", "pictures:demo", "make a sheet of avatars, a redress and a walking video")
+    parser.add_argument("-o", "--output", type=Path, default=Path("demo"), help="a folder (default: demo)")
+
+
+def _crowd_command(commands: Any) -> None:
+    parser = _command(commands, "crowd", "crowds:crowd", "render an animated crowd", "a video, an image or NAME###.png")
+    parser.add_argument("--count", type=int, default=1000, help="default: 1000")
+    parser.add_argument("--frames", type=int, default=100, help="of a video or a numbered sequence (default: 100)")
+    parser.add_argument("--start", type=int, default=0, help="the first frame, to share a render between machines")
+    parser.add_argument("--fps", type=values.number, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--spacing", type=values.number, default=1.3, help="metres between people (default: 1.3)")
+    parser.add_argument("--templates", type=int, default=64, help="how many avatars the crowd is mixed from")
+    _repeatable(parser, "--motion", "NAME[=WEIGHT]", values.weighted, "default: walk=6, idle=3, wave=0.5, jog=0.5")
+    parser.add_argument("--quality", type=values.number, default=1.0, help="2 doubles the Gaussians drawn")
+    parser.add_argument("--thresholds", metavar="FILE", type=Path, help="level-of-detail thresholds from a study")
+    parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
+    _render_options(parser, (1280, 720))
+    _model_option(parser)
+
+
+def _model_commands(commands: Any) -> None:
+    _command(commands, "doctor", "models:doctor", "test the installation and say which renderer is in use")
+
+    parser = _command(commands, "bake", "models:bake", "bake a folder of MakeHuman assets for training", "a folder")
+    parser.add_argument("wardrobe", type=Path)
+    parser.add_argument("--new-body", action="store_true", help="derive the body afresh from the anny package")
+
+    parser = _command(commands, "train", "models:train", "train a model on a bake; rerun to resume", "the model folder")
+    parser.add_argument("bake", type=Path)
+    parser.add_argument("--epochs", type=int, default=24)
+
+    parser = _command(commands, "evaluate", "models:evaluate", "measure a model's quality, as JSON")
+    parser.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(50_000, 50_100))
+    parser.add_argument("--bake", type=Path, help="compare with the bake that it was trained on")
+    parser.add_argument("--wardrobe", type=Path, help="compare that bake with its source meshes")
+    parser.add_argument("--mesh-renderer", nargs="+", default=(), metavar="WORD", help="the command that draws those")
+    _model_option(parser)

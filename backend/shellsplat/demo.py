@@ -1,0 +1,33 @@
+"""`shellsplat demo`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from shellsplat.formats.credits import write_credits
+from shellsplat.formats.images import write_image
+from shellsplat.formats.video import write_video
+from shellsplat.loading import load_model, load_motion
+from shellsplat.render.pictures import render_frames
+from shellsplat.render.sheets import grid, shot
+
+
+def make_demo(folder: Path) -> Iterator[Path]:
+    """Yields each file once it is written."""
+    model, walk = load_model(), load_motion("walk")
+    people = [model.generate(seed) for seed in range(12)]
+    bodies, faces = [shot(person, "front", 480) for person in people], [shot(person, "portrait", 240) for person in people]
+    write_image(folder / "avatars.jpg", grid([np.vstack(pair) for pair in zip(bodies, faces)], 6))
+    yield folder / "avatars.jpg"
+
+    first, second = people[0], people[8]
+    swaps = [first, second, first.redress(second, "upper"), second.redress(first, "upper"), first.redress(second, "outfit")]
+    write_image(folder / "redress.jpg", grid([shot(avatar, "front", 560) for avatar in swaps], len(swaps)))
+    yield folder / "redress.jpg"
+
+    poses = list(walk) * 3
+    columns = (render_frames(person, poses, (320, 640), view=view) for person, view in zip(people, (35, 10, -10, -35)))
+    write_video(folder / "walk.mp4", (np.hstack([frame.rgba for frame in row]) for row in zip(*columns)), walk.fps)
+    write_credits(folder / "demo", [credit for person in people for credit in person.credits])
+    yield folder / "walk.mp4"

@@ -1,0 +1,35 @@
+"""A self-test that runs each part once, which also compiles and caches every kernel."""
+
+import platform
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import shellsplat
+from shellsplat.errors import ShellsplatError
+from shellsplat.formats.images import write_image
+from shellsplat.kernels import THREADS
+from shellsplat.loading import load_avatar, load_model, load_motion
+from shellsplat.render import scene
+from shellsplat.render.camera import Camera
+from shellsplat.render.devices import choose
+from shellsplat.render.pictures import render
+
+
+def check() -> Iterator[tuple[str, str]]:
+    """Findings, by topic. Raises at the first thing that does not work."""
+    yield "shellsplat", f"{shellsplat.__version__} on Python {platform.python_version()}, {THREADS} threads"
+    model = load_model()
+    yield "model", f"{len(model.items)} items"
+    with tempfile.TemporaryDirectory() as folder:
+        model.generate(seed=1).redress(model.generate(seed=2)).save(Path(folder, "a.npz"))
+        avatar = load_avatar(Path(folder, "a.npz"))
+        yield "generator", f"made an avatar of {len(avatar.posed()):,} Gaussians"
+        picture = render(avatar, load_motion("walk")[0], (128, 128))
+        write_image(Path(folder, "a.jpg"), picture)
+    if not 0.05 < picture[..., 3].mean() < 0.4:
+        raise ShellsplatError("the test render does not show a figure")
+    scene.facing_normals(scene.transformed(avatar.posed(), np.eye(4)), Camera.look_at((0, -1, 0), (0, 0, 0), (1, 1)))
+    yield "renderer", f"{choose().name}, because {choose().reason}"

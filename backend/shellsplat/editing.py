@@ -1,0 +1,35 @@
+"""Edits given as plain data, as the command line and the add-on send them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from shellsplat.avatar.avatar import Avatar
+
+if TYPE_CHECKING:
+    from shellsplat.generator.model import Model
+
+
+@dataclass(frozen=True)
+class Edits:
+    shape: Mapping[str, float] = field(default_factory=dict)
+    wear: Sequence[str] = ()  # names of the model's items
+    assets: Mapping[str, str] = field(default_factory=dict)  # slot: a MakeHuman file
+    remove: Sequence[str] = ()  # slots
+    colors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # slot: colour, and maybe pattern and accent
+
+    def applied(self, avatar: Avatar, model: Callable[[], "Model"]) -> Avatar:
+        """`model` is called only by the edits that need one."""
+        if self.shape:
+            avatar = model().reshape(avatar, self.shape)
+        for slot in self.remove:
+            avatar = avatar.without(slot)
+        for name in self.wear:
+            avatar = avatar.wear(model().piece(name))
+        for slot, path in self.assets.items():
+            from shellsplat.training.own_piece import bake_piece
+
+            avatar = avatar.wear(bake_piece(path, slot, model()))
+        for slot, dye in self.colors.items():
+            avatar = avatar.recolor(slot, *dye)
+        return avatar

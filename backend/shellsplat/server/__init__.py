@@ -1,0 +1,1 @@
+"""The process that the Blender add-on talks to."""

@@ -1,0 +1,16 @@
+"""Everything the add-on can ask for. A call that yields reports its progress, from 0 to 1."""
+
+from collections.abc import Callable
+from typing import Any
+
+from shellsplat.server import avatars, crowds, motions, scenes, status
+
+CALLS: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (
+        status.hello, status.catalog, status.self_test,
+        avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnails,
+        avatars.credits, motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
+        crowds.crowd, crowds.promote,
+    )
+}  # fmt: skip

@@ -1,0 +1,87 @@
+"""Calls that draw and export what is in Blender's scene, which arrives as an archive of its evaluated point clouds."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from shellsplat.arrays import Array, normalized
+from shellsplat.formats import images, splats
+from shellsplat.formats.export import export
+from shellsplat.formats.video import write_video
+from shellsplat.gaussians import Gaussians
+from shellsplat.render.camera import Camera
+from shellsplat.render.devices import choose
+from shellsplat.render.frame import Frame
+from shellsplat.render.scene import Lighting, facing_normals, lit, transformed
+
+_NO_DEPTH = 1e10  # as Cycles marks the background
+
+
+def passes(output: str, scene: str, shot: dict[str, Any], names: list[str]) -> None:
+    """Writes OUTPUT.NAME.npy for each named pass, as Blender holds it: linear, premultiplied, bottom row first."""
+    gaussians, camera = _gaussians(scene), _camera(shot)
+    frame = _drawn(gaussians, camera, shot)
+    found = {"Combined": images.to_linear_premultiplied(frame.rgba)}
+    if shot["background"] is not None:
+        found["Combined"] += (1 - frame.rgba[..., 3:]) * np.array([*shot["background"], 1], np.float32)
+    if "Depth" in names:
+        found["Depth"] = np.where(frame.rgba[..., 3] > 0.5, frame.depth, np.float32(_NO_DEPTH))
+    if "Normal" in names:
+        colored = replace(gaussians, colors=facing_normals(gaussians, camera) / 2 + 0.5)
+        rgba = choose(shot["device"]).rasterize(colored, camera, True).rgba
+        found["Normal"] = normalized(rgba[..., :3] - 0.5) * (rgba[..., 3:] > 0.01)
+    for name, pixels in found.items():
+        np.save(f"{output}.{name}.npy", np.ascontiguousarray(pixels[::-1]))
+
+
+def write_scene(path: str, scene: str, shot: dict[str, Any] | None) -> None:
+    """A splat file, or given a shot an image."""
+    if shot is None:
+        export(_gaussians(scene), path)
+        return
+    rgba = _drawn(_gaussians(scene), _camera(shot), shot).rgba
+    if shot["background"] is not None:
+        behind = np.array([*images.to_srgb(np.array(shot["background"])), 1], np.float32)
+        rgba = behind + rgba[..., 3:] * (np.dstack([rgba[..., :3], np.ones_like(rgba[..., 3])]) - behind)
+    images.write_image(path, rgba)
+
+
+def encode(path: str, frames: list[str], fps: float) -> None:
+    def pixels(name: str) -> Array:
+        with Image.open(Path(name)) as image:
+            return np.asarray(image, np.float32) / 255
+
+    write_video(path, map(pixels, frames), fps)
+
+
+def _gaussians(scene: str) -> Gaussians:
+    with np.load(scene) as arrays:
+        clouds = [_cloud(arrays, index) for index in range(arrays["clouds"])]
+        placed = [transformed(clouds[index], matrix) for index, matrix in zip(arrays["instances"], arrays["matrices"])]
+    empty = Gaussians(*(np.zeros((0, *width), np.float32) for width in ((3,), (4,), (3,), (), (3,))))
+    return placed[0] if len(placed) == 1 else Gaussians.concatenate([empty, *placed])
+
+
+def _cloud(arrays: Any, index: int) -> Gaussians:
+    if f"{index}/radiance:base" in arrays:
+        rgba = arrays[f"{index}/radiance:base"]
+        colors = (0.5 + splats.SH_ZERO * rgba[:, :3]).clip(0)
+    else:
+        rgba = arrays[f"{index}/albedo"]
+        colors = images.to_srgb(rgba[:, :3])
+    position, rotation, scale = (arrays[f"{index}/{name}"] for name in ("position", "rotation", "scale"))
+    return Gaussians(position, normalized(rotation), scale, rgba[:, 3], colors)
+
+
+def _camera(shot: dict[str, Any]) -> Camera:
+    return Camera(**shot["camera"] | {"view": np.array(shot["camera"]["view"])})
+
+
+def _drawn(gaussians: Gaussians, camera: Camera, shot: dict[str, Any]) -> Frame:
+    if lights := shot["lighting"]:
+        lighting = Lighting(np.array(lights["ambient"]), *(np.reshape(lights[key], (-1, 3)) for key in ("suns", "colors")))
+        gaussians = lit(gaussians, facing_normals(gaussians, camera), lighting)
+    return choose(shot["device"]).rasterize(gaussians, camera, True)
