@@ -17,12 +17,21 @@ def make_demo(folder: Path) -> Iterator[Path]:
     """Yields each file once it is written."""
     model, walk = load_model(), load_motion("walk")
     people = [model.generate(seed) for seed in range(12)]
-    bodies, faces = [shot(person, "front", 480) for person in people], [shot(person, "portrait", 240) for person in people]
+    bodies, faces = (
+        [shot(person, "front", 480) for person in people],
+        [shot(person, "portrait", 240) for person in people],
+    )
     write_image(folder / "avatars.jpg", grid([np.vstack(pair) for pair in zip(bodies, faces)], 6))
     yield folder / "avatars.jpg"
 
     first, second = people[0], people[8]
-    swaps = [first, second, first.redress(second, "upper"), second.redress(first, "upper"), first.redress(second, "outfit")]
+    swaps = [
+        first,
+        second,
+        first.redress(second, "upper"),
+        second.redress(first, "upper"),
+        first.redress(second, "outfit"),
+    ]
     write_image(folder / "redress.jpg", grid([shot(avatar, "front", 560) for avatar in swaps], len(swaps)))
     yield folder / "redress.jpg"
 

@@ -58,12 +58,16 @@ class Avatar:
             return dressed.gaussians
         return skin(dressed.gaussians, dressed.influences, dressed.skeleton.transforms(pose))
 
-    def redress(self, donor: "Avatar", region: str | Array = "upper") -> "Avatar":
-        """Takes what `donor` wears in a region, slot or body part, or over a mask of this avatar's own Gaussians."""
+    def redress(self, donor: "Avatar", region: str | Array = "upper", selected_on: "Avatar | None" = None) -> "Avatar":
+        """Takes what `donor` wears in a region, slot or body part, or over a mask of Gaussians.
+
+        A mask has an entry for each drawn Gaussian of `selected_on`, which is this avatar unless given.
+        """
         if donor.figure.scaffold.fingerprint != self.figure.scaffold.fingerprint:
             raise ShellsplatError("these avatars come from models with different bodies, so their clothes do not swap")
         if not isinstance(region, str):
-            field = patches.selected(self.figure.scaffold, self.pieces, self.dressed.labels, region)
+            marked = selected_on or self
+            field = patches.selected(marked.figure.scaffold, marked.pieces, marked.dressed.labels, region)
             return self.edited("redress selection", patches.patched(self, donor, field))
         if region in patches.BODY_PARTS:
             return self.edited(

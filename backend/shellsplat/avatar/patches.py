@@ -76,6 +76,8 @@ def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
 def _joined(slot: str, parts: list[Piece], scaffold: Scaffold) -> Piece:
     if len(parts) == 1:
         return replace(parts[0], slot=slot)
-    gaussians = Anchored.concatenate([replace(part.gaussians, colors=part.colors(scaffold)) for part in parts]).rounded()
+    gaussians = Anchored.concatenate(
+        [replace(part.gaussians, colors=part.colors(scaffold)) for part in parts]
+    ).rounded()
     name = "+".join(dict.fromkeys(part.name for part in parts))
     return Piece(slot, name, gaussians, parts[0].scaffold, parts[0].columns, sum((part.credits for part in parts), ()))

@@ -1,15 +1,32 @@
 """Linear blend skinning of Gaussians: centres by the blended matrix, orientations by the blended quaternion."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from shellsplat import rotations
 from shellsplat.arrays import Array, Table
 from shellsplat.body.skeleton import Transforms
 from shellsplat.gaussians import Gaussians
-from shellsplat.kernels import in_parallel, kernel
-from shellsplat.vectors import ONE, ZERO, combine, cross, dot, multiply, plus, put3, put4, row3, row4, scaled, unit_quat
+from shellsplat.kernels import in_parallel, inline, kernel
+from shellsplat.lanes import load, ramp, store, upper_sum, where_less
+from shellsplat.vectors import (
+    ONE,
+    Quat,
+    Vector,
+    axes,
+    combine,
+    cross,
+    dot,
+    multiply,
+    plus,
+    put3,
+    put4,
+    row3,
+    row4,
+    scaled,
+    unit_quat,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +48,53 @@ class Influences(Table):
         return (self.weights * np.isin(self.joints, joints)).sum(axis=1)
 
 
+def joint_table(transforms: Transforms) -> Array:
+    """[..., J, 16] float32: where each joint takes the three axes, its shift, and its quaternion."""
+    quats, table = transforms.quats, np.empty((*transforms.shifts.shape[:-1], 16), np.float32)
+    _tabulate(
+        np.asarray(quats, "f").reshape(-1, 4), np.asarray(transforms.shifts, "f").reshape(-1, 3), table.reshape(-1, 16)
+    )
+    return table
+
+
 def skin(gaussians: Gaussians, influences: Influences, transforms: Transforms, undo: bool = False) -> Gaussians:
     """Poses Gaussians. With `undo`, finds the Gaussians that `transforms` would pose into the given ones."""
-    columns = np.swapaxes(rotations.to_matrices(transforms.quats), 1, 2).reshape(-1, 9)
-    table = np.hstack([columns, transforms.shifts, transforms.quats], dtype=np.float32)
     means, quats = np.empty_like(gaussians.means), np.empty_like(gaussians.quats)
     arrays = gaussians.means, gaussians.quats, influences.joints, influences.weights
-    in_parallel(_skin, len(gaussians), *arrays, table, undo, means, quats)
+    in_parallel(_skin, len(gaussians), *arrays, joint_table(transforms), undo, means, quats)
     return replace(gaussians, means=means, quats=quats)
+
+
+@kernel
+def _tabulate(quats: Array, shifts: Array, table: Array) -> None:
+    for j in range(len(table)):
+        x, y, z = axes(row4(quats, j))
+        for column, value in enumerate(x + y + z + row3(shifts, j) + row4(quats, j)):
+            table[j, column] = value
+
+
+@inline
+def blended_row(table: Array, joints: Array, weights: Array, i: int) -> tuple[Any, Any]:
+    """The two halves of point i's weighted sum of table rows. Quaternions are taken on the side of the first."""
+    first = 16 * np.intp(joints[i, 0])
+    low, high = load(table, first) * weights[i, 0], load(table, first + 8) * weights[i, 0]
+    for k in range(1, 4):
+        row, weight = 16 * np.intp(joints[i, k]), weights[i, k]
+        if weight == 0:
+            break
+        half = load(table, row + 8)
+        agreement = upper_sum(half * load(table, first + 8))
+        signed = where_less(ramp(), np.float32(3.5), weight, -weight if agreement < 0 else weight)
+        low, high = low + load(table, row) * weight, high + half * signed
+    return low, high
+
+
+@inline
+def moved(row: Any, mean: Vector, quat: Quat) -> tuple[Vector, Quat]:
+    """A Gaussian posed by the sixteen values of a blended row."""
+    x, y, z = (row[0], row[1], row[2]), (row[3], row[4], row[5]), (row[6], row[7], row[8])
+    turn = row[12], row[13], row[14], row[15]
+    return plus(combine(x, y, z, mean), (row[9], row[10], row[11]), ONE), unit_quat(multiply(turn, quat))
 
 
 @kernel
@@ -46,25 +102,17 @@ def _skin(
     start: int, stop: int, means: Array, quats: Array, joints: Array, weights: Array, table: Array, undo: bool,
     posed_means: Array, posed_quats: Array,
 ) -> None:  # fmt: skip
+    row = np.empty(16, np.float32)
     for i in range(start, stop):
-        x = y = z = shift = vector = (ZERO, ZERO, ZERO)
-        scalar, first = ZERO, joints[i, 0]
-        for k in range(4):
-            j, weight = joints[i, k], weights[i, k]
-            if weight == 0:
-                break
-            x = plus(x, (table[j, 0], table[j, 1], table[j, 2]), weight)
-            y = plus(y, (table[j, 3], table[j, 4], table[j, 5]), weight)
-            z = plus(z, (table[j, 6], table[j, 7], table[j, 8]), weight)
-            shift = plus(shift, (table[j, 9], table[j, 10], table[j, 11]), weight)
-            axis = table[j, 13], table[j, 14], table[j, 15]
-            if table[j, 12] * table[first, 12] + dot(axis, (table[first, 13], table[first, 14], table[first, 15])) < 0:
-                weight = -weight
-            scalar, vector = scalar + weight * table[j, 12], plus(vector, axis, weight)
+        low, high = blended_row(table, joints, weights, i)
+        store(row, 0, low)
+        store(row, 8, high)
         if undo:
-            v, yz = plus(row3(means, i), shift, -ONE), cross(y, z)
-            put3(posed_means, i, scaled((dot(v, yz), dot(v, cross(z, x)), dot(v, cross(x, y))), ONE / dot(x, yz)))
-            scalar = -scalar
+            x, y, z = (row[0], row[1], row[2]), (row[3], row[4], row[5]), (row[6], row[7], row[8])
+            v, yz = plus(row3(means, i), (row[9], row[10], row[11]), -ONE), cross(y, z)
+            mean = scaled((dot(v, yz), dot(v, cross(z, x)), dot(v, cross(x, y))), ONE / dot(x, yz))
+            quat = unit_quat(multiply((-row[12], row[13], row[14], row[15]), row4(quats, i)))
         else:
-            put3(posed_means, i, plus(combine(x, y, z, row3(means, i)), shift, ONE))
-        put4(posed_quats, i, unit_quat(multiply((scalar, vector[0], vector[1], vector[2]), row4(quats, i))))
+            mean, quat = moved(row, row3(means, i), row4(quats, i))
+        put3(posed_means, i, mean)
+        put4(posed_quats, i, quat)

@@ -51,6 +51,7 @@ def _pose_options(parser: ArgumentParser) -> None:
     parser.add_argument("--frames", type=int, help="how many to write (default: the motion's length)")
     parser.add_argument("--fps", type=values.number, help="the motion's frame rate, where its file is wrong or silent")
     parser.add_argument("--up", choices=("x", "y", "z", "-y"), help="the motion's up axis (default: worked out)")
+    parser.add_argument("--detail", metavar="COUNT", type=int, help="merge down to this many Gaussians")
     parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
 
 
@@ -106,14 +107,16 @@ def _picture_commands(commands: Any) -> None:
 def _crowd_command(commands: Any) -> None:
     parser = _command(commands, "crowd", "crowds:crowd", "render an animated crowd", "a video, an image or NAME###.png")
     parser.add_argument("--count", type=int, default=1000, help="default: 1000")
-    parser.add_argument("--frames", type=int, default=100, help="of a video or a numbered sequence (default: 100)")
+    parser.add_argument("--frames", type=int, help="of a video or a numbered sequence (default: 100)")
     parser.add_argument("--start", type=int, default=0, help="the first frame, to share a render between machines")
     parser.add_argument("--fps", type=values.number, default=30)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--spacing", type=values.number, default=1.3, help="metres between people (default: 1.3)")
     parser.add_argument("--templates", type=int, default=64, help="how many avatars the crowd is mixed from")
     _repeatable(parser, "--motion", "NAME[=WEIGHT]", values.weighted, "default: walk=6, idle=3, wave=0.5, jog=0.5")
-    parser.add_argument("--quality", type=values.number, default=1.0, help="2 doubles the Gaussians drawn")
+    parser.add_argument(
+        "--quality", type=values.number, default=1.0, help="2 gives everyone the detail of twice their size"
+    )
     parser.add_argument("--thresholds", metavar="FILE", type=Path, help="level-of-detail thresholds from a study")
     parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
     _render_options(parser, (1280, 720))

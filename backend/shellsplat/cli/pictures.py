@@ -1,12 +1,13 @@
 """Commands that draw and export avatars."""
 
 from argparse import Namespace
-from pathlib import Path
 
 import numpy as np
 
+from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.cli.progress import counted
+from shellsplat.crowd.merging import simplify
 from shellsplat.demo import make_demo
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats import video
@@ -16,40 +17,41 @@ from shellsplat.formats.files import is_sequence, numbered
 from shellsplat.formats.images import write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.motion.motion import check_frames
-from shellsplat.motion.presets import POSES
+from shellsplat.motion.presets import preset
 from shellsplat.render.pictures import render_frames
 from shellsplat.render.sheets import write_sheet
 
 
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in video.SUFFIXES
+def _avatar(options: Namespace) -> Avatar:
+    avatar = load_avatar(options.avatar)
+    return avatar if options.detail is None else simplify(avatar, options.detail)
 
 
 def _poses(options: Namespace) -> tuple[dict[int, Pose | None], float]:
     """The poses to write, by frame, and their rate."""
-    several = _is_video(options.output) or is_sequence(options.output)
+    several = video.is_video(options.output) or is_sequence(options.output)
     if options.frames is not None and not several:
         raise ShellsplatError("--frames needs a video, or a name with ### for the frame number")
     if options.motion is None:
         if several or options.frame:
             raise ShellsplatError("a video, a sequence or --frame needs a --motion")
-        if options.pose is not None and options.pose not in POSES:
-            raise ShellsplatError(f"there is no pose named {options.pose!r}; choose from {', '.join(POSES)}")
-        return {0: POSES.get(options.pose)}, 0
+        return {0: None if options.pose is None else preset(options.pose)}, 0
     motion, first = load_motion(options.motion, options.fps, options.up), options.frame or 0
     rest = len(motion) if motion.loops else max(len(motion) - first, 1)
-    frames = range(first, first + check_frames(1 if not several else rest if options.frames is None else options.frames))
+    frames = range(
+        first, first + check_frames(1 if not several else rest if options.frames is None else options.frames)
+    )
     if first < 0 or (frames[-1] >= len(motion) and not motion.loops):
         raise ShellsplatError(f"{motion.name} has frames 0 to {len(motion) - 1}")
     return dict(zip(frames, motion.at(np.array(frames) / motion.fps))), motion.fps
 
 
 def render(options: Namespace) -> None:
-    (poses, fps), avatar = _poses(options), load_avatar(options.avatar)
+    (poses, fps), avatar = _poses(options), _avatar(options)
     framing = {"view": options.view, "portrait": options.portrait, "device": options.device}
     frames = render_frames(avatar, list(poses.values()), options.size, **framing)
     pictures = (frame.rgba for frame in counted(frames, len(poses), "Rendering"))
-    if _is_video(options.output):
+    if video.is_video(options.output):
         video.write_video(options.output, pictures, fps)
     else:
         for picture, frame in zip(pictures, poses):
@@ -59,7 +61,7 @@ def render(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    (poses, _), avatar = _poses(options), load_avatar(options.avatar)
+    (poses, _), avatar = _poses(options), _avatar(options)
     for frame, pose in counted(poses.items(), len(poses), "Exporting"):
         export_splats(avatar, numbered(options.output, frame), pose)
     if options.credits:

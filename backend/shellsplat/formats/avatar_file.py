@@ -58,7 +58,12 @@ def source_arrays(avatar: Avatar) -> dict[str, Array]:
 
 def describe(avatar: Avatar) -> dict[str, Any]:
     pieces = {
-        slot: {"name": piece.name, "columns": piece.columns, "credits": piece.credits, "dye": piece.dye and asdict(piece.dye)}
+        slot: {
+            "name": piece.name,
+            "columns": piece.columns,
+            "credits": piece.credits,
+            "dye": piece.dye and asdict(piece.dye),
+        }
         for slot, piece in avatar.pieces.items()
     }
     return {

@@ -22,5 +22,7 @@ def credits_text(credits: Iterable[Mapping[str, str]]) -> str:
 
 def write_credits(beside: PathLike, credits: Iterable[Mapping[str, str]]) -> None:
     """Writes NAME.credits.txt beside the file NAME.EXTENSION."""
-    with writing(Path(beside).with_name(Path(beside).stem.replace("##", "").rstrip("#_-.") + ".credits.txt")) as partial:
+    with writing(
+        Path(beside).with_name(Path(beside).stem.replace("##", "").rstrip("#_-.") + ".credits.txt")
+    ) as partial:
         partial.write_text(credits_text(credits), "utf-8")

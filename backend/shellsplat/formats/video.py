@@ -1,7 +1,8 @@
 """H.264 video."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,23 @@ SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT709 = 1
 
 
+def is_video(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in SUFFIXES
+
+
 def write_video(path: PathLike, pictures: Iterable[Array], fps: float = 30, crf: int = 17) -> None:
-    """`pictures` are as `render` returns them, or 8-bit RGB. Each is encoded while the next is made."""
+    """`pictures` are as `render` returns them, or 8-bit RGB."""
+    with writer(path, fps, crf) as write:
+        for picture in pictures:
+            write(picture)
+
+
+@contextmanager
+def writer(path: PathLike, fps: float, crf: int = 17) -> Iterator[Callable[[Array], None]]:
+    """Gives a function that takes pictures. Each is encoded while the next is made."""
     import av
 
-    if Path(path).suffix.lower() not in SUFFIXES:
+    if not is_video(path):
         raise ShellsplatError(f"cannot write {path}: a video's name ends in {', '.join(SUFFIXES)}")
     if not 1 <= fps <= 1000:
         raise ShellsplatError(f"a video has 1 to 1000 frames per second, not {fps:g}")
@@ -30,22 +43,40 @@ def write_video(path: PathLike, pictures: Iterable[Array], fps: float = 30, crf:
         stream.options = {"crf": str(crf), "preset": "veryfast"}
         codec = stream.codec_context
         codec.pix_fmt, codec.colorspace, codec.color_primaries, codec.color_trc = "yuv420p", _BT709, _BT709, _BT709
+        pending: list[Future[None]] = []
 
         def encode(rgb: Array) -> None:
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p", dst_colorspace="ITU709")
             file.mux(stream.encode(frame))
 
-        pending: Future[None] | None = None
-        for picture in pictures:
+        def write(picture: Array) -> None:
             rgb = picture if picture.dtype == np.uint8 else flattened(picture)
             if rgb.shape[0] % 2 or rgb.shape[1] % 2:  # H.264 needs even sides
                 rgb = np.pad(rgb, ((0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)), "edge")
-            if pending is None:
-                stream.height, stream.width = rgb.shape[:2]
+            if pending:
+                pending.pop().result()
             else:
-                pending.result()
-            pending = encoder.submit(encode, rgb)
-        if pending is None:
+                stream.height, stream.width = rgb.shape[:2]
+            pending.append(encoder.submit(encode, rgb))
+
+        yield write
+        if not pending:
             raise ShellsplatError("a video needs at least one frame")
-        pending.result()
+        pending.pop().result()
         file.mux(stream.encode())
+
+
+def join(path: PathLike, parts: Sequence[Path], seconds: float) -> None:
+    """Puts videos from `writer` end to end without encoding them again. All but the last are `seconds` long."""
+    import av
+
+    with writing(path) as partial, av.open(str(partial), "w") as file:
+        for index, part in enumerate(parts):
+            with av.open(str(part)) as source:
+                own: Any = source.streams.video[0]
+                stream = file.streams[0] if index else file.add_stream_from_template(own)
+                delay = round(index * seconds / own.time_base)
+                for packet in source.demux(own):
+                    if packet.dts is not None and packet.pts is not None:
+                        packet.pts, packet.dts, packet.stream = packet.pts + delay, packet.dts + delay, stream
+                        file.mux(packet)

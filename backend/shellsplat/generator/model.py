@@ -112,7 +112,15 @@ class Model:
         credits = tuple(self.items[name].credit for name in choice.mix)
         scaffold = self.body.template.scaffold.fingerprint
         slot = self.items[choice.name].slot
-        return Piece(slot, choice.name, self.layers.generate(choice.mix), scaffold, len(self.layers.anchors.triangles), credits, choice.dye)
+        return Piece(
+            slot,
+            choice.name,
+            self.layers.generate(choice.mix),
+            scaffold,
+            len(self.layers.anchors.triangles),
+            credits,
+            choice.dye,
+        )
 
     def _kept_shape(self, base: Avatar, lock: list[str]) -> dict[str, float]:
         """All sliders of a locked body. Otherwise its sex, if something locked is made for only one."""

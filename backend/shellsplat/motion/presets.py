@@ -4,6 +4,7 @@ import numpy as np
 
 from shellsplat.body.pose import Pose
 from shellsplat.body.standard import STANDARD
+from shellsplat.errors import ShellsplatError
 from shellsplat.motion.limbs import Turns, arm, both, gaze, hand, planted, right, trunk
 from shellsplat.rotations import from_degrees
 
@@ -51,3 +52,10 @@ POSES = {
         ((0.12, -0.39, 5), (-0.12, -0.39, -5)),
     ),
 }
+
+
+def preset(name: str, hands: bool = False) -> Pose:
+    known = HAND_POSES if hands else POSES
+    if name.lower() not in known:
+        raise ShellsplatError(f"there is no pose named {name!r}; choose from {', '.join(known)}")
+    return known[name.lower()]

@@ -1,12 +1,15 @@
 """Rasterising on NVIDIA GPUs, through gsplat."""
 
+from collections.abc import Sequence
+
 import gsplat
 import torch
 from torch import Tensor
 
-from shellsplat.gaussians import Gaussians
+from shellsplat.render import cpu, resident
 from shellsplat.render.camera import Camera
 from shellsplat.render.frame import BLUR, Frame
+from shellsplat.render.instances import Instances
 
 
 def device_name() -> str:
@@ -15,15 +18,16 @@ def device_name() -> str:
     return torch.cuda.get_device_name()
 
 
-def rasterize(gaussians: Gaussians, camera: Camera, antialiased: bool = True) -> Frame:
-    columns = [torch.tensor(column, dtype=torch.float32, device="cuda") for column in gaussians.columns().values()]
-    pixels = draw(columns, camera, antialiased).cpu().numpy()
-    return Frame(pixels[..., :4].copy(), pixels[..., 4].copy())
+def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:
+    if not any(len(each.rigged.gaussians) for each in scene):
+        return cpu.draw([], camera)
+    return Frame(*(image.cpu().numpy() for image in draw_on_device(scene, camera, antialiased)))
 
 
 @torch.inference_mode()
-def draw(columns: list[Tensor], camera: Camera, antialiased: bool) -> Tensor:
-    """[height, width, 5]: straight RGBA and depth, from the columns of `Gaussians` on the GPU."""
+def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+    """Straight RGBA and depth, left on the GPU."""
+    columns = resident.posed(scene, "cuda")
     (fx, fy), (cx, cy) = camera.focal, camera.center
     colors, alphas, _ = gsplat.rasterization(
         *columns,
@@ -40,4 +44,4 @@ def draw(columns: list[Tensor], camera: Camera, antialiased: bool) -> Tensor:
         camera_model="ortho" if camera.orthographic else "pinhole",
     )
     straight = colors[0] / alphas[0].clamp(min=1e-12)
-    return torch.cat([straight[..., :3].clamp(max=1), alphas[0], straight[..., 3:]], dim=-1)
+    return torch.cat([straight[..., :3].clamp(max=1), alphas[0]], dim=-1), straight[..., 3].contiguous()

@@ -1,14 +1,24 @@
 """Pictures of avatars."""
 
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
+from shellsplat.body.skinning import joint_table
 from shellsplat.render.camera import Camera
 from shellsplat.render.devices import choose
 from shellsplat.render.frame import Frame
 from shellsplat.render.framing import frame_figure
+from shellsplat.render.instances import Instances, Rigged
+
+_rigged: WeakKeyDictionary[Avatar, Rigged] = WeakKeyDictionary()  # one for each avatar, so that a GPU uploads it once
+
+
+def in_pose(avatar: Avatar, pose: Pose) -> Instances:
+    rigged = _rigged.setdefault(avatar, Rigged(avatar.dressed.gaussians, avatar.dressed.influences))
+    return Instances(rigged, joint_table(avatar.skeleton.transforms(pose))[None])
 
 
 def render_frames(
@@ -22,10 +32,10 @@ def render_frames(
     device: str = "auto",
 ) -> Iterator[Frame]:
     """Colour, alpha and depth for each pose, with a framing that holds steady through them all."""
-    rasterize, given = choose(device).rasterize, [pose or Pose() for pose in poses]
+    draw, given = choose(device).draw, [pose or Pose() for pose in poses]
     cameras = [camera] * len(poses) if camera else frame_figure(avatar.skeleton, given, size, view, portrait)
-    for pose, own in zip(poses, cameras):
-        yield rasterize(avatar.posed(pose), own, avatar.antialiased)
+    for pose, own in zip(given, cameras):
+        yield draw([in_pose(avatar, pose)], own, avatar.antialiased)
 
 
 def render(

@@ -8,8 +8,8 @@ from shellsplat.server import avatars, crowds, motions, scenes, status
 CALLS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        status.hello, status.catalog, status.self_test,
-        avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnails,
+        status.hello, status.catalog,
+        avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnail,
         avatars.credits, motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
         crowds.crowd, crowds.promote,
     )

@@ -9,12 +9,12 @@ from shellsplat.loading import load_motion
 from shellsplat.motion import builtin
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import check_frames
-from shellsplat.motion.presets import HAND_POSES, POSES
+from shellsplat.motion.presets import preset
 from shellsplat.motion.retarget import retarget
 
 
 def pose(name: str, hands: bool = False) -> dict[str, Any]:
-    chosen = (HAND_POSES if hands else POSES)[name]
+    chosen = preset(name, hands)
     return {"quats": {joint: quat.tolist() for joint, quat in chosen.quats.items()}, "travel": chosen.travel.tolist()}
 
 

@@ -82,6 +82,8 @@ def _camera(shot: dict[str, Any]) -> Camera:
 
 def _drawn(gaussians: Gaussians, camera: Camera, shot: dict[str, Any]) -> Frame:
     if lights := shot["lighting"]:
-        lighting = Lighting(np.array(lights["ambient"]), *(np.reshape(lights[key], (-1, 3)) for key in ("suns", "colors")))
+        lighting = Lighting(
+            np.array(lights["ambient"]), *(np.reshape(lights[key], (-1, 3)) for key in ("suns", "colors"))
+        )
         gaussians = lit(gaussians, facing_normals(gaussians, camera), lighting)
     return choose(shot["device"]).rasterize(gaussians, camera, True)

@@ -3,7 +3,11 @@
 from typing import Any
 
 import shellsplat
-from shellsplat.doctor import check
+from shellsplat.avatar import slots
+from shellsplat.avatar.dye import PATTERNS
+from shellsplat.avatar.patches import BODY_PARTS
+from shellsplat.body.shape import FACE, SLIDERS
+from shellsplat.motion import builtin, presets
 from shellsplat.render.devices import choose
 from shellsplat.server.models import loaded
 
@@ -13,10 +17,12 @@ def hello(device: str) -> dict[str, str]:
     return {"version": shellsplat.__version__, "device": chosen.name, "reason": chosen.reason}
 
 
-def catalog(model: str) -> dict[str, str]:
-    """The slot of each item. Loading the model here also spares the first Generate the wait."""
-    return {name: item.slot for name, item in loaded(model).items.items()}
-
-
-def self_test() -> dict[str, Any]:
-    return dict(check())
+def catalog(model: str) -> dict[str, Any]:
+    """All that the panels offer. Loading the model here also spares the first Generate the wait."""
+    names = {
+        "slots": slots.SLOTS, "required": slots.REQUIRED, "clothes": slots.CLOTHES, "regions": slots.REGIONS,
+        "body_parts": BODY_PARTS, "patterns": PATTERNS, "face": FACE,
+        "poses": presets.POSES, "hands": presets.HAND_POSES, "motions": builtin.NAMES,
+    }  # fmt: skip
+    items = {name: item.slot for name, item in loaded(model).items.items()}
+    return {key: list(values) for key, values in names.items()} | {"items": items, "sliders": SLIDERS}

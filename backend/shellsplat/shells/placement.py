@@ -10,7 +10,22 @@ from shellsplat.kernels import in_parallel, inline, kernel
 from shellsplat.shells.anchors import Anchored
 from shellsplat.shells.scaffold import Scaffold
 from shellsplat.vectors import (
-    ONE, TINY, Vector, axes, combine, cross, dot, from_axes, multiply, plus, put3, put4, row3, row4, scaled, unit,
+    ONE,
+    TINY,
+    Vector,
+    axes,
+    combine,
+    cross,
+    dot,
+    from_axes,
+    multiply,
+    plus,
+    put3,
+    put4,
+    row3,
+    row4,
+    scaled,
+    unit,
 )  # fmt: skip
 
 _DOWN = np.float32(0.003), np.float32(0.02), np.float32(-1)  # askew, so that no flat face is square to it

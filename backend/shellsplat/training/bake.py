@@ -44,7 +44,9 @@ class Bake:
     def generate(self, mix: Mapping[str, float]) -> Anchored:
         """What a perfect generator would make of `mix`."""
         parts = [self.gaussians(name) for name in mix]
-        return replace(parts[0], colors=np.tensordot(np.float32(list(mix.values())), [part.colors for part in parts], 1))
+        return replace(
+            parts[0], colors=np.tensordot(np.float32(list(mix.values())), [part.colors for part in parts], 1)
+        )
 
 
 def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> Bake:

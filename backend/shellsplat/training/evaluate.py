@@ -36,7 +36,9 @@ def evaluate(
 ) -> dict[str, float]:
     """With `bake`, also compares the generator with it; with `wardrobe` and `mesh_renderer` too, it with its meshes."""
     if not seeds or bool(wardrobe) != bool(mesh_renderer) or (wardrobe and not bake):
-        raise ShellsplatError("evaluating needs seeds, and comparing with meshes needs a bake, a wardrobe and a renderer")
+        raise ShellsplatError(
+            "evaluating needs seeds, and comparing with meshes needs a bake, a wardrobe and a renderer"
+        )
     baked = Bake(bake) if bake else None
     sources = {source.item.name: source for source in scan(Path(wardrobe))} if wardrobe else {}
     walk, found = built_in("walk"), defaultdict(list)
@@ -45,7 +47,9 @@ def evaluate(
         found["gaussians"].append(float(len(avatar.posed())))
         for step, view in enumerate(_VIEWS):
             found["holes_at_rest"].append(hole_share(render(avatar, None, _SIZE, view=view)))
-            found["holes_walking"].append(hole_share(render(avatar, walk[(seed + 5 * step) % len(walk)], _SIZE, view=view)))
+            found["holes_walking"].append(
+                hole_share(render(avatar, walk[(seed + 5 * step) % len(walk)], _SIZE, view=view))
+            )
         if baked:
             taught = replace(model, layers=baked).generate(seed)
             found["generator_full_body"] += _errors(avatar, taught, portrait=False)

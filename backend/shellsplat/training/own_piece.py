@@ -19,4 +19,6 @@ def bake_piece(path: PathLike, slot: str, model: Model) -> Piece:
         raise ShellsplatError(f"a {slot} is baked from a MakeHuman {suffix} file, not {asset.name}")
     credit, anchors = header_credit(asset), model.layers.anchors
     gaussians = bake_asset(asset, slot, Baker(model.body, anchors), model.body).rounded()
-    return Piece(slot, asset.stem, gaussians, model.body.template.scaffold.fingerprint, len(anchors.triangles), (credit,))
+    return Piece(
+        slot, asset.stem, gaussians, model.body.template.scaffold.fingerprint, len(anchors.triangles), (credit,)
+    )

@@ -41,7 +41,9 @@ class SourceScene:
             if slot == "skin":
                 mesh, texture = Baker(bake.body, bake.anchors).skin_mesh, read_texture(source.path)
                 if brows := pieces.get("brows"):
-                    gaussians = replace(gaussians, colors=painted(gaussians.colors, piece, brows, brows.gaussians.colors))
+                    gaussians = replace(
+                        gaussians, colors=painted(gaussians.colors, piece, brows, brows.gaussians.colors)
+                    )
             else:
                 mesh, texture = tailoring.fitted(source.path, slot, bake.body, "half" in source.item.tags)
             if slot not in TRANSLUCENT:

@@ -1,0 +1,1 @@
+"""Crowds and levels of detail."""

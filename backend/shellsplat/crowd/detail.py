@@ -1,0 +1,48 @@
+"""Which level of detail a character needs for its height on screen."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from shellsplat.arrays import Array
+from shellsplat.formats.files import PathLike, reading, writing
+from shellsplat.formats.validation import check_version
+
+VERSION = 1
+FULL = 0  # the level that is not merged; level L above it has COUNTS[L - 1] Gaussians
+COUNTS = (50_000, 25_000, 12_000, 6_000, 3_000, 1_500, 750, 380, 190, 95)
+_GROWTH = 0.6  # beyond the known thresholds, the height that a level serves goes as this power of its count
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Counts of Gaussians, each with the height in pixels up to which it passes for full detail."""
+
+    pixels: tuple[tuple[int, float], ...] = ((3_000, 105.0), (12_000, 240.0), (50_000, 560.0))
+
+    def heights(self) -> Array:
+        """For each of COUNTS."""
+        counts, heights = np.log(sorted(self.pixels)).T
+        wanted = np.log(COUNTS)
+        beyond = wanted - wanted.clip(counts[0], counts[-1])
+        return np.exp(np.interp(wanted, counts, np.maximum.accumulate(heights)) + _GROWTH * beyond)
+
+    def levels(self, heights: Array) -> Array:
+        return (heights[:, None] <= self.heights()).sum(axis=1)
+
+    def save(self, path: PathLike, source: str) -> None:
+        content = {"format_version": VERSION, "source": source, "pixels": {str(n): height for n, height in self.pixels}}
+        with writing(path) as partial:
+            partial.write_text(json.dumps(content, indent=1), "utf-8")
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Thresholds":
+        with reading(path, "level-of-detail thresholds"):
+            content = json.loads(Path(path).read_bytes())
+            check_version(content["format_version"], VERSION)
+            pixels = tuple((int(count), float(height)) for count, height in content["pixels"].items())
+            if not pixels or not all(0 < value < 1e8 for pair in pixels for value in pair):
+                raise ValueError("it needs positive counts, each with a positive height in pixels")
+            return cls(pixels)

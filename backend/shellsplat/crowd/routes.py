@@ -1,0 +1,129 @@
+"""Packs a ground with standing places and closed walking routes.
+
+Everyone on a route moves at one speed and no two routes cross, so people never meet, however long the shot.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from shellsplat.arrays import Array, Table, normalized
+from shellsplat.crowd.grounds import Lattice, usable
+from shellsplat.errors import ShellsplatError
+
+SAMPLE = 0.12  # metres between a route's points, roughly
+ROOM = 0.7  # metres that people keep between their centres
+_TRIES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Routes(Table):
+    """The points of all routes, one after another. A standing place is a route of one point."""
+
+    points: Array  # [P, 3]
+    directions: Array  # [P, 2] unit
+
+
+@dataclass(frozen=True, eq=False)
+class Places(Table):
+    """Where each person is on a route."""
+
+    motions: Array  # [N] which motion
+    firsts: Array  # [N] the route's first point
+    samples: Array  # [N] how many points it has
+    lengths: Array  # [N] metres around it
+    starts: Array  # [N] the share of the way around at time 0
+    paces: Array  # [N] of the motion's own speed
+
+
+def pack(
+    lattice: Lattice, count: int, shares: Array, travels: Array, random: np.random.Generator
+) -> tuple[Routes, Places]:
+    """`shares` is how common each motion is, and `travels` whether it covers ground."""
+    free, taken = usable(lattice), np.zeros(len(shares))
+    slack = min((lattice.step - ROOM) / 2.6, 0.5 * lattice.step)  # how far anyone may be from their place
+    loops: list[tuple[Array, int, int]] = []
+    standing: list[tuple[int, int, int]] = []
+    for row, column in np.argwhere(free).tolist():
+        if lattice.filled and taken.sum() >= count:
+            break
+        if not free[row, column]:
+            continue
+        # A route takes many places at once, so a motion has to be some way behind its share to get one.
+        lack = shares * (taken.sum() + 1) - taken - travels * random.uniform(0, 8)
+        motion = int(np.argmax(np.where(shares > 0, lack, -np.inf)))
+        if travels[motion] and (found := _loop(lattice, free, row, column, count - taken.sum(), random)):
+            loops.append((*found, motion))
+            taken[motion] += found[1]
+            continue
+        if travels[motion] and shares[~travels].any():
+            motion = int(np.argmax(np.where(~travels & (shares > 0), lack, -np.inf)))
+        if not travels[motion]:
+            standing.append((column, row, motion))
+            taken[motion] += 1
+    if taken.sum() < count:
+        raise ShellsplatError(f"there is room for only {taken.sum():.0f} of {count} people at this spacing")
+    parts = [_standing(lattice, np.array(standing), slack, random)] if standing else []
+    parts += [_walking(*loop, slack, random) for loop in loops]
+    offsets = np.cumsum([0, *(len(routes) for routes, _ in parts)])
+    for offset, (_, places) in zip(offsets, parts):
+        places.firsts[:] += offset
+    places = Places.concatenate([places for _, places in parts])
+    return Routes.concatenate([routes for routes, _ in parts]), places[np.sort(random.permutation(len(places))[:count])]
+
+
+def _loop(
+    lattice: Lattice, free: Array, row: int, column: int, wanted: float, random: np.random.Generator
+) -> tuple[Array, int] | None:
+    """A route around a free rectangle with that corner, and how many places it took."""
+    for attempt in range(_TRIES):
+        longest = max(2, int((40 if lattice.lengthwise else 14) * (1 - attempt / (_TRIES - 1))))
+        width = int(random.integers(longest // 2, longest) + 1)
+        height = 2 if lattice.lengthwise or attempt > 3 else int(random.choice((2, 2, 3, 4)))
+        if not lattice.lengthwise and random.uniform() < 0.45:
+            width, height = height, width
+        if lattice.filled:  # keep the far edge of a grid tidy
+            height = min(height, max(2, math.ceil(wanted / lattice.shape[1])))
+        block, rim = free[row : row + height, column : column + width], np.ones((height, width), bool)
+        rim[1:-1, 1:-1] = False
+        if block.shape == rim.shape and block[rim].all():
+            points = lattice.world(_outline(width - 1, height - 1, SAMPLE / 2 / lattice.step) + np.array([column, row]))
+            if np.abs(points[:, 2] - np.roll(points[:, 2], 1)).max() < 0.25:
+                block[rim] = False
+                return points[:: random.choice((-1, 1))], int(rim.sum())
+    return None
+
+
+def _outline(width: int, height: int, step: float) -> Array:
+    """Points around a rectangle whose corners are rounded by half a place."""
+    turns = (np.arange(4)[:, None] + np.linspace(0, 1, 12)) * np.pi / 2
+    centers = np.array([(width - 0.5, height - 0.5), (0.5, height - 0.5), (0.5, 0.5), (width - 0.5, 0.5)])
+    return _evenly((centers[:, None] + 0.5 * np.stack([np.cos(turns), np.sin(turns)], axis=-1)).reshape(-1, 2), step)[0]
+
+
+def _evenly(loop: Array, step: float) -> tuple[Array, float]:
+    closed = np.vstack([loop, loop[:1]])
+    lengths = np.append(0, np.linalg.norm(np.diff(closed, axis=0), axis=1).cumsum())
+    along = np.linspace(0, lengths[-1], int(min(max(lengths[-1] / step, 8), 4000)), endpoint=False)
+    return np.column_stack([np.interp(along, lengths, axis) for axis in closed.T]), lengths[-1]
+
+
+def _walking(loop: Array, places: int, motion: int, slack: float, random: np.random.Generator) -> tuple[Routes, Places]:
+    points, length = _evenly(loop, SAMPLE)
+    directions = normalized((np.roll(points, -2, axis=0) - np.roll(points, 2, axis=0))[:, :2])
+    play = min(max(length / places - 1.25 * ROOM, 0) / 2, 2 * slack)
+    starts = (np.arange(places) / places + random.uniform(-play, play, places) / length + random.uniform()) % 1
+    same = (np.full(places, value) for value in (motion, 0, len(points), length))
+    return Routes(points, directions), Places(*same, starts, np.full(places, random.uniform(0.82, 1.12)))
+
+
+def _standing(lattice: Lattice, cells: Array, slack: float, random: np.random.Generator) -> tuple[Routes, Places]:
+    count, angles = len(cells), random.uniform(0, 2 * np.pi, (2, len(cells)))
+    away, facing = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    points = lattice.world(cells[:, :2] + away * slack / lattice.step * np.sqrt(random.uniform(size=(count, 1))))
+    points = np.where(np.isnan(points[:, 2:]), lattice.world(cells[:, :2] + np.array([0.3 / lattice.step, 0])), points)
+    paces = random.uniform(0.8, 1.2, count)
+    return Routes(points, facing), Places(
+        cells[:, 2], np.arange(count), np.ones(count, int), *np.zeros((2, count)), paces
+    )

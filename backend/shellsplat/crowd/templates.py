@@ -1,0 +1,185 @@
+"""The avatars that crowds are mixed from, at every level of detail.
+
+Templates come in families that share a body below the jaw, so any head of a family fits any of its outfits exactly.
+Merged levels are cached on disk and read when first drawn.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from platformdirs import user_cache_path
+
+import shellsplat
+from shellsplat.arrays import Array
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.dressing import Dressed
+from shellsplat.avatar.dye import format_color, parse_color
+from shellsplat.avatar.slots import BODY, REGIONS, SLOTS
+from shellsplat.body.joints import HANDS
+from shellsplat.body.shape import ANCESTRIES, FACE
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import Influences
+from shellsplat.body.standard import STANDARD
+from shellsplat.crowd.detail import COUNTS, FULL
+from shellsplat.crowd.merging import merged
+from shellsplat.errors import ShellsplatError
+from shellsplat.formats.archives import open_archive, write_archive
+from shellsplat.formats.files import PathLike, reading
+from shellsplat.gaussians import Gaussians
+from shellsplat.generator import palettes
+from shellsplat.generator.casting import TRUNCATION, cast
+from shellsplat.loading import DEFAULT_MODEL, load_model
+from shellsplat.motion.presets import HAND_POSES
+from shellsplat.render.instances import Dyeing, Rigged
+
+if TYPE_CHECKING:
+    from shellsplat.generator.model import Model
+
+MOST = 256
+DYES = 16  # alternative colours of each garment
+HEAD_SLOTS = tuple(slot for slot in SLOTS if slot in (*BODY, *REGIONS["head"]))
+_FIRST_SEED = 700_000
+_RECIPE = 1  # raise it when templates are built differently
+
+
+class Sections(NamedTuple):
+    head: Rigged
+    outfit: Rigged  # and the skin below the jaw
+
+
+class Template:
+    def __init__(self, path: Path, make: Callable[[], Avatar], model: Callable[[], "Model"]) -> None:
+        self._path, self.make, self._levels = path, make, dict[int, Sections]()
+        try:
+            self._read()
+        except ShellsplatError:  # not cached yet, or damaged
+            write_archive(path, _built(make(), model()))
+            self._read()
+
+    def _read(self) -> None:
+        with open_archive(self._path, "a cached template") as arrays:
+            self.skeleton = Skeleton(STANDARD.names, STANDARD.parents, arrays["joints"])
+            self.colors, self.dyes = arrays["colors"], arrays["dyes"]  # [slots, 3] and [slots, DYES, 3]
+            self.credits: list[dict[str, Any]] = json.loads(arrays["credits"].tobytes())
+
+    def sections(self, level: int) -> Sections:
+        if level == FULL and level not in self._levels:
+            self._levels[level] = _sections(*_prepared(self.make())[1:])
+        elif level not in self._levels:
+            with open_archive(self._path, "a cached template") as arrays:
+                floats, integers = arrays[f"{level}/floats"].astype(np.float32), arrays[f"{level}/integers"]
+            means = floats[:, :3] + floats[:, 3:6]
+            quats, scales, opacities, colors, weights, strengths = np.split(floats[:, 6:], [4, 7, 8, 11, 15], axis=1)
+            gaussians = Gaussians(means, quats, scales, opacities[:, 0], colors)
+            influences = Influences(integers[:, :4], weights / weights.sum(axis=1, keepdims=True))
+            self._levels[level] = _sections(gaussians, influences, integers[:, 4], strengths[:, 0])
+        return self._levels[level]
+
+    def keep_only(self, levels: set[int]) -> None:
+        self._levels = {level: sections for level, sections in self._levels.items() if level in levels}
+
+
+class Templates:
+    def __init__(self, count: int, model: PathLike | None = None) -> None:
+        if not 1 <= count <= MOST:
+            raise ShellsplatError(f"a crowd has 1 to {MOST} templates, not {count}")
+        self.count, self._folder = count, Path(model or DEFAULT_MODEL)
+        self.family_size = min(max(count // 6, 1), 4)
+        self._model = cache(lambda: load_model(model))
+        self._ready: dict[int, Template] = {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(f"{shellsplat.__version__} {_RECIPE}".encode())
+        with reading(self._folder, "a model"):
+            for name in ("model.json", "body.safetensors", "generator.safetensors"):
+                digest.update((self._folder / name).read_bytes())
+        return digest.hexdigest()[:16]
+
+    def __getitem__(self, index: int) -> Template:
+        if index not in self._ready:
+            family, place = divmod(int(index), self.family_size)
+            path = user_cache_path("shellsplat") / "templates" / self.fingerprint / f"{family}-{place}.npz"
+            self._ready[index] = Template(path, lambda: self._generate(family, place), self._model)
+        return self._ready[index]
+
+    def __iter__(self) -> Iterator[Template]:
+        return map(self.__getitem__, range(self.count))
+
+    def _generate(self, family: int, place: int) -> Avatar:
+        """Sexes and ancestries take turns, so that even a few families are an even mix."""
+        model, seed = self._model(), _FIRST_SEED + 4 * family
+        kind = {"sex": abs(family % 2 - 0.04)} | {
+            name: 0.1 + 0.7 * (family % 3 == k) for k, name in enumerate(ANCESTRIES)
+        }
+        shape = cast(model.items.values(), seed, TRUNCATION, kind).shape
+        return model.generate(seed + place, shape={name: value for name, value in shape.items() if name not in FACE})
+
+
+def _prepared(avatar: Avatar) -> tuple[Dressed, Gaussians, Influences, Array, Array]:
+    """With relaxed fingers that follow the wrists. The last two are each Gaussian's root and dye strength."""
+    dressed, names = avatar.dressed, avatar.skeleton.names
+    owners = [f"{name.partition('_')[0]}_wrist" if name in HANDS or name.endswith("hand") else name for name in names]
+    places = np.array([STANDARD.names.index(name if name in STANDARD.names else "head") for name in owners], np.uint8)
+    gaussians = avatar.posed(HAND_POSES["relaxed"])
+    influences = Influences(places[dressed.influences.joints], dressed.influences.weights)
+    layers, on_head = dressed.labels.layers, influences.share([STANDARD.names.index("head")]) > 0.5
+    in_head = np.where(layers == SLOTS.index("skin"), on_head, np.isin(layers, [SLOTS.index(s) for s in HEAD_SLOTS]))
+    skeleton = Skeleton(
+        STANDARD.names, STANDARD.parents, np.array([avatar.skeleton.joint(name) for name in STANDARD.names])
+    )
+    roots = (layers + len(SLOTS) * ~in_head).astype(np.uint8)
+    return Dressed(skeleton, gaussians, influences, dressed.labels), gaussians, influences, roots, _strengths(avatar)
+
+
+def _strengths(avatar: Avatar) -> Array:
+    """How far each drawn Gaussian's colour moves when its piece's dye does."""
+    dressed, scaffold = avatar.dressed, avatar.figure.scaffold
+    strengths = np.zeros(len(dressed.labels), np.float32)
+    for slot, piece in avatar.pieces.items():
+        shown = dressed.labels.layers == SLOTS.index(slot)
+        if piece.dye and shown.any() and slot not in ("eyes", "lashes", "hair", "beard"):
+            color, rows = parse_color(piece.dye.color), dressed.labels.rows[shown]
+            other = replace(piece, dye=replace(piece.dye, color=format_color(color + np.where(color < 0.8, 0.1, -0.1))))
+            before, after = (each.colors(scaffold)[rows] for each in (piece, other))
+            shades = dressed.gaussians.colors[shown].sum(axis=1) / (before.sum(axis=1) + 1e-4)
+            strengths[shown] = (shades * ((after - before) @ (1 / (other.main_color - color))) / 3).clip(0, 2)
+    return strengths
+
+
+def _sections(gaussians: Gaussians, influences: Influences, roots: Array, strengths: Array) -> Sections:
+    dyeing, in_head = Dyeing(roots % len(SLOTS), strengths), roots < len(SLOTS)
+    return Sections(*(Rigged(gaussians[rows], influences[rows], dyeing[rows]) for rows in (in_head, ~in_head)))
+
+
+def _built(avatar: Avatar, model: "Model") -> dict[str, Array]:
+    dressed, _, _, roots, strengths = _prepared(avatar)
+    colors, random = np.zeros((len(SLOTS), 3), np.float32), np.random.default_rng(avatar.origin["seed"])
+    dyes = np.zeros((len(SLOTS), DYES, 3), np.float32)
+    for slot, piece in avatar.pieces.items():
+        colors[SLOTS.index(slot)] = dyes[SLOTS.index(slot)] = piece.main_color
+        if slot not in (*BODY, "hair") and (palette := model.items[piece.name].palette):
+            dyes[SLOTS.index(slot), 1:] = [palettes.draw(palette, random, 1.0) for _ in range(DYES - 1)]
+    credits = np.frombuffer(json.dumps(avatar.credits).encode(), np.uint8)
+    arrays = {"joints": dressed.skeleton.joints, "colors": colors, "dyes": dyes, "credits": credits}
+    for level, (own, influences, dyeable, members) in enumerate(merged(dressed, roots, COUNTS, strengths), 1):
+        coarse = own.means.astype(np.float16)  # which is only good to a millimetre, so the remainder follows
+        columns = (
+            coarse,
+            own.means - coarse,
+            own.quats,
+            own.scales,
+            own.opacities,
+            own.colors,
+            influences.weights,
+            dyeable,
+        )
+        arrays[f"{level}/floats"] = np.column_stack(columns).astype(np.float16)
+        arrays[f"{level}/integers"] = np.column_stack([influences.joints, roots[members]])
+    return arrays

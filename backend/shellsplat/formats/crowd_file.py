@@ -1,0 +1,35 @@
+"""A crowd's layout and cast, as Blender stores it. Templates are not in it."""
+
+import json
+from dataclasses import fields
+
+import numpy as np
+
+from shellsplat.crowd.crowd import Crowd
+from shellsplat.crowd.members import Members
+from shellsplat.crowd.routes import Places, Routes
+from shellsplat.crowd.templates import Templates
+from shellsplat.formats.archives import open_archive, write_archive
+from shellsplat.formats.files import PathLike
+from shellsplat.formats.validation import check_version
+from shellsplat.motion.builtin import built_in
+
+VERSION = 1
+
+
+def write_layout(path: PathLike, crowd: Crowd) -> None:
+    """For a crowd of built-in motions."""
+    description = {"templates": crowd.templates.count, "motions": [motion.name for motion in crowd.motions]}
+    arrays = {"format_version": np.array(VERSION), "description": np.frombuffer(json.dumps(description).encode(), "u1")}
+    write_archive(path, arrays | crowd.routes.columns() | crowd.places.columns() | crowd.members.columns())
+
+
+def read_layout(path: PathLike, model: PathLike | None) -> Crowd:
+    with open_archive(path, "a crowd") as arrays:
+        check_version(arrays["format_version"].item(), VERSION)
+        description = json.loads(arrays["description"].tobytes())
+        routes, places, members = ([arrays[field.name] for field in fields(kind)] for kind in (Routes, Places, Members))
+        motions = [built_in(name) for name in description["motions"]]
+        return Crowd(
+            Templates(description["templates"], model), motions, Routes(*routes), Places(*places), Members(*members)
+        )

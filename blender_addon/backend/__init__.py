@@ -1,0 +1,1 @@
+"""Building, starting and talking to the backend."""

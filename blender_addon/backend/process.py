@@ -1,0 +1,102 @@
+"""The long-lived backend. It starts with the first call, again after it has died, and exits when its pipe closes."""
+
+import itertools
+import json
+import subprocess
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any
+
+from .. import preferences
+from ..errors import Failure
+from ..jobs import Task
+from . import environment
+from .spawning import spawn
+
+
+class _Request(Task):
+    def __init__(self, backend: "Backend", number: int) -> None:
+        super().__init__()
+        self._backend, self._number = backend, number
+
+    def cancel(self) -> None:
+        self._backend.send({"cancel": self._number})
+
+
+class Backend:
+    def __init__(self, command: list[str]) -> None:
+        self.command, self.alive = command, True
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
+        self._numbers, self._lock = itertools.count(), threading.RLock()  # the render engine calls from its own thread
+        self._pending: dict[int, Task] = {}
+        self._last_words = ""
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def call(self, name: str, arguments: dict[str, Any]) -> Task:
+        with self._lock:
+            number = next(self._numbers)
+            request = self._pending[number] = _Request(self, number)
+            self.send({"id": number, "call": name, "arguments": arguments})
+            if not self.alive:
+                request.finish(error=self._last_words)
+        return request
+
+    def send(self, message: dict[str, Any]) -> None:
+        with self._lock, suppress(OSError, ValueError):  # a closed pipe is reported by the listener
+            print(json.dumps(message, default=str), file=self.process.stdin, flush=True)
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            self.process.stdin.close()  # type: ignore[union-attr]
+        try:
+            self.process.wait(2)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def _listen(self) -> None:
+        for line in self.process.stdout or ():
+            with suppress(ValueError, KeyError, TypeError):  # whatever an interpreter prints as it starts
+                reply = json.loads(line)
+                if "progress" in reply:
+                    self._pending[reply["id"]].progress = reply["progress"]
+                else:
+                    error = reply.get("error")
+                    self._pending.pop(reply["id"]).finish(reply.get("result"), error and error[0].upper() + error[1:])
+        status = self.process.wait()
+        with self._lock, self._log:
+            self._log.seek(0)
+            said = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+            self.alive, self._last_words = False, ": ".join([f"The backend stopped with status {status}", *said])
+            for request in self._pending.values():
+                request.finish(error=self._last_words)
+
+
+current: Backend | None = None
+
+
+def command() -> list[str] | None:
+    """How to start the backend, once there is one. Neither way imports from the working directory."""
+    if named := preferences.named_python():
+        return [named, "-P", "-m", "shellsplat.server"]
+    private = environment.installed()
+    return [str(private), "-I", "-m", "shellsplat.server"] if private else None
+
+
+def call(name: str, /, **arguments: Any) -> Task:
+    global current
+    if (wanted := command()) is None:
+        raise Failure("The backend is not set up: press Set Up in the Shellsplat tab")
+    if current is None or current.process.poll() is not None or current.command != wanted:
+        stop()
+        current = Backend(wanted)
+    return current.call(name, arguments)
+
+
+def stop() -> None:
+    global current
+    if current is not None:
+        current.stop()
+    current = None

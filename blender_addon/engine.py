@@ -1,0 +1,78 @@
+"""The Shellsplat render engine, for F12 and animations. It draws splats, and no other kind of object."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from . import preferences
+from .backend.process import call
+from .errors import Failure
+from .jobs import scratch
+from .scene import snapshot
+
+NAME = "SHELLSPLAT"
+_PASSES = {"Combined": ("RGBA", "COLOR"), "Depth": ("Z", "VALUE"), "Normal": ("XYZ", "VECTOR")}
+
+
+def _wanted(layer: Any) -> list[str]:
+    return ["Combined", *["Depth"] * layer.use_pass_z, *["Normal"] * layer.use_pass_normal]
+
+
+class Engine(bpy.types.RenderEngine):
+    bl_idname = NAME
+    bl_label = "Shellsplat"
+    bl_use_eevee_viewport = True
+    bl_use_postprocess = True
+    bl_use_shading_nodes_custom = False
+
+    def update_render_passes(self, scene: Any = None, renderlayer: Any = None) -> None:
+        for name in _wanted(renderlayer):
+            channels, kind = _PASSES[name]
+            self.register_pass(scene, renderlayer, name, len(channels), channels, kind)  # type: ignore[arg-type]
+
+    def render(self, depsgraph: Any) -> None:
+        try:
+            self._render(depsgraph)
+        except Failure as failure:
+            self.report({"ERROR"}, str(failure))
+            self.error_set(str(failure))
+
+    def _render(self, depsgraph: Any) -> None:
+        shot = snapshot.shot(depsgraph, self.camera_override, preferences.current().device)
+        camera, render, names = shot["camera"], depsgraph.scene.render, _wanted(depsgraph.view_layer)
+        if render.use_border:
+            (width, height), (x, y) = camera["size"], camera["center"]
+            left, top = int(render.border_min_x * width), height - int(render.border_min_y * height) - self.resolution_y
+            camera |= {"size": (self.resolution_x, self.resolution_y), "center": (x - left, y - top)}
+        with scratch() as folder:
+            snapshot.write_splats(depsgraph, folder / "scene.npz", lambda _: True)
+            task = call("passes", output=folder / "pass", scene=folder / "scene.npz", shot=shot, names=names)
+            while not task.done.wait(0.05):
+                if self.test_break():
+                    return task.cancel()
+            if task.error:
+                raise Failure(task.error)
+            result: Any = self.begin_result(0, 0, *camera["size"], layer=depsgraph.view_layer.name)
+            for name in names:
+                result.layers[0].passes[name].rect.foreach_set(np.load(folder / f"pass.{name}.npy").ravel())
+            self.end_result(result)
+
+
+def _panels() -> list[Any]:
+    """Blender's own panels that suit any engine, and the World's."""
+    panels = (panel for panel in bpy.types.Panel.__subclasses__() if hasattr(panel, "COMPAT_ENGINES"))
+    extra = ("EEVEE_WORLD_PT_surface", "DATA_PT_EEVEE_light", "EEVEE_MATERIAL_PT_context_material")
+    return [panel for panel in panels if "BLENDER_RENDER" in panel.COMPAT_ENGINES or panel.__name__ in extra]  # type: ignore[attr-defined]
+
+
+def register() -> None:
+    bpy.utils.register_class(Engine)
+    for panel in _panels():
+        panel.COMPAT_ENGINES.add(NAME)
+
+
+def unregister() -> None:
+    for panel in _panels():
+        panel.COMPAT_ENGINES.discard(NAME)
+    bpy.utils.unregister_class(Engine)

@@ -1,0 +1,62 @@
+"""Setting the backend up."""
+
+from typing import Any, ClassVar
+
+import bpy
+
+from .. import jobs
+from ..backend import catalog, environment, process
+from .base import JobOperator, SceneOperator
+
+
+class SetUp(JobOperator):
+    """Build the backend's private Python environment and test it. Run it again to repair one"""
+
+    bl_idname, bl_label, activity = "shellsplat.set_up", "Set Up", "Setting up"
+    bl_options: ClassVar[Any] = set()
+
+    def steps(self, context: Any) -> jobs.Steps[None]:
+        process.stop()
+        yield from environment.build()
+        self.report({"INFO"}, "Shellsplat is ready")
+
+
+class Remove(SceneOperator):
+    """Delete the backend's private environment. Avatars in your files are not touched"""
+
+    bl_idname, bl_label = "shellsplat.remove_backend", "Remove Backend"
+    bl_options: ClassVar[Any] = set()
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return context.window_manager.invoke_confirm(self, event)
+
+    def run(self, context: Any) -> None:
+        for job in list(jobs.running):
+            job.cancel()
+        process.stop()
+        environment.remove()
+
+
+class Reconnect(SceneOperator):
+    """Start the backend again"""
+
+    bl_idname, bl_label = "shellsplat.reconnect", "Try Again"
+    bl_options: ClassVar[Any] = {"INTERNAL"}
+
+    def run(self, context: Any) -> None:
+        process.stop()
+        catalog.keep_fresh(again=True)
+
+
+class Cancel(SceneOperator):
+    """Stop the running job"""
+
+    bl_idname, bl_label = "shellsplat.cancel", "Cancel"
+    bl_options: ClassVar[Any] = {"INTERNAL"}
+
+    def run(self, context: Any) -> None:
+        for job in [job for job in jobs.running if job.exclusive]:
+            job.cancel()
+
+
+CLASSES: tuple[type[bpy.types.Operator], ...] = (SetUp, Remove, Reconnect, Cancel)

@@ -1,0 +1,65 @@
+"""The backend's state and the running jobs, in the sidebar and in the preferences."""
+
+from typing import Any
+
+import bpy
+
+from .. import jobs, preferences
+from ..backend import catalog, environment, process
+from .base import Panel, button, paragraph
+
+
+def draw_status(layout: Any) -> None:
+    job = next((job for job in jobs.running if job.exclusive), jobs.running[0] if jobs.running else None)
+    if process.command() is not None:
+        catalog.keep_fresh()
+    if job is not None:
+        row = layout.row(align=True)
+        row.progress(factor=job.progress, text=job.label)
+        if job.exclusive:
+            button(row, "cancel", "", "X")
+    elif process.command() is None:
+        _draw_set_up(layout)
+    elif catalog.error:
+        paragraph(layout, catalog.error)
+        row = layout.row()
+        button(row, "reconnect")
+        if not preferences.named_python():
+            button(row, "set_up", "Repair")
+    elif "device" in catalog.entries:
+        device = "GPU" if catalog.entries["device"] == "cuda" else "CPU"
+        layout.label(text=f"{device}: {catalog.entries['reason']}", icon="CHECKMARK")
+
+
+def _draw_set_up(layout: Any) -> None:
+    if environment.is_offline_bundle():
+        paragraph(layout, "Set-up unpacks the backend once. It takes a few minutes.")
+    else:
+        paragraph(layout, "Set-up downloads the backend once: about 0.5 GB, or 4 GB with an NVIDIA GPU.")
+        if not bpy.app.online_access:
+            layout.prop(bpy.context.preferences.system, "use_online_access", text="Allow Online Access")  # type: ignore[union-attr]
+    row = layout.row()
+    row.scale_y = 1.6
+    button(row, "set_up", icon="IMPORT")
+
+
+def draw_preferences(layout: Any, chosen: Any) -> None:
+    draw_status(layout)
+    column = layout.column()
+    column.use_property_split = True
+    for name in ("device", "model", "python", "smplx"):
+        column.prop(chosen, name)
+    if environment.installed():
+        row = layout.row()
+        button(row, "set_up", "Repair Backend", "FILE_REFRESH")
+        button(row, "remove_backend", icon="TRASH")
+
+
+class Status(Panel):
+    bl_idname, bl_label, needs_backend = "SHELLSPLAT_PT_status", "Shellsplat", False
+
+    def fill(self, layout: Any, settings: Any) -> None:
+        draw_status(layout)
+
+
+CLASSES = (Status,)

@@ -1,0 +1,1 @@
+"""Avatars and crowds as Blender data. Nothing here talks to the backend."""

@@ -1,0 +1,150 @@
+"""A crowd: one object, whose own points are its people."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..errors import Failure
+from . import clouds, look, modes, nodes, storage
+from .clouds import Array
+from .crowd_nodes import crowd_group
+
+
+def is_crowd(candidate: Any) -> bool:
+    return candidate is not None and candidate.type == "POINTCLOUD" and storage.CROWD in candidate.data
+
+
+def description(crowd: Any) -> dict[str, Any]:
+    return storage.description(crowd, storage.CROWD)
+
+
+def add(stem: Path, described: dict[str, Any], location: Any) -> Any:
+    context: Any = bpy.context
+    modes.leave_mode()
+    with np.load(f"{stem}.drawn.npz") as file:
+        arrays = dict(file)
+    crowd: Any = bpy.data.objects.new("Crowd", _people(arrays))
+    storage.attach(crowd.data, storage.CROWD, described, Path(f"{stem}.source.npz"))
+    crowd.location = location
+    modifier = crowd.modifiers.new("Crowd", "NODES")
+    modifier.node_group = crowd_group()
+    sizes = {"Levels": len(described["counts"]), "Joints": arrays["clip_turns"].shape[1], "Slots": described["slots"]}
+    for name, value in (sizes | {"Library": _library(arrays), "Tables": _tables(arrays, described["counts"])}).items():
+        nodes.set_input(modifier, name, value)
+    _follow_image_size(modifier, context.scene)
+    modes.link(crowd)
+    look.apply(crowd, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
+    look.reveal(context.screen)
+    modes.select([crowd], crowd)
+    return crowd
+
+
+def _people(arrays: Mapping[str, Array]) -> Any:
+    data = clouds.new("Crowd", len(arrays["starts"]))
+    for name in ("position", "home"):
+        clouds.write(data, name, "FLOAT_VECTOR", arrays["starts"])
+    clouds.write(data, "radius", "FLOAT", np.full(len(data.points), 0.15))
+    clouds.write(data, "hidden", "BOOLEAN", np.zeros(len(data.points)))
+    clouds.write(data, "number", "INT", np.arange(len(data.points)))
+    for key, column in arrays.items():
+        if key.startswith("member/"):
+            clouds.write(data, key.removeprefix("member/"), "FLOAT" if column.dtype.kind == "f" else "INT", column)
+    return data
+
+
+def _library(arrays: Mapping[str, Array]) -> Any:
+    data = clouds.of_gaussians("Crowd library", arrays)
+    clouds.write(data, "srgb", "FLOAT_VECTOR", arrays["colors"])
+    clouds.write(data, "opacity", "FLOAT", arrays["opacities"])
+    clouds.write(data, "layer", "INT", arrays["layers"])
+    clouds.write(data, "strength", "FLOAT", arrays["strengths"])
+    return bpy.data.objects.new(data.name, data)
+
+
+def _tables(arrays: Mapping[str, Array], counts: list[int]) -> Any:
+    columns = {
+        "route_point": ("FLOAT_VECTOR", arrays["route_points"]),
+        "route_direction": ("FLOAT_VECTOR", arrays["route_directions"]),
+        "clip_turn": ("QUATERNION", arrays["clip_turns"].reshape(-1, 4)),
+        "clip_shift": ("FLOAT_VECTOR", arrays["clip_shifts"].reshape(-1, 3)),
+        "tint": ("FLOAT_VECTOR", arrays["tints"].reshape(-1, 3)),
+        "bound": ("INT", arrays["bounds"]),
+        "scale_limit": ("FLOAT", arrays["heights"]),  # pixels per metre up to which each level serves
+        "count": ("FLOAT", np.array(counts)),
+    }
+    data = clouds.new("Crowd tables", max(len(values) for _, values in columns.values()))
+    for name, (kind, values) in columns.items():
+        padding = np.zeros((len(data.points) - len(values), *values.shape[1:]), values.dtype)
+        clouds.write(data, name, kind, np.concatenate([values, padding]))
+    return bpy.data.objects.new(data.name, data)
+
+
+def _follow_image_size(modifier: Any, scene: Any) -> None:
+    """Nodes cannot read the resolution. This driver is a simple expression, which Blender evaluates without Python."""
+    owner, path = nodes.input_slot(modifier, "Image Size")
+    driver = owner.driver_add(path).driver
+    for name, setting in (("x", "resolution_x"), ("y", "resolution_y"), ("percent", "resolution_percentage")):
+        variable = driver.variables.new()
+        variable.name, variable.type = name, "CONTEXT_PROP"
+        variable.targets[0].context_property, variable.targets[0].data_path = "ACTIVE_SCENE", f"render.{setting}"
+    driver.expression = "max(x, y) * percent / 100"
+
+
+@contextmanager
+def at_render_detail() -> Iterator[None]:
+    def set_all(names: list[str], value: bool) -> None:
+        for crowd in filter(None, map(bpy.data.objects.get, names)):
+            nodes.set_input(nodes.modifier_of(crowd, "Crowd"), "Render Detail in Viewport", value)
+
+    modifiers = [nodes.modifier_of(each, "Crowd") for each in bpy.data.objects if is_crowd(each)]
+    rough = [each.id_data.name for each in modifiers if each and not nodes.get_input(each, "Render Detail in Viewport")]
+    set_all(rough, True)
+    try:
+        yield
+    finally:
+        set_all(rough, False)
+
+
+def write_ground(ground: Any, path: Path) -> None:
+    """A mesh's triangles or a curve's points, in the world."""
+    evaluated = ground.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    mesh, matrix = evaluated.to_mesh(), np.array(evaluated.matrix_world)
+    try:
+        if mesh is None or not len(mesh.vertices):
+            raise Failure(f"{ground.name} is empty")
+        arrays = {"points": clouds.read(mesh, "position") @ matrix[:3, :3].T + matrix[:3, 3]}
+        if len(mesh.polygons) or ground.type == "MESH":
+            arrays["faces"] = np.empty(3 * len(mesh.loop_triangles), np.int32)
+            mesh.loop_triangles.foreach_get("vertices", arrays["faces"])
+        elif len(ground.data.splines) > 1:
+            raise Failure(f"{ground.name} has several splines; a crowd follows one")
+        elif len(mesh.edges) == len(mesh.vertices):
+            arrays["points"] = np.vstack([arrays["points"], arrays["points"][:1]])
+    finally:
+        evaluated.to_mesh_clear()
+    np.savez(path, **arrays)  # type: ignore[arg-type]
+
+
+def nearest(crowd: Any, place: Any) -> int:
+    """The number of the person who is now nearest to a place in the world."""
+    data = crowd.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    if "person" not in data.attributes or not len(data.points):
+        raise Failure(f"{crowd.name} shows nobody")
+    away = clouds.read(data, "position") - np.array(crowd.matrix_world.inverted_safe() @ place)
+    shown = clouds.read(crowd.data, "number")[~clouds.read(crowd.data, "hidden")]
+    return int(shown[clouds.read(data, "person")[np.square(away).sum(axis=1).argmin()]])
+
+
+def hide(crowd: Any, number: int) -> Array:
+    """Takes a person out. Returns how far the artist had moved them."""
+    if crowd.data.users > 1:
+        crowd.data = crowd.data.copy()
+    data = crowd.data
+    chosen = clouds.read(data, "number") == number
+    clouds.write(data, "hidden", "BOOLEAN", clouds.read(data, "hidden") | chosen)
+    data.update_tag()
+    return (clouds.read(data, "position") - clouds.read(data, "home"))[chosen][:1].sum(axis=0)

@@ -1,0 +1,24 @@
+"""Before Blender 5.2, a duplicated avatar would go on following the original's hidden probe. This gives it its own."""
+
+import bpy
+
+from . import avatars, nodes, skinning
+
+
+def rebind() -> float:
+    for cloud in bpy.data.objects:
+        if avatars.is_avatar(cloud) and cloud.library is None and (modifier := nodes.modifier_of(cloud, "Pose")):
+            rig, probe = avatars.rig_of(cloud, required=False), nodes.get_input(modifier, "Rig")
+            if rig and (probe is None or probe.parent != rig):
+                skinning.bind(cloud, rig, avatars.description(cloud)["joints"])
+    return 0.5
+
+
+def register() -> None:
+    if not skinning.HAS_BONE_INFO and not bpy.app.background:
+        bpy.app.timers.register(rebind, persistent=True)
+
+
+def unregister() -> None:
+    if bpy.app.timers.is_registered(rebind):
+        bpy.app.timers.unregister(rebind)

@@ -1,0 +1,114 @@
+"""The sidebar's settings, stored with the scene. Operators that take the same ones inherit them."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from .scene import avatars, look, nodes
+from .workflows.outputs import splat_objects
+
+_LOCKS = ("body", "hair", "upper", "lower", "shoes", "accessories")
+
+
+class Steering:
+    seed: IntProperty(name="Seed", min=0, description="Each seed is a different person")
+    truncation: FloatProperty(
+        name="Truncation", default=0.7, min=0, max=1.5, description="Lower is more typical, and higher more unusual"
+    )
+    blend_seed: IntProperty(name="Blend Seed", min=0, default=1, description="The person to blend towards")
+    blend: FloatProperty(name="Blend", min=0, max=1, subtype="FACTOR", description="How far to go towards that seed")
+    variation_seed: IntProperty(name="Variation Seed", min=0, default=1, description="Which variation")
+    variation: FloatProperty(name="Variation", min=0, max=1, subtype="FACTOR", description="A relative of this person")
+    lock: EnumProperty(
+        name="Keep",
+        items=[(name, name.title(), "Keep this when changing the active avatar") for name in _LOCKS],
+        options={"ENUM_FLAG"},
+    )
+
+
+CROWD_MOTIONS = ("walk", "idle", "jog", "wave", "kick")
+
+
+class Scatter:
+    placement: EnumProperty(
+        name="Placement",
+        items=[
+            ("GRID", "Grid", "On level ground about the 3D cursor"),
+            ("MESH", "On Mesh", "Over the active mesh, wherever it is level enough"),
+            ("CURVE", "Along Curve", "In a band along the active curve"),
+        ],
+    )
+    finest: EnumProperty(
+        name="Finest",
+        description="The most Gaussians that anyone near the camera gets. Finer levels make the file larger",
+        items=[(str(count), f"{count:,}", "") for count in (3000, 12000, 25000, 50000)],
+        default="25000",
+    )
+    thresholds: StringProperty(name="Thresholds", subtype="FILE_PATH", description="From a level-of-detail study")
+    count: IntProperty(name="Count", default=100, min=1, soft_max=2000, description="How many people")
+    spacing: FloatProperty(
+        name="Spacing", default=1.3, min=0.8, soft_max=5, unit="LENGTH", description="Between people"
+    )
+    crowd_seed: IntProperty(name="Seed", min=0)
+    templates: IntProperty(
+        name="Templates", default=16, min=1, max=256, description="How many avatars the crowd's people are mixed from"
+    )
+    walk: FloatProperty(name="Walk", default=6, min=0, soft_max=10, description="How common walking is")
+    idle: FloatProperty(name="Idle", default=3, min=0, soft_max=10, description="How common standing is")
+    jog: FloatProperty(name="Jog", default=0.5, min=0, soft_max=10, description="How common jogging is")
+    wave: FloatProperty(name="Wave", default=0.5, min=0, soft_max=10, description="How common waving is")
+    kick: FloatProperty(name="Kick", default=0, min=0, soft_max=10, description="How common kicking is")
+
+
+REDRESS_MODES = [
+    ("TAKE", "Take", "The active avatar takes it from the other selected one"),
+    ("SWAP", "Swap", "Two selected avatars exchange it"),
+    ("GIVE", "Give", "All selected avatars take it from the active one"),
+]
+
+
+def _take_up_origin(settings: Any, _: Any) -> None:
+    """Changing an avatar starts from the settings that made it."""
+    if settings.target == "ACTIVE" and (cloud := avatars.active()):
+        origin = avatars.description(cloud)["origin"]
+        settings.seed, settings.truncation = min(origin.get("seed", 0), 2**31 - 1), origin.get("truncation", 0.7)
+        settings.blend_seed, settings.blend = origin.get("blend", (settings.blend_seed, 0))
+        settings.variation_seed, settings.variation = origin.get("vary", (settings.variation_seed, 0))
+
+
+def _relight(settings: Any, _: Any) -> None:
+    for owner in splat_objects(settings.id_data.objects):
+        if owner.data.is_editable:
+            look.apply(owner, settings.id_data, settings.lit, nodes.modifier_of(owner, "Look") is None)
+
+
+class Settings(bpy.types.PropertyGroup, Steering, Scatter):
+    target: EnumProperty(
+        name="Target",
+        items=[
+            ("NEW", "Add New", "Add an avatar at the 3D cursor"),
+            ("ACTIVE", "Change Active", "Change the active avatar, keeping its pose and animation"),
+        ],
+        update=_take_up_origin,
+    )
+    page: IntProperty(name="Page", min=1, default=1, max=10**8, description="Of the gallery")
+    redress_mode: EnumProperty(name="Direction", items=REDRESS_MODES)
+    hands: EnumProperty(name="Hands", items=[(side, side.title(), "") for side in ("both", "left", "right")])
+    in_place: BoolProperty(name="In Place", description="Keep the avatar on the spot instead of covering ground")
+    lit: BoolProperty(
+        name="Use Scene Lights",
+        description="Light avatars like other objects. The Shellsplat engine uses the suns and the world's colour",
+        update=_relight,
+    )
+
+
+CLASSES = (Settings,)
+
+
+def register() -> None:
+    bpy.types.Scene.shellsplat = PointerProperty(type=Settings)  # type: ignore[attr-defined]
+
+
+def unregister() -> None:
+    del bpy.types.Scene.shellsplat  # type: ignore[attr-defined]

@@ -1,0 +1,55 @@
+"""Sets up .venv on first use, then runs `test` or any shellsplat command in it: `python bootstrap.py demo`."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+BLENDERS = {(3, 11): "4.5", (3, 13): "5.3"}  # the bpy that each Python can run
+
+
+def environment(folder: Path, *requirements: str) -> Path:
+    """The interpreter of a virtual environment that has the requirements. They are installed once."""
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    recipe = repr(requirements).encode() + (ROOT / "pyproject.toml").read_bytes()
+    stamp = folder / f"installed-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if not stamp.exists():
+        print(f"Installing into {folder.name}; this takes a few minutes, once", flush=True)
+        if not python.exists():
+            venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        install = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
+        subprocess.run([*install, "--constraint", "constraints.txt", *requirements], cwd=ROOT, check=True)
+        if requirements[0] == "--editable":  # compiles the kernels, so that no later command waits for them
+            subprocess.run([python, "-m", "shellsplat", "doctor"], check=True)
+        stamp.touch()
+    return python
+
+
+def test(arguments: list[str]) -> int:
+    """Blender has an environment of its own, as it pins other versions of NumPy than the backend."""
+    python = environment(ENVIRONMENT, "--editable", ".[dev]")
+    blenders = [path for path in os.environ.get("SHELLSPLAT_TEST_BLENDERS", "").split(os.pathsep) if path]
+    if version := BLENDERS.get(sys.version_info[:2]):
+        blenders.insert(0, str(environment(ROOT / f".venv-blender{version}", f"bpy=={version}.*", "pytest")))
+    variables = os.environ | {"SHELLSPLAT_TEST_BLENDERS": os.pathsep.join(blenders)}
+    return subprocess.run([python, "-m", "pytest", *arguments], cwd=ROOT, env=variables, check=False).returncode
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Shellsplat needs Python 3.11 or newer")
+    try:
+        if arguments[:1] == ["test"]:
+            return test(arguments[1:])
+        python = environment(ENVIRONMENT, "--editable", ".")
+    except subprocess.CalledProcessError:
+        sys.exit("bootstrap.py: the installation failed, for the reason above")
+    return subprocess.run([python, "-m", "shellsplat", *(arguments or ["--help"])], check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

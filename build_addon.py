@@ -1,0 +1,77 @@
+"""Fills wheels/ and builds the extension zip in dist/. It needs only Python and pip."""
+
+import argparse
+import platform
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ADDON = ROOT / "blender_addon"
+# Blender's name for each platform, and the wheel tags that run on it.
+PLATFORMS = {
+    "linux-x64": ["manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux2014_x86_64", "linux_x86_64"],
+    "windows-x64": ["win_amd64"],
+    "macos-arm64": ["macosx_14_0_arm64"],
+}
+PYTHONS = {"4.5": "3.11", "5.2": "3.13", "5.3": "3.13"}  # by Blender version
+
+
+def pip(*arguments: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments], check=True)
+
+
+def fill(folder: Path, target: str, offline: str | None) -> None:
+    """The backend's wheel and uv's. For an `offline` Blender version, also all that the backend needs."""
+    for stale in folder.glob("*.whl"):
+        stale.unlink()
+    pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    tags = [f"--platform={tag}" for tag in PLATFORMS[target]]
+    wanted: list[str | Path] = ["uv"]
+    if offline:
+        wanted += [*folder.glob("shellsplat-*.whl"), "--python-version", PYTHONS[offline]]
+    pip("download", "--only-binary=:all:", "--dest", folder, "--constraint", ROOT / "constraints.txt", *tags, *wanted)
+
+
+def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
+    manifest = (ADDON / "blender_manifest.toml").read_text("utf-8")
+    wheels = wheels / target
+    wheels.mkdir(parents=True, exist_ok=True)
+    fill(wheels, target, offline)
+    suffix = f"-offline-{offline}" if offline else ""
+    path = output / f"shellsplat-{tomllib.loads(manifest)['version']}-{target}{suffix}.zip"
+    output.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr("blender_manifest.toml", f'platforms = ["{target}"]\n{manifest}')
+        archive.write(ROOT / "LICENSE", "LICENSE")
+        for source in sorted(ADDON.rglob("*.py")):
+            archive.write(source, source.relative_to(ADDON))
+        for wheel in sorted(wheels.glob("*.whl")):
+            archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
+    return partial.replace(path)
+
+
+def main() -> None:
+    here = {"Windows": "windows-x64", "Darwin": "macos-arm64"}.get(platform.system(), "linux-x64")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--platform", nargs="+", choices=PLATFORMS, default=[here], help=f"default: {here}")
+    parser.add_argument(
+        "--offline", metavar="BLENDER", nargs="?", choices=PYTHONS,
+        const="4.5" if sys.version_info < (3, 13) else "5.3",
+        help="bundle every wheel for that Blender version's Python (default: the one nearest this Python)",
+    )  # fmt: skip
+    parser.add_argument("--output", type=Path, default=ROOT / "dist")
+    parser.add_argument("--wheels", type=Path, default=ROOT / "wheels")
+    options = parser.parse_args()
+    for target in options.platform:
+        try:
+            print(build(target, options.offline, options.output, options.wheels))
+        except subprocess.CalledProcessError:
+            sys.exit(f"build_addon.py: pip could not get the wheels for {target}")
+
+
+if __name__ == "__main__":
+    main()
