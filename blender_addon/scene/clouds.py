@@ -14,9 +14,9 @@ NATIVE = "type" in bpy.types.PointCloud.bl_rna.properties  # whether this Blende
 SH_ZERO = 0.28209479177387814
 # Each type's property for foreach_get and foreach_set, its width and its NumPy type.
 _TYPES = {
-    "FLOAT": ("value", 1, "f4"), "INT": ("value", 1, "i4"), "BOOLEAN": ("value", 1, "?"), "INT32_2D": ("value", 2, "i4"),
+    "FLOAT": ("value", 1, "f4"), "INT": ("value", 1, "i4"), "BOOLEAN": ("value", 1, "?"),
     "FLOAT_VECTOR": ("vector", 3, "f4"), "FLOAT4": ("vector", 4, "f4"), "FLOAT_COLOR": ("color", 4, "f4"),
-    "QUATERNION": ("value", 4, "f4"), "FLOAT4X4": ("value", 16, "f4"),
+    "QUATERNION": ("value", 4, "f4"), "INT32_2D": ("value", 2, "i4"),
 }  # fmt: skip
 
 

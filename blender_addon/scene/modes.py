@@ -11,7 +11,7 @@ from ..errors import Failure
 
 def select(objects: Sequence[Any], active: Any) -> None:
     layer: Any = bpy.context.view_layer
-    for other in list(layer.objects.selected):
+    for other in list(filter(None, layer.objects.selected)):  # one that was just removed is listed as None
         other.select_set(False)
     for chosen in objects:
         chosen.select_set(True)

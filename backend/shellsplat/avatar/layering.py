@@ -24,6 +24,7 @@ from shellsplat.shells.scaffold import Part
 # Gaussians are sorted by their centres, so layers closer than about their own width bleed through each other.
 _CLEARANCE = 0.005
 _DEEPEST_CLASH = 0.07  # anything farther out is another part of the body, not a layer beneath
+_FOLD = 0.045  # half the widest such span
 _UNDER_SKIRT = 0.45  # how far a ray from an inner thigh may go to meet the skirt
 # How far layers sink once out of sight, to stay there in motion. A leg moves much more than the skirt around it.
 _TUCK, _SKIRT_TUCK = 0.005, 0.028
@@ -42,6 +43,14 @@ class Layering:
         self._eye = self.scaffold.template[self.scaffold.parts == Part.EYES].mean(axis=0)
         exposed = [joint for joint, name in enumerate(figure.skeleton.names) if name in ("head", *HANDS)]
         self._coverable = 1 - self.scaffold.influences.share(exposed) * (self.scaffold.parts == Part.SKIN)
+        sideless = np.abs(self.scaffold.vertices[:, :1]), self.scaffold.vertices[:, 1:]
+        creases = (
+            figure.skeleton.joint("left_shoulder") - (0, 0, 0.09),
+            figure.skeleton.joint("left_hip") * (0, 1, 1) - (0, 0, 0.07),
+        )
+        self._folds = np.any(
+            [np.square(np.hstack(sideless) - crease).sum(axis=1) < 0.09**2 for crease in creases], axis=0
+        )
         naught = np.zeros(len(self.scaffold.vertices), np.float32)
         self._lifts, self._covers = dict.fromkeys(pieces, naught), dict.fromkeys(pieces, naught - 1)
         self._skirted: set[str] = set()
@@ -105,7 +114,11 @@ class Layering:
 
     def _cover(self, outer: str, inners: list[str]) -> None:
         top, bottom = self._soundings[outer]
-        inside = distance_from(np.isnan(top) | (self._coverable < 0.5), self.scaffold, 0.2)
+        bare = np.isnan(top)
+        # Cloth spans the armpits and the crotch without lying over them. They are covered if all around them is.
+        far = distance_from(~bare, self.scaffold, 0.1) > _FOLD
+        bare &= ~self._folds | (distance_from(far, self.scaffold, 0.1) < _FOLD + 0.01)
+        inside = distance_from(bare | (self._coverable < 0.5), self.scaffold, 0.2)
         hidden = inside - (0.022 + 1.3 * np.nan_to_num(bottom).clip(0, 0.09))
         tuck = _TUCK * smoothstep(0.008, 0.03, inside)
         if outer in self._skirted:

@@ -6,6 +6,7 @@ Merged levels are cached on disk and read when first drawn.
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
@@ -105,7 +106,12 @@ class Templates:
     def __getitem__(self, index: int) -> Template:
         if index not in self._ready:
             family, place = divmod(int(index), self.family_size)
-            path = user_cache_path("shellsplat") / "templates" / self.fingerprint / f"{family}-{place}.npz"
+            path = (
+                Path(os.environ.get("SHELLSPLAT_CACHE") or user_cache_path("shellsplat"))
+                / "templates"
+                / self.fingerprint
+                / f"{family}-{place}.npz"
+            )
             self._ready[index] = Template(path, lambda: self._generate(family, place), self._model)
         return self._ready[index]
 

@@ -97,7 +97,7 @@ class _Casting:
             "shoes", lambda item: ("formal" in item.tags or not formal) * ("tall" not in item.tags or not long)
         )
         outfit = {"top": top, "bottom": bottom, "shoes": shoes, "dress": dress}
-        if "bulky" not in tags(dress or top) and self._happens("coat", 0.45):
+        if "bulky" not in tags(dress or top) and self._happens("coat", 0.24):
             outfit["coat"] = self._pick("coat")
         if not female or ("tall" not in tags(shoes) and self.climate == "c" and self._happens("socks", 0.5)):
             outfit["socks"] = self._pick("socks")
@@ -154,7 +154,10 @@ class _Casting:
         picks = {
             "eyes": (self._pick("eyes", lambda item: ("dark" in item.tags) == dark_eyed), None),
             "brows": (self._pick("brows"), np.minimum(0.72 * natural, 0.5 * self.tone)),
-            "lashes": (self._pick("lashes"), np.minimum(0.5 * natural, 0.14)),
+            "lashes": (
+                self._pick("lashes"),
+                np.minimum(0.5 * natural, 0.14) if self.wearer == "f" else 0.5 * self.tone,
+            ),
         }
         if self.wearer == "f" or not self._happens("bald head", 0.03 + 0.2 * self.shape["age"]):
             picks["hair"] = self._pick("hair", hair_suits), worn

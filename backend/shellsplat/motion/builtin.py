@@ -60,7 +60,7 @@ def _wave(phase: Array) -> tuple[Turns, Array]:
     beat, sway = _cycle(phase, 3), _cycle(phase)
     travel = np.column_stack([0.015 + 0.006 * sway, 0 * phase, np.full(len(phase), -0.0062)])
     turns = planted(from_degrees(0, -1.5, 0 * phase), travel, *_FEET) | trunk(0, 4 + 0.5 * beat) | gaze(-2, -5, sway)
-    waving = arm(12 + 3 * beat, -14, 88 + 17 * _cycle(phase, 3, 0.02), -85, palm=70, wrist=-8) | HANDS["open"]
+    waving = arm(38 + 3 * beat, 0, 112, -76 + 13 * _cycle(phase, 3, 0.02), palm=5, wrist=-8) | HANDS["open"]
     return turns | arm() | HANDS["relaxed"] | right(waving), travel
 
 

@@ -43,9 +43,10 @@ def hand(index: float, middle: float, ring: float, pinky: float, thumb: float, s
     """Each finger's curl, from 0 when straight to 1 in a fist."""
     turns = {}
     for finger, curl, fan in zip(("index", "middle", "ring", "pinky"), (index, middle, ring, pinky), (-1, 0, 0.8, 1.8)):
-        for bone, bend in enumerate((80, 95, 62), 1):
-            turns[f"left_{finger}{bone}"] = from_degrees(y=curl * bend, z=(bone == 1) * fan * spread)
-    turns["left_thumb1"] = from_degrees(x=14 * thumb, z=16 * thumb - spread)
+        turns[f"left_{finger}1"] = multiply(from_degrees(y=curl * 80), from_degrees(z=fan * (spread - 6 * curl)))
+        turns[f"left_{finger}2"], turns[f"left_{finger}3"] = from_degrees(y=curl * 95), from_degrees(y=curl * 62)
+    closed = min(max(thumb + 0.4, 0), 0.7)
+    turns["left_thumb1"] = from_degrees(x=10 * thumb, y=-30 * closed, z=14 * thumb + 8 * closed - spread)
     for bone, bend in ((2, 38), (3, 50)):
         turns[f"left_thumb{bone}"] = from_rotvecs(np.radians(bend * thumb) * normalized(np.array([0.7, 0.35, 0.6])))
     return turns

@@ -9,7 +9,7 @@ from shellsplat.motion.limbs import Turns, arm, both, gaze, hand, planted, right
 from shellsplat.rotations import from_degrees
 
 HANDS = {
-    "relaxed": hand(0.17, 0.24, 0.29, 0.33, 0.3, -2),
+    "relaxed": hand(0.17, 0.24, 0.29, 0.33, 0.2, -4),
     "flat": hand(0, 0, 0, 0, 0.1, -3),
     "open": hand(0.03, 0.02, 0.04, 0.05, -0.1, 7),
     "fist": hand(1, 1, 1, 1, 1, -3),
@@ -37,7 +37,7 @@ POSES = {
     "t_pose": Pose(),
     "a_pose": _standing(both(arm(48, elbow=6, inward=0))),
     "at_ease": _standing(
-        trunk(0, 8, 4) | gaze(0, -4, 6) | arm(80, 2, 18) | right(arm(72, -3)),
+        trunk(0, 8, 4) | gaze(0, -4, 6) | arm(69, -3, 14) | right(arm(82, -3)),
         (-0.035, 0, -0.009),
         (0, 5, -4),
         ((0.15, -0.09, 22), (-0.08, 0, -5)),

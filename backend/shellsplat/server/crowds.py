@@ -65,7 +65,7 @@ def _ground(path: str | None) -> grounds.Ground:
 
 
 def _library(people: Crowd, levels: list[int]) -> dict[str, Array]:
-    """Every section end to end. Section `(template * levels + level) * 2 + is_outfit` starts at that row of `bounds`."""
+    """All sections end to end. Row `(template * levels + level) * 2 + is_outfit` of `bounds` is where one starts."""
     sections = [rigged for template in people.templates for level in levels for rigged in template.sections(level)]
     gaussians = Gaussians.concatenate([each.gaussians for each in sections])
     influences = Influences.concatenate([each.influences for each in sections if each.influences])

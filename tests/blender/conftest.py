@@ -1,0 +1,45 @@
+"""These tests run inside real Blender, on the installed zip. tests/test_blender.py starts them."""
+
+import importlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+RESOURCES = tempfile.TemporaryDirectory(prefix="blender é ")
+os.environ["BLENDER_USER_RESOURCES"] = RESOURCES.name
+
+import bpy  # noqa: E402
+from support import PACKAGE  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def installed():
+    archive = os.environ["SHELLSPLAT_TEST_ZIP"]
+    bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
+    yield
+    bpy.ops.preferences.addon_disable(module=PACKAGE)
+    RESOURCES.cleanup()
+
+
+@pytest.fixture(autouse=True)
+def scene(installed):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scene = bpy.context.scene
+    scene.render.resolution_x, scene.render.resolution_y, scene.render.film_transparent = 128, 192, True
+    scene.view_settings.view_transform = "Standard"
+    return scene
+
+
+@pytest.fixture
+def addon():
+    return lambda name: importlib.import_module(f"{PACKAGE}.{name}")
+
+
+@pytest.fixture
+def shared():
+    folder = Path(__file__).parents[3] / "shared"
+    if not folder.is_dir():
+        pytest.skip("the reference data is not beside the checkout")
+    return folder

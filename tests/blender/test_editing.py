@@ -1,0 +1,125 @@
+import bpy
+import numpy as np
+import pytest
+from support import attribute, cloud_of, described, generate, head_of, in_backend, ops, pixels, select
+
+
+def test_changing_an_avatar_keeps_its_animation_and_locks(scene):
+    rig, cloud = generate(1)
+    ops.animate(motion="wave")
+    scene.frame_set(10)
+    action, before = rig.animation_data.action, described(cloud)
+    ops.generate(seed=3, replace=True, lock={"upper", "shoes"})
+    after = described(cloud)
+    assert rig.animation_data.action == action
+    assert after["shape"] != before["shape"]
+    assert [after["pieces"][slot] == before["pieces"][slot] for slot in ("top", "shoes", "skin")] == [True, True, False]
+    assert np.linalg.norm(attribute(cloud) - head_of(rig, "right_wrist"), axis=1).min() < 0.04
+    assert head_of(rig, "right_wrist")[2] > 1.2
+    assert (len(bpy.data.pointclouds), sum("source" in mesh.name for mesh in bpy.data.meshes)) == (1, 1)
+
+
+def test_blend_and_variation_are_passed_on():
+    _, cloud = generate(1, blend_seed=2, blend=0.25, variation_seed=3, variation=0.5, truncation=0.9)
+    origin = described(cloud)["origin"]
+    assert (origin["blend"], origin["vary"], origin["truncation"]) == ([2, 0.25], [3, 0.5], 0.9)
+
+
+def test_wear_recolor_reshape_and_take_off():
+    rig, cloud = generate(5)
+    height = head_of(rig, "head")[2]
+    ops.wear(item="winter_coat")
+    ops.recolor(slot="coat", color=(1, 0, 0), pattern="stripes")
+    ops.reshape(slider="height", value=1)
+    assert described(cloud)["colors"]["coat"] == "#ff0000"
+    assert head_of(rig, "head")[2] > height + 0.03
+    ops.take_off(slot="coat")
+    assert "coat" not in described(cloud)["outfit"]
+    with pytest.raises(RuntimeError, match="cannot go without its top"):
+        ops.take_off(slot="top")
+
+
+def test_sliders_and_swatches_gather_into_one_edit(addon, monkeypatch):
+    _, cloud = generate(5)
+    editing = addon("editing")
+    monkeypatch.setattr(editing, "_PAUSE", 0)
+    editing.control("weight").signed, editing.control("top").color = 0.5, (0, 1, 0)
+    assert editing.control("weight").signed == 0.5 != described(cloud)["shape"]["weight"]
+    while editing.flush():
+        pass
+    assert (described(cloud)["shape"]["weight"], described(cloud)["colors"]["top"]) == (0.5, "#00ff00")
+
+
+def test_own_makehuman_asset(shared):
+    _, cloud = generate(5)
+    asset = next(shared.glob("wardrobe/**/fedora*.mhclo"))
+    ops.wear_asset(filepath=str(asset), slot="hat")
+    assert described(cloud)["outfit"]["hat"] == asset.stem
+
+
+def test_layers_and_shells_show_alone():
+    _, cloud = generate(0)
+    everything = len(attribute(cloud))
+    ops.isolate(layer="hair")
+    assert attribute(cloud)[:, 2].min() > 1
+    ops.isolate(shell=2)
+    assert set(attribute(cloud, "shell", "value", 1, "i4").flat) == {2}
+    ops.isolate()
+    assert len(attribute(cloud)) == everything
+
+
+def test_one_gives_to_many():
+    rigs, clouds = zip(*map(generate, (0, 1, 5)))
+    select(*rigs)
+    with pytest.raises(RuntimeError, match="exactly two"):
+        ops.redress(region="shoes")
+    ops.redress(region="shoes", mode="GIVE")
+    assert len({described(cloud)["outfit"]["shoes"] for cloud in clouds}) == 1
+
+
+def test_redress_by_body_part_and_by_selected_points():
+    (rig, cloud), (other, _) = generate(1), generate(5)
+    select(cloud, other)
+    with pytest.raises(RuntimeError, match="Select some"):
+        ops.redress(region="selection")
+    points = attribute(cloud)
+    chosen = (points[:, 0] > 0) & (points[:, 2] > 0.95) & (points[:, 2] < 1.35)
+    cloud.data.attributes.new(".selection", "BOOLEAN", "POINT").data.foreach_set("value", chosen)
+    ops.redress(region="selection")
+    points, albedo = attribute(cloud), attribute(cloud, "albedo", "color", 4)
+    chest = (np.abs(points[:, 2] - 1.15) < 0.05) & (np.abs(np.abs(points[:, 0]) - 0.08) < 0.03)
+    red = albedo[:, 0] > 2 * albedo[:, 2]
+    assert red[chest & (points[:, 0] > 0)].mean() < 0.1 < 0.9 < red[chest & (points[:, 0] < 0)].mean()
+    select(rig, other)
+    ops.redress(region="legs")
+    assert described(cloud)["origin"]["edits"][-1] == "redress legs"
+
+
+def test_avatar_file_goes_out_and_comes_back(tmp_path):
+    _, cloud = generate(9)
+    path = tmp_path / "ünï code" / "a.npz"
+    ops.export_avatar(filepath=str(path))
+    assert int(in_backend("print(len(ss.load_avatar(sys.argv[1]).posed()))", path)) == len(attribute(cloud))
+    ops.import_avatar(filepath=str(path))
+    assert np.array_equal(attribute(cloud_of(bpy.context.active_object)), attribute(cloud))
+    assert sum(each.type == "POINTCLOUD" for each in bpy.context.scene.objects) == 2
+
+
+def test_gallery_draws_a_page(addon, monkeypatch):
+    gallery = addon("gallery")
+    monkeypatch.setattr(gallery, "PAGE", 2)
+    gallery.icons(40, 0.7)
+    while not gallery._job.advance(1):
+        pass
+    pictures = [np.array(preview.image_pixels_float) for preview in gallery._previews.values()]
+    assert len(pictures) == 2
+    assert pictures[0].size == 256 * 256 * 4
+    assert np.abs(pictures[0] - pictures[1]).mean() > 0.01
+
+
+def test_preview_makes_a_packed_image(tmp_path):
+    generate(1)
+    ops.preview()
+    (image,) = (image for image in bpy.data.images if image.packed_file)
+    (tmp_path / "a.png").write_bytes(image.packed_file.data)
+    assert pixels(tmp_path / "a.png")[..., 3].mean() > 0.1

@@ -1,0 +1,122 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+from support import NATIVE, attribute, cloud_of, described, generate, in_backend, ops, pixels, psnr, rendered, select
+
+_WITHOUT_ADDON = """
+import sys, bpy, numpy as np
+from support import attribute, rendered
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1] + "/shot.blend")
+assert not hasattr(bpy.context.scene, "shellsplat")
+cloud = bpy.data.objects["Avatar 3 splats"]
+before = attribute(cloud)
+picture = rendered(sys.argv[1] + "/plain.png", "CYCLES")
+cloud.parent.pose.bones["head"].rotation_quaternion = (0.9, 0, 0.4, 0)
+np.savez(sys.argv[1] + "/plain.npz", before=before, after=attribute(cloud), picture=picture)
+"""
+
+
+def test_generate_pose_swap_render_save_and_reopen(tmp_path):
+    (first, cloud), (second, other) = generate(3), generate(5)
+    assert getattr(cloud.data, "type", "POINTS") == ("GAUSSIAN_SPLAT" if NATIVE else "POINTS")
+    assert len(first.data.bones) == 52
+    straight = attribute(cloud)
+    first.pose.bones["left_elbow"].rotation_quaternion = (0.707, 0.707, 0, 0)
+    moved = np.linalg.norm(attribute(cloud) - straight, axis=1)
+    assert moved.max() > 0.3
+    assert moved[straight[:, 0] < -0.05].max() < 1e-3
+
+    tops = [described(each)["pieces"]["top"] for each in (cloud, other)]
+    select(first, second)
+    ops.redress(region="upper", mode="SWAP")
+    assert [described(each)["pieces"]["top"] for each in (other, cloud)] == tops
+    assert attribute(cloud)[:, 1].min() < -0.35  # the forearm still points forward
+
+    ops.render(filepath=str(tmp_path / "a.png"))
+    picture, posed = pixels(tmp_path / "a.png"), attribute(cloud)
+    assert picture[:, :64, 3].mean() > 0.08 < picture[:, 64:, 3].mean()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    ops.render(filepath=str(tmp_path / "b.png"))
+    assert np.array_equal(pixels(tmp_path / "b.png"), picture)
+    ops.redress(region="lower")
+
+    subprocess.run([sys.executable, "-c", _WITHOUT_ADDON, tmp_path], check=True, cwd=Path(__file__).parent)
+    plain = np.load(tmp_path / "plain.npz")
+    assert np.allclose(plain["before"], posed, atol=1e-6)
+    assert np.abs(plain["after"] - posed).max() > 0.03
+    assert psnr(plain["picture"], picture) > 20
+
+
+def test_nodes_skin_as_the_backend_does(tmp_path, scene):
+    _, cloud = generate(8)
+    scene.render.fps = 30
+    ops.animate(motion="kick")
+    scene.frame_set(24)
+    code = "g = ss.load_model().generate(8).posed(ss.load_motion('kick')[23]); np.savez(sys.argv[1], **g.columns())"
+    in_backend(code, tmp_path / "posed.npz")
+    wanted = np.load(tmp_path / "posed.npz")
+    assert np.abs(attribute(cloud) - wanted["means"]).max() < 1e-4
+    agreement = np.abs((attribute(cloud, "rotation", "value", 4) * wanted["quats"]).sum(axis=1))
+    assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 5
+
+
+def test_no_handler_is_installed():
+    generate(1)
+    lists = [
+        handlers for name in dir(bpy.app.handlers) if isinstance(handlers := getattr(bpy.app.handlers, name), list)
+    ]
+    assert not [handler for handlers in lists for handler in handlers if "shellsplat" in handler.__module__]
+
+
+def test_duplicate_rename_scale_and_delete(addon):
+    rig, cloud = generate(2)
+    original = attribute(cloud)
+    bpy.ops.object.duplicate()
+    if bpy.app.version < (5, 2):
+        addon("scene.strays").rebind()  # a timer does this in a window
+    twin = bpy.context.active_object
+    twin.name, cloud_of(twin).name, twin.scale = "Twin", "Points", (2, 2, 2)
+    ops.pose(preset="cheering")
+    assert np.array_equal(attribute(cloud), original)
+    assert attribute(cloud_of(twin))[:, 2].max() > original[:, 2].max() + 0.1
+    ops.generate(seed=4, replace=True)
+    assert [described(each)["origin"]["seed"] for each in (cloud, cloud_of(twin))] == [2, 4]
+    bpy.ops.object.delete()
+    assert set(bpy.context.scene.objects) == {rig, cloud}
+    assert np.array_equal(attribute(cloud), original)
+
+
+def test_append(tmp_path):
+    rig, cloud = generate(2)
+    names, posed = [rig.name, cloud.name], attribute(cloud)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    other, _ = generate(6)
+    bpy.ops.wm.append(directory=str(tmp_path / "library.blend/Object"), files=[{"name": name} for name in names])
+    cloud = bpy.data.objects[names[1]]
+    assert np.allclose(attribute(cloud), posed)
+    select(cloud, other)
+    ops.redress(region="shoes")
+    assert described(cloud)["outfit"]["shoes"] == described(cloud_of(other))["outfit"]["shoes"]
+
+
+def test_undo():
+    name = generate(2)[1].name
+    bpy.ops.ed.undo_push(message="Generated")
+    ops.wear(item="suit")
+    bpy.ops.ed.undo_push(message="Dressed")
+    bpy.ops.ed.undo()
+    assert "dress" not in described(bpy.data.objects[name])["outfit"]
+    ops.wear(item="brogues")
+    assert described(bpy.data.objects[name])["outfit"]["shoes"] == "brogues"
+
+
+def test_blender_draws_what_the_backend_draws(tmp_path):
+    generate(7)
+    ops.add_camera()
+    ours = rendered(tmp_path / "ours.png", "SHELLSPLAT")
+    assert psnr(rendered(tmp_path / "cycles.png", "CYCLES"), ours) > 23

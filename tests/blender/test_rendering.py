@@ -1,0 +1,133 @@
+import json
+
+import bpy
+import numpy as np
+import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from mathutils import Vector
+from support import NATIVE, attribute, generate, in_backend, ops, pixels, psnr, rendered
+
+EEVEE = "BLENDER_EEVEE_NEXT" if bpy.app.version < (5,) else "BLENDER_EEVEE"
+_CAMERAS = [
+    {"lens": 35},
+    {"lens": 80, "shift_x": 0.1, "shift_y": -0.15},
+    {"sensor_fit": "VERTICAL", "sensor_height": 30, "shift_x": -0.1},
+    {"sensor_fit": "HORIZONTAL", "sensor_width": 20},
+    {"type": "ORTHO", "ortho_scale": 3, "shift_y": 0.1},
+]
+
+
+@pytest.mark.parametrize("settings", _CAMERAS)
+def test_the_engine_matches_blenders_camera(settings, addon, scene, tmp_path):
+    clouds, place = addon("scene.clouds"), Vector((0.3, 0.2, -0.25))
+    dot = bpy.data.objects.new("Dot", clouds.new("Dot", 1))
+    clouds.write(dot.data, "scale", "FLOAT_VECTOR", np.full((1, 3), 0.03))
+    clouds.write(dot.data, "rotation", "QUATERNION", np.eye(1, 4))
+    clouds.write(dot.data, "albedo", "FLOAT_COLOR", np.ones((1, 4)))
+    scene.collection.objects.link(dot)
+    bpy.ops.object.camera_add(location=(0.5, -5, 0.3), rotation=(1.5, 0.1, 0.05))
+    dot.location, scene.camera, scene.render.pixel_aspect_x = place, bpy.context.active_object, 1.2
+    for name, value in settings.items():
+        setattr(scene.camera.data, name, value)
+    alpha = rendered(tmp_path / "dot.png", "SHELLSPLAT")[..., 3]
+    found = (np.indices(alpha.shape) * alpha).sum(axis=(1, 2)) / alpha.sum() + 0.5
+    x, y, _ = world_to_camera_view(scene, scene.camera, place)
+    assert np.abs(found - ((1 - y) * 192, x * 128)).max() < 0.1
+
+
+def test_f12_has_the_backends_colours_and_honours_a_border(scene, tmp_path):
+    generate(4)
+    ops.render(filepath=str(tmp_path / "direct.png"))
+    whole = rendered(tmp_path / "f12.png", "SHELLSPLAT")
+    assert psnr(whole, pixels(tmp_path / "direct.png")) > 45
+    render = scene.render
+    render.use_border, render.border_min_x, render.border_min_y, render.border_max_y = True, 0.5, 0.25, 0.75
+    assert psnr(rendered(tmp_path / "part.png", "SHELLSPLAT")[48:144, 64:], whole[48:144, 64:]) > 40
+
+
+def test_depth_and_normal_passes(scene, tmp_path):
+    generate(4)
+    ops.add_camera()
+    bpy.context.view_layer.use_pass_z = bpy.context.view_layer.use_pass_normal = True
+    settings = scene.render.image_settings
+    if hasattr(settings, "media_type"):
+        settings.media_type = "MULTI_LAYER_IMAGE"
+    settings.file_format, scene.render.engine, scene.render.filepath = (
+        "OPEN_EXR_MULTILAYER",
+        "SHELLSPLAT",
+        str(tmp_path / "a.exr"),
+    )
+    bpy.ops.render.render(write_still=True)
+    code = """import OpenEXR, json
+parts = OpenEXR.File(sys.argv[1], separate_channels=True).parts
+print(json.dumps({name: float(each.pixels[65, 64]) for part in parts for name, each in part.channels.items()}))"""
+    chest = json.loads(in_backend(code, tmp_path / "a.exr"))
+    assert chest["ViewLayer.Combined.A"] > 0.95
+    assert 0.05 < -scene.camera.location.y - chest["ViewLayer.Depth.Z"] < 0.3
+    assert chest["ViewLayer.Normal.Y"] < -0.8
+
+
+@pytest.mark.parametrize("engine", ["SHELLSPLAT", "CYCLES", EEVEE])
+def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
+    generate(7)
+    ops.add_camera()
+    scene.render.resolution_percentage = 50
+    bpy.ops.object.light_add(type="SUN", rotation=(0, 1.3, -0.3))
+    bpy.context.active_object.data.energy = 3
+    unlit = rendered(tmp_path / "unlit.png", engine)
+    scene.shellsplat.lit = True
+    lit, solid = rendered(tmp_path / "lit.png", engine), unlit[..., 3] > 0.9
+    left, right = (
+        lit[:, half][solid[:, half], :3].mean() / unlit[:, half][solid[:, half], :3].mean() for half in np.s_[:32, 32:]
+    )
+    assert right > 1.3 * left
+    assert right > 0.5
+
+
+def test_an_avatar_casts_a_shadow_among_ordinary_objects(scene, tmp_path):
+    generate(7)
+    ops.add_camera()
+    bpy.ops.mesh.primitive_plane_add(size=10, location=(0, 0.5, 0), rotation=(np.pi / 2, 0, 0))
+    bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2, 0, 0.75))
+    wall = rendered(tmp_path / "a.png", "CYCLES")[60:90, :, :3]
+    assert wall[:, 12:24].mean() < 0.5 * wall[:, -12:].mean()
+
+
+def test_turntable_video_and_sequences(scene, tmp_path):
+    generate(0)
+    scene.frame_end = 4
+    ops.turntable()
+    ops.render(filepath=str(tmp_path / "turn.mp4"), credits=True)
+    ops.render(filepath=str(tmp_path / "turn_##.exr"), animation=True)
+    code = "import av; print(len(list(av.open(sys.argv[1]).decode(video=0))))"
+    assert in_backend(code, tmp_path / "turn.mp4").strip() == "4"
+    front, side, back, _ = (pixels(tmp_path / f"turn_0{frame}.exr")[..., 3].sum() for frame in (1, 2, 3, 4))
+    assert side < 0.8 * min(front, back)
+    assert "CC" in (tmp_path / "turn.credits.txt").read_text("utf-8")
+    assert scene.frame_current == 1
+
+
+def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
+    rig, cloud = generate(1)
+    generate(2)
+    rig.location, rig.scale, scene.frame_end = (1, 2, 0), (2, 2, 2), 2
+    bpy.ops.object.select_all(action="DESELECT")
+    bpy.context.view_layer.objects.active = rig
+    wanted = attribute(cloud) * 2 + (1, 2, 0)
+    ops.export_splats(filepath=str(tmp_path / "a.ply"), selected=True, animation=True)
+    ops.export_splats(filepath=str(tmp_path / "a.glb"), selected=True)
+    ops.export_splats(filepath=str(tmp_path / "a.spz"), selected=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.glb", "a.spz", "a0001.ply", "a0002.ply"]
+    readers = [
+        lambda: bpy.ops.wm.ply_import(filepath=str(tmp_path / "a0002.ply"), forward_axis="Z", up_axis="NEGATIVE_Y")
+    ]
+    if NATIVE:
+        readers.append(lambda: bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb")))
+    for read in readers:
+        read()
+        imported = bpy.context.selected_objects[0]
+        points, matrix = attribute(imported), np.array(imported.matrix_world)
+        assert np.abs(points @ matrix[:3, :3].T + matrix[:3, 3] - wanted).max() < 1e-3
+        if NATIVE:
+            assert imported.data.type == "GAUSSIAN_SPLAT"
+            assert np.allclose(attribute(imported, "scale"), 2 * attribute(cloud, "scale"), rtol=1e-3)

@@ -1,0 +1,67 @@
+import json
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from shellsplat.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line, *more: main([*line.split(), *map(str, more)])
+
+
+def test_the_main_job(run, capsys):
+    assert run("generate --seed 7 -o a.npz --truncation 0.7") == run("generate --seed 8 -o b.npz --wear suit") == 0
+    assert run("redress a.npz --from b.npz --region upper -o c.npz") == 0
+    assert run("edit c.npz --color dress=aa0000 --shape weight=0.5 --remove hair -o c.npz") == 0
+    assert run("render c.npz -o c.png --size 96x128 --motion walk --frame 10 --device cpu") == 0
+    assert run("render c.npz -o c.mp4 --size 64x64 --motion jog --detail 3000") == 0
+    assert run("export c.npz -o c_###.ply --motion walk --frames 2 --credits") == run("info c.npz") == 0
+    assert json.loads(capsys.readouterr().out)["outfit"]["dress"] == "suit"
+    red, green, _, alpha = np.asarray(Image.open("c.png"), float)[50:60, 44:52].mean(axis=(0, 1))
+    assert red > 1.5 * green < alpha
+    assert len(list(av.open("c.mp4").decode(video=0))) == 22
+
+
+def test_demo(run, tmp_path):
+    assert run("demo") == 0
+    assert {path.name for path in (tmp_path / "demo").iterdir()} == {
+        "avatars.jpg",
+        "redress.jpg",
+        "walk.mp4",
+        "demo.credits.txt",
+    }
+    assert np.asarray(Image.open("demo/avatars.jpg")).std() > 30
+
+
+def test_doctor_says_which_renderer_and_why(run, capsys):
+    assert run("doctor") == 0
+    assert "because" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("render missing.npz -o a.png", "No such file"),
+        ("render AVATAR -o a.gif", "ends in"),
+        ("render AVATAR -o a.png --size 99999x10", "8192"),
+        ("render AVATAR -o a.png --motion dance", "walk"),
+        ("render AVATAR -o a.mp4 --motion walk --frames 1000000000", "100,000"),
+        ("redress AVATAR --from AVATAR --region tail -o a.npz", "tail"),
+        ("generate --wear siut -o a.npz", "did you mean suit"),
+        ("generate --model . -o a.npz", "model.json"),
+        ("crowd --count 100000000 -o a.mp4", "100,000"),
+        ("crowd --size 0x0 -o a.mp4", "pixels"),
+        ("bake . -o out", "at least one asset"),
+        ("train . -o out", "bake.json"),
+    ],
+)
+def test_errors_are_one_line_and_write_nothing(run, avatar_file, tmp_path, capsys, line, cause):
+    assert run("", *(avatar_file if word == "AVATAR" else word for word in line.split())) == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert cause in message
+    assert not list(tmp_path.iterdir())

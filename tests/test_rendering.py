@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import shellsplat
+from shellsplat import Camera, Gaussians, ShellsplatError
+from shellsplat.arrays import normalized
+from shellsplat.render import cpu, reference
+from shellsplat.render.devices import choose
+from shellsplat.render.framing import frame_figure
+from shellsplat.render.measures import premultiplied, psnr
+from shellsplat.render.scene import transformed
+
+
+def _cloud(seed, count):
+    random = np.random.default_rng(seed)
+    columns = (
+        random.normal(0, 0.8, (count, 3)),
+        normalized(random.normal(size=(count, 4))),
+        np.exp(random.uniform(-6, -1, (count, 3))),
+        random.uniform(size=count),
+        random.uniform(size=(count, 3)),
+    )
+    return Gaussians(*(column.astype(np.float32) for column in columns))
+
+
+@given(st.integers(0, 10**6), st.integers(0, 300), st.integers(1, 90), st.integers(1, 90), st.booleans(), st.booleans())
+def test_the_cpu_rasteriser_matches_the_reference(seed, count, width, height, orthographic, antialiased):
+    cloud, camera = _cloud(seed, count), Camera.look_at((0.5, -2, 0.3), (0, 0, 0), (width, height), 50)
+    camera = replace(camera, orthographic=orthographic, near=0.5, far=3, center=(0.4 * width, 0.6 * height))
+    fast, slow = (module.rasterize(cloud, camera, antialiased) for module in (cpu, reference))
+    assert np.abs(premultiplied(fast.rgba) - premultiplied(slow.rgba)).max() < 0.01
+    assert np.abs(fast.depth - slow.depth)[slow.rgba[..., 3] > 0.5].max(initial=0) < 0.02
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_posed_avatar_matches_the_reference_to_45_db(avatar, walk, device):
+    if device == "cuda" and choose().name != "cuda":
+        pytest.skip(f"no GPU: {choose().reason}")
+    (camera,) = frame_figure(avatar.skeleton, [walk[5]], (256, 256), 30)
+    wanted = reference.rasterize(avatar.posed(walk[5]), camera).rgba
+    assert psnr(shellsplat.render(avatar, walk[5], camera=camera, device=device), wanted) > 45
+
+
+def test_non_finite_gaussians_are_left_out():
+    cloud, camera = _cloud(1, 64), Camera.look_at((0, -3, 0), (0, 0, 0), (48, 48))
+    wanted = cpu.rasterize(cloud[np.arange(4, 64)], camera).rgba
+    cloud.means[0], cloud.scales[1], cloud.opacities[2], cloud.quats[3] = np.inf, np.nan, np.nan, np.nan
+    assert np.allclose(cpu.rasterize(cloud, camera).rgba, wanted, atol=1e-6)
+
+
+def test_the_default_picture_frames_the_figure_whatever_it_wears(model, avatar):
+    picture = shellsplat.render(avatar, size=(200, 150))
+    assert picture.shape == (150, 200, 4)
+    assert picture[[0, -1], :, 3].max() == picture[:, [0, -1], 3].max() == 0
+    shod = shellsplat.render(avatar.wear(model.piece("over_knee_boots")), size=(200, 150))
+    assert np.allclose(shod[:60], picture[:60], atol=0.02)
+
+
+@given(st.lists(st.floats(-2, 2), min_size=12, max_size=12))
+def test_any_matrix_carries_covariances_along(values):
+    def covariances(cloud):
+        spans = shellsplat.rotations.to_matrices(cloud.quats) * cloud.scales[:, None]
+        return spans @ spans.mT
+
+    cloud, matrix = _cloud(2, 20), np.vstack([np.reshape(values, (3, 4)) + np.eye(3, 4), [0, 0, 0, 1]])
+    assert np.allclose(
+        covariances(transformed(cloud, matrix)), matrix[:3, :3] @ covariances(cloud) @ matrix[:3, :3].T, atol=1e-4
+    )
+
+
+def test_impossible_requests_are_refused(avatar):
+    for options, cause in (({"size": (0, 5)}, "pixels"), ({"size": (10**5, 5)}, "8192"), ({"device": "tpu"}, "tpu")):
+        with pytest.raises(ShellsplatError, match=cause):
+            shellsplat.render(avatar, **options)
