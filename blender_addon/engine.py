@@ -43,8 +43,9 @@ class Engine(bpy.types.RenderEngine):
         camera, render, names = shot["camera"], depsgraph.scene.render, _wanted(depsgraph.view_layer)
         if render.use_border:
             (width, height), (x, y) = camera["size"], camera["center"]
-            left, top = int(render.border_min_x * width), height - int(render.border_min_y * height) - self.resolution_y
-            camera |= {"size": (self.resolution_x, self.resolution_y), "center": (x - left, y - top)}
+            left, right = int(render.border_min_x * width), int(render.border_max_x * width)
+            bottom, top = int(render.border_min_y * height), int(render.border_max_y * height)
+            camera |= {"size": (right - left, top - bottom), "center": (x - left, y - height + top)}
         with scratch() as folder:
             snapshot.write_splats(depsgraph, folder / "scene.npz", lambda _: True)
             task = call("passes", output=folder / "pass", scene=folder / "scene.npz", shot=shot, names=names)

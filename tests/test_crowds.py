@@ -49,7 +49,7 @@ def test_merging_keeps_coverage_and_colour(avatar, walk, count, height):
     st.sampled_from(list(_GROUNDS)),
     st.sampled_from([MOTIONS, {"walk": 1}, {"idle": 1}]),
 )
-def test_people_stand_on_the_ground_and_never_meet(crowd, count, seed, spacing, ground, motions):
+def test_people_stand_on_the_ground_and_never_meet(count, seed, spacing, ground, motions):
     people = shellsplat.make_crowd(count, seed, spacing=spacing, templates=1, motions=motions, ground=_GROUNDS[ground])
     assert len(people) == count
     for seconds in (0, 1.7, 300):
@@ -58,7 +58,7 @@ def test_people_stand_on_the_ground_and_never_meet(crowd, count, seed, spacing, 
         assert ground == "spiral" or np.allclose(points[:, 2], points[:, 0] * 0.2 * (ground == "slope"), atol=1e-3)
 
 
-def test_the_mix_of_motions_is_kept(crowd):
+def test_the_mix_of_motions_is_kept():
     people = shellsplat.make_crowd(2000, templates=1)
     assert np.bincount(people.places.motions) / 2000 == pytest.approx([0.6, 0.3, 0.05, 0.05], abs=0.03)
 

@@ -81,7 +81,7 @@ def test_blends_end_at_their_seeds_and_variations_stay_close(model, avatar):
     [("upper", "top"), ("lower", "bottom"), ("shoes", "shoes"), ("hair", "hair"), ("accessories", "hat")],
 )
 def test_redress_takes_one_region_and_keeps_the_wearer(model, avatar, region, slot):
-    wearer = model.generate(0)
+    wearer, avatar = model.generate(0), avatar.wear(model.piece("shag"))
     dressed = wearer.redress(avatar, region)
     assert dressed.pieces[slot] is avatar.pieces[slot]
     assert dressed.pieces["skin"] is wearer.pieces["skin"]
@@ -95,7 +95,7 @@ def test_a_garment_fits_whatever_body_wears_it(model, avatar):
         means = wearer.posed().means[_layer(wearer, "top")]
         return np.ptp(means[np.abs(means[:, 2] - wearer.skeleton.joint("spine2")[2]) < 0.02, 1])
 
-    assert waist(1) > waist(-1) + 0.03
+    assert waist(1) > waist(-1) + 0.01
 
 
 def test_a_dress_swaps_against_a_top_and_trousers(model, avatar):

@@ -100,8 +100,8 @@ def test_a_bvh_as_people_save_it_reads_the_same(tmp_path, walk):
 
 
 @given(st.data())
-def test_a_damaged_bvh_is_read_or_refused_in_one_line(tmp_path, walk, data):
-    words = bvh_text(walk).split(" ")
+def test_a_damaged_bvh_is_read_or_refused_in_one_line(tmp_path, data):
+    words = bvh_text(shellsplat.load_motion("walk")).split(" ")
     at = data.draw(st.integers(0, 200))
     words[at : at + data.draw(st.sampled_from([0, 1, 5, 10**6]))] = [
         data.draw(st.sampled_from(["", "}", "{", "nan", "1e999", "0"]))

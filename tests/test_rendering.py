@@ -41,6 +41,7 @@ def test_a_posed_avatar_matches_the_reference_to_45_db(avatar, walk, device):
     if device == "cuda" and choose().name != "cuda":
         pytest.skip(f"no GPU: {choose().reason}")
     (camera,) = frame_figure(avatar.skeleton, [walk[5]], (256, 256), 30)
+    avatar = shellsplat.simplify(avatar, 40_000)  # the reference takes a tenth of a millisecond for each
     wanted = reference.rasterize(avatar.posed(walk[5]), camera).rgba
     assert psnr(shellsplat.render(avatar, walk[5], camera=camera, device=device), wanted) > 45
 

@@ -16,7 +16,7 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz", "reassoc", "afn"}}
 
 kernel = numba.njit(cache=True, **_OPTIONS)
-inline = numba.njit(forceinline=True, **_OPTIONS)
+inline = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)  # allocates nothing, so counts no references
 
 
 @cache

@@ -78,6 +78,18 @@ def store_halves(_: Any, array: Any, first: Any, second: Any, value: Any) -> Any
     return _instruction(types.none, emit, array, types.intp, types.intp, value)
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts loading the cache line at a flat index."""
+
+    def emit(builder: Any, data: Any, i: Any) -> None:
+        address, word = builder.bitcast(builder.gep(data, [i]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))])
+
+    return _instruction(types.none, emit, array, types.intp)
+
+
 def _columns(width: int) -> Any:
     @intrinsic
     def columns(_: Any, array: Any, index: Any) -> Any:
@@ -150,16 +162,14 @@ def _polynomial(builder: Any, x: Any, coefficients: tuple[float, ...]) -> Any:
 
 @intrinsic
 def exp2(_: Any, power: Any) -> Any:
-    """2 ** power to one part in 5,000, for powers from -126 to 126."""
+    """2 ** power to one part in 580, for powers from -126 to 126."""
 
     def emit(builder: Any, x: Any) -> Any:
         # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
         magic = _FLOATS([12582912.0] * LANES)
         shifted = builder.fadd(x, magic)
-        whole = builder.sub(builder.bitcast(shifted, _INTS), builder.bitcast(magic, _INTS))
-        fraction = builder.fsub(x, builder.sitofp(whole, _FLOATS))
-        value = _polynomial(builder, fraction, (0.05517167, 0.24261112, 0.69326099, 0.99992807))
-        exponent = builder.shl(whole, _INTS([23] * LANES))
+        value = _polynomial(builder, builder.fsub(x, builder.fsub(shifted, magic)), (0.23842893, 0.70344800, 1.00044314))
+        exponent = builder.shl(builder.bitcast(shifted, _INTS), _INTS([23] * LANES))
         return builder.bitcast(builder.add(builder.bitcast(value, _INTS), exponent), _FLOATS)
 
     return _instruction(_lanes, emit, power)

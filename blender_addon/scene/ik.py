@@ -8,11 +8,13 @@ import math
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from . import armature
 from .modes import edit_bones
 
 _NAME = "Shellsplat IK"
+_PREBEND = math.radians(1.5)
 # Each control's limb, from the root to the tip, and the way that its middle joint bends.
 _LIMBS = {
     f"{side}_{control}_ik": (tuple(f"{side}_{joint}" for joint in joints), bend)
@@ -45,6 +47,8 @@ def _add(rig: Any, matrices: dict[str, Any]) -> None:
         control.matrix_basis = control.bone.matrix_local.inverted() @ matrices[tip]
         hinge.lock_ik_y = hinge.lock_ik_z = hinge.use_ik_limit_x = True
         hinge.ik_min_x, hinge.ik_max_x = sorted((0, bend * math.radians(160)))
+        if hinge.matrix_basis.to_quaternion().angle < _PREBEND:  # the solver cannot start from a straight limb
+            hinge.matrix_basis = Matrix.Rotation(bend * _PREBEND, 4, "X")
         reach, turn = hinge.constraints.new("IK"), rig.pose.bones[tip].constraints.new("COPY_ROTATION")
         reach.chain_count = 2
         for constraint in (reach, turn):

@@ -54,7 +54,7 @@ def pixels(path):
 def rendered(path, engine):
     scene = bpy.context.scene
     scene.render.engine, scene.render.filepath = engine, str(path)
-    scene.cycles.samples, scene.cycles.use_denoising, scene.eevee.taa_render_samples = 16, False, 6
+    scene.cycles.samples, scene.cycles.use_denoising, scene.eevee.taa_render_samples = 16, False, 4
     bpy.ops.render.render(write_still=True)
     return pixels(path)
 

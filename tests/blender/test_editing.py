@@ -88,6 +88,7 @@ def test_redress_by_body_part_and_by_selected_points():
     ops.redress(region="selection")
     points, albedo = attribute(cloud), attribute(cloud, "albedo", "color", 4)
     chest = (np.abs(points[:, 2] - 1.15) < 0.05) & (np.abs(np.abs(points[:, 0]) - 0.08) < 0.03)
+    chest &= attribute(cloud, "layer", "value", 1, "i4")[:, 0] == described(cloud)["layers"].index("top")
     red = albedo[:, 0] > 2 * albedo[:, 2]
     assert red[chest & (points[:, 0] > 0)].mean() < 0.1 < 0.9 < red[chest & (points[:, 0] < 0)].mean()
     select(rig, other)

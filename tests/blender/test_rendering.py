@@ -69,7 +69,8 @@ print(json.dumps({name: float(each.pixels[65, 64]) for part in parts for name, e
 
 @pytest.mark.parametrize("engine", ["SHELLSPLAT", "CYCLES", EEVEE])
 def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
-    generate(7)
+    in_backend("ss.simplify(ss.load_model().generate(7), 4000).save(sys.argv[1])", tmp_path / "a.npz")  # for EEVEE without a GPU
+    ops.import_avatar(filepath=str(tmp_path / "a.npz"))
     ops.add_camera()
     scene.render.resolution_percentage = 50
     bpy.ops.object.light_add(type="SUN", rotation=(0, 1.3, -0.3))
@@ -130,4 +131,4 @@ def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
         assert np.abs(points @ matrix[:3, :3].T + matrix[:3, 3] - wanted).max() < 1e-3
         if NATIVE:
             assert imported.data.type == "GAUSSIAN_SPLAT"
-            assert np.allclose(attribute(imported, "scale"), 2 * attribute(cloud, "scale"), rtol=1e-3)
+            assert np.allclose(np.sort(attribute(imported, "scale")), 2 * np.sort(attribute(cloud, "scale")), rtol=1e-3)

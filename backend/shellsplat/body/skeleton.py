@@ -1,14 +1,15 @@
 """A joint hierarchy and its forward kinematics."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from shellsplat import rotations
-from shellsplat.arrays import Array, normalized
+from shellsplat.arrays import Array
 from shellsplat.body.pose import Pose
+from shellsplat.kernels import kernel
+from shellsplat.vectors import axes, combine, multiply, plus, put3, put4, row3, row4, unit_quat
 
 
 class Transforms(NamedTuple):
@@ -35,28 +36,17 @@ class Skeleton:
     def hip_height(self) -> float:
         return float(self.joint("left_hip")[2])
 
-    @cached_property
-    def _generations(self) -> list[Array]:
-        """The root's children, then theirs, and so on."""
-        depths = np.zeros(len(self.parents), int)
-        for joint, parent in enumerate(self.parents[1:], 1):
-            depths[joint] = depths[parent] + 1
-        return [np.flatnonzero(depths == depth) for depth in range(1, depths.max() + 1)]
-
     def forward(self, local: Array, translation: Array) -> Transforms:
         """From turns relative to the parents, [..., J, 4], and the root's translation in metres, [..., 3]."""
-        turns = normalized(local)
-        for joints in self._generations:
-            turns[..., joints, :] = rotations.multiply(turns[..., self.parents[joints], :], turns[..., joints, :])
-        return self.turned(turns, translation)
+        turns, shifts = np.array(local, float, order="C"), np.empty((*local.shape[:-1], 3))
+        shifts[..., 0, :] = translation
+        count, parents = len(self.names), np.asarray(self.parents, np.int64)
+        _forward(parents, np.asarray(self.joints, float, "C"), turns.reshape(-1, count, 4), shifts.reshape(-1, count, 3))
+        return Transforms(turns, shifts)
 
     def turned(self, turns: Array, translation: Array) -> Transforms:
         """Like `forward`, from turns relative to the world."""
-        positions = rotations.rotate(turns[..., self.parents, :], self.joints - self.joints[self.parents])
-        positions[..., 0, :] = self.joints[0] + translation
-        for joints in self._generations:
-            positions[..., joints, :] += positions[..., self.parents[joints], :]
-        return Transforms(turns, positions - rotations.rotate(turns, self.joints))
+        return self.forward(self.local(turns), translation)
 
     def transforms(self, pose: Pose) -> Transforms:
         local = np.array([pose.quats.get(name, rotations.IDENTITY) for name in self.names], float)
@@ -67,3 +57,20 @@ class Skeleton:
         local = rotations.multiply(rotations.inverse(turns[..., self.parents, :]), turns)
         local[..., 0, :] = turns[..., 0, :]
         return local
+
+
+@kernel
+def _forward(parents: Array, joints: Array, turns: Array, shifts: Array) -> None:
+    """In place: `turns` become the world's, and `shifts`, which hold the root's translation, are filled in."""
+    for pose in range(len(turns)):
+        own, moves = turns[pose], shifts[pose]
+        for j, parent in enumerate(parents):
+            joint, turn = row3(joints, j), unit_quat(row4(own, j))
+            if parent < 0:
+                place = plus(joint, row3(moves, j), 1.0)
+            else:
+                x, y, z = axes(row4(own, parent))
+                place, turn = plus(combine(x, y, z, joint), row3(moves, parent), 1.0), multiply(row4(own, parent), turn)
+            x, y, z = axes(turn)
+            put4(own, j, turn)
+            put3(moves, j, plus(place, combine(x, y, z, joint), -1.0))

@@ -27,7 +27,7 @@ from shellsplat.render.camera import Camera
 
 MOST = 100_000
 MOTIONS: dict[PathLike, float] = {"walk": 6, "idle": 3, "wave": 0.5, "jog": 0.5}
-_FOV, _PITCH = 32.0, 24.0  # degrees, of the default camera
+_FOV, _PITCH = 32.0, 30.0  # degrees, of the default camera
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,8 @@ def plan(
         raise ShellsplatError("a crowd needs at least one motion with a positive weight, and no negative ones")
     clips = [looping(load_motion(source)) for source in motions]
     travels, random = np.array([clip.stride.any() for clip in clips]), np.random.default_rng([seed, 0])
-    lattice = ground.lattice(count if weights[~travels].any() else math.ceil(1.3 * count) + 4, spacing)
+    spare = 0.3 * (not weights[~travels].any()) + max(1.15 - spacing, 0)  # places that routes cannot use
+    lattice = ground.lattice(math.ceil(count * (1 + travels.any() * spare)) + 4 * travels.any(), spacing)
     return clips, *pack(lattice, count, weights / weights.sum(), travels, random)
 
 

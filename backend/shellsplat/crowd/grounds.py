@@ -34,9 +34,9 @@ class Grid:
     """A level rectangle about the origin."""
 
     def lattice(self, count: int, spacing: float) -> Lattice:
-        columns = math.ceil(math.sqrt(1.3 * count))
+        columns = math.ceil(math.sqrt(0.95 * count))
         rows = math.ceil(count / columns)
-        return _Plane((rows + 16, columns), spacing, spacing * np.array([1 - columns, 1 - rows]) / 2, True)
+        return _Plane((2 * rows + 16, max(columns, 2)), spacing, spacing * np.array([1 - columns, 1 - rows]) / 2, True)
 
 
 class Surface:
@@ -102,7 +102,9 @@ class _Plane:
     lengthwise: bool = False
 
     def world(self, points: Array) -> Array:
-        flat = self.origin + self.step * points
+        # A gentle shear each way hides the lattice's straight lanes, where there is room for it.
+        sway = min(max(self.step - 0.95, 0) * 2, 0.6) * np.sin(0.42 * points[:, ::-1] + 0.11 * points)
+        flat = self.origin + self.step * (points + sway)
         return np.column_stack([flat, np.zeros(len(flat)) if self.corners is None else _heights(flat, self.corners)])
 
 

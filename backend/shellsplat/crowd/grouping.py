@@ -10,7 +10,7 @@ from shellsplat.kernels import kernel
 from shellsplat.lanes import load, store, total
 
 # How much a difference in colour or in normal counts, against one in position of the group's own radius.
-_COLOR, _NORMAL = 5.0, 0.9
+_COLOR, _NORMAL = 8.0, 1.3
 
 
 def nested_groups(
@@ -80,7 +80,8 @@ def _halve(rows: Array, order: Array, a: int, b: int, work: Array) -> int:
     step = (b - a) // 256 + 1
     for i in range(a, b, step):
         away, unlike = load(rows, 16 * i) - place, load(rows, 16 * i + 8) - look
-        if (distance := total(away * away + unlike * unlike * size)) > farthest:
+        distance = total(away * away + unlike * unlike * size)
+        if distance > farthest:
             along, tone, farthest = away, unlike * size, distance
     for _ in range(3 * (b - a > 2)):
         pull = tug = place - place

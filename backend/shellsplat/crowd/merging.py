@@ -21,7 +21,7 @@ LEAST = 50
 _APART = 0.15  # metres that the legs are taken to be spread by, so that no group spans both
 # Found by search against full-detail pictures: how much of its members' optical mass a merged Gaussian keeps, the most
 # that it may widen to do so, how much of their depth it keeps, and how far it sinks for its width, so as not to swell.
-_TUNING = np.array([0.8, 2.2, 0.6, 0.15], np.float32)
+_TUNING = np.array([0.75, 1.65, 0.7, 0.08], np.float32)
 
 
 def simplify(avatar: Avatar, count: int) -> Avatar:

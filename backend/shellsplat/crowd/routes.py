@@ -76,7 +76,7 @@ def pack(
 def _loop(
     lattice: Lattice, free: Array, row: int, column: int, wanted: float, random: np.random.Generator
 ) -> tuple[Array, int] | None:
-    """A route around a free rectangle with that corner, and how many places it took."""
+    """A route around a free rectangle with that corner, and how many people it holds."""
     for attempt in range(_TRIES):
         longest = max(2, int((40 if lattice.lengthwise else 14) * (1 - attempt / (_TRIES - 1))))
         width = int(random.integers(longest // 2, longest) + 1)
@@ -91,7 +91,8 @@ def _loop(
             points = lattice.world(_outline(width - 1, height - 1, SAMPLE / 2 / lattice.step) + np.array([column, row]))
             if np.abs(points[:, 2] - np.roll(points[:, 2], 1)).max() < 0.25:
                 block[rim] = False
-                return points[:: random.choice((-1, 1))], int(rim.sum())
+                length = np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1).sum()
+                return points[:: random.choice((-1, 1))], min(int(rim.sum()), int(length / (1.2 * ROOM)))
     return None
 
 

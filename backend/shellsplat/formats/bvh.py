@@ -64,7 +64,7 @@ def _hierarchy(text: str) -> tuple[tuple[str, ...], list[int], list[np.ndarray],
         elif len(open_joints) == 1:
             raise ValueError(f"it has {found[0].split()[0]} outside any joint")
         elif offset:
-            offsets[open_joints[-1]] = np.asarray_chkfinite(offset.replace("}", "").split(), float)
+            offsets[open_joints[-1]] = np.asarray_chkfinite(offset.replace("}", "").split(), float).reshape(3)
             if offset.endswith("}"):
                 open_joints.pop()
         elif listed is not None:

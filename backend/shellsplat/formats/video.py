@@ -40,8 +40,8 @@ def writer(path: PathLike, fps: float, crf: int = 17) -> Iterator[Callable[[Arra
         raise ShellsplatError(f"a video has 1 to 1000 frames per second, not {fps:g}")
     with writing(path) as partial, av.open(str(partial), "w") as file, ThreadPoolExecutor(1) as encoder:
         stream: Any = file.add_stream("libx264", Fraction(fps).limit_denominator(1001))
-        stream.options = {"crf": str(crf), "preset": "veryfast"}
         codec = stream.codec_context
+        codec.options = {"crf": str(crf), "preset": "veryfast"}
         codec.pix_fmt, codec.colorspace, codec.color_primaries, codec.color_trc = "yuv420p", _BT709, _BT709, _BT709
         pending: list[Future[None]] = []
 
@@ -56,7 +56,7 @@ def writer(path: PathLike, fps: float, crf: int = 17) -> Iterator[Callable[[Arra
             if pending:
                 pending.pop().result()
             else:
-                stream.height, stream.width = rgb.shape[:2]
+                codec.height, codec.width = rgb.shape[:2]
             pending.append(encoder.submit(encode, rgb))
 
         yield write

@@ -1,5 +1,6 @@
 """The threaded CPU rasteriser: project, bin into tiles, then sort and blend each tile eight pixels at a time."""
 
+import math
 import threading
 from collections.abc import Sequence
 
@@ -8,9 +9,9 @@ import numpy as np
 from shellsplat.arrays import Array
 from shellsplat.gaussians import Gaussians
 from shellsplat.kernels import THREADS, in_parallel, kernel
-from shellsplat.lanes import LANES, all_less, exp2, load, ramp, store, where_less
+from shellsplat.lanes import LANES, all_less, exp2, load, prefetch, ramp, store, where_less
 from shellsplat.render.camera import Camera
-from shellsplat.render.frame import MAX_ALPHA, Frame
+from shellsplat.render.frame import Frame
 from shellsplat.render.instances import Instances, Rigged
 from shellsplat.render.projection import (
     BLUE,
@@ -29,13 +30,13 @@ from shellsplat.render.projection import (
     lens_of,
     project,
 )  # fmt: skip
-from shellsplat.vectors import ONE, ZERO
+from shellsplat.vectors import ONE, TWO, ZERO
 
 _TILE = 32
-_STRIDE = _TILE + LANES  # rows are padded so that a vector may start at any pixel
-_PLANE = _TILE * _STRIDE
+# A tile is held as blocks of 4 x 2 pixels, each a vector of the light let through, then of red, green, blue and depth.
+_BLOCK = 5 * LANES
+_BLOCK_ROW = _TILE // 4 * _BLOCK
 _OPAQUE = np.float32(2e-3)  # pixels that let less light through are finished
-_MAX_ALPHA = np.float32(MAX_ALPHA)
 _buffers = threading.local()
 
 
@@ -101,9 +102,11 @@ def _bin(start: int, stop: int, splats: Array, boxes: Array, across: int, places
 @kernel
 def _front_to_back(items: Array, spare: Array, slots: Array) -> Array:
     """A radix sort on the upper halves, into either array. The bits of positive floats sort as the floats do."""
-    least, span = items.min() >> 32 << 32, 1
-    while (items.max() - least) >> 32 >> span:
-        span += 4
+    least = most = items[0]
+    for item in items:
+        least, most = min(least, item), max(most, item)
+    least = least >> 32 << 32
+    span = int(math.log2(((most - least) >> 32) + 1)) + 1
     passes = -(-span // (11 if len(items) > 600 else 8))
     width = -(-span // passes)
     mask = np.uint64((1 << width) - 1)
@@ -127,48 +130,48 @@ def _draw(
     start: int, stop: int, tiles: Array, across: int, ends: Array, lengths: Array, items: Array, splats: Array,
     boxes: Array, rgba: Array, depth: Array,
 ) -> None:  # fmt: skip
-    canvas = np.empty(5 * _PLANE, np.float32)  # planes: light let through, red, green, blue, depth
+    canvas = np.empty(_TILE // 2 * _BLOCK_ROW, np.float32)
     spare, slots = np.empty(lengths.max(), np.int64), np.empty(1 << 11, np.uint32)
     for tile in tiles[start:stop]:
         left, top = tile % across * _TILE, tile // across * _TILE
-        width, height = min(_TILE, rgba.shape[1] - left), min(_TILE, rgba.shape[0] - top)
-        canvas[:] = 0
-        for y in range(height):
-            canvas[y * _STRIDE : y * _STRIDE + width] = 1
+        for at in range(0, len(canvas), LANES):
+            store(canvas, at, ONE if at % _BLOCK == 0 else ZERO)
         members = _front_to_back(items[ends[tile] - lengths[tile] : ends[tile]], spare[: lengths[tile]], slots)
         _blend(canvas, left, top, members, splats, boxes)
-        for y in range(height):
-            for x in range(width):
-                at = y * _STRIDE + x
+        for y in range(min(_TILE, rgba.shape[0] - top)):
+            for x in range(min(_TILE, rgba.shape[1] - left)):
+                at = (y >> 1) * _BLOCK_ROW + (x >> 2) * _BLOCK + (y & 1) * 4 + (x & 3)
                 alpha = ONE - canvas[at]
                 if alpha > 0:
+                    row, column, inverse = np.uint64(top + y), np.uint64(left + x), ONE / alpha
                     for channel in range(3):
-                        rgba[top + y, left + x, channel] = min(canvas[at + (channel + 1) * _PLANE] / alpha, ONE)
-                    rgba[top + y, left + x, 3] = alpha
-                    depth[top + y, left + x] = canvas[at + 4 * _PLANE] / alpha
+                        rgba[row, column, channel] = min(canvas[np.uint64(at + (channel + 1) * LANES)] * inverse, ONE)
+                    rgba[row, column, 3], depth[row, column] = alpha, canvas[np.uint64(at + 4 * LANES)] * inverse
 
 
 @kernel
 def _blend(canvas: Array, left: int, top: int, members: Array, splats: Array, boxes: Array) -> None:
-    for member in members:
-        i = np.uint32(member)
-        x0, x1 = max(boxes[i, 0] - left, 0), min(boxes[i, 2] - left, _TILE)
-        y0, y1 = max(boxes[i, 1] - top, 0), min(boxes[i, 3] - top, _TILE)
-        red, green, blue, z = splats[i, RED], splats[i, GREEN], splats[i, BLUE], splats[i, DEPTH]
-        yy, center_y = splats[i, YY], splats[i, Y] - np.float32(top)
-        for x in range(x0, x1, LANES):
-            dx = ramp() + (np.float32(left + x) - splats[i, X])
+    rows = where_less(ramp(), np.float32(3.5), ZERO, ONE)
+    columns = ramp() - np.float32(4) * rows
+    for place, member in enumerate(members):
+        i, coming = np.uint32(member), np.uint32(members[min(place + 8, len(members) - 1)])
+        prefetch(splats, WIDTH * coming)
+        prefetch(splats, WIDTH * coming + BLUE)
+        prefetch(boxes, 4 * coming)
+        x0, x1 = max(boxes[i, 0] - left, 0) >> 2, (min(boxes[i, 2] - left, _TILE) + 3) >> 2
+        y0, y1 = max(boxes[i, 1] - top, 0) >> 1, (min(boxes[i, 3] - top, _TILE) + 1) >> 1
+        red, green, blue, z, yy = splats[i, RED], splats[i, GREEN], splats[i, BLUE], splats[i, DEPTH], splats[i, YY]
+        for x in range(x0, x1):
+            dx, dy = columns + (np.float32(left + 4 * x) - splats[i, X]), rows + (np.float32(top + 2 * y0) - splats[i, Y])
             constant, linear = dx * dx * splats[i, XX] + splats[i, POWER], dx * splats[i, XY]
             for y in range(y0, y1):
-                at = y * _STRIDE + x
-                clear = load(canvas, at)
+                at = y * _BLOCK_ROW + x * _BLOCK
+                clear, power, dy = load(canvas, at), (linear + yy * dy) * dy + constant, dy + TWO
                 if all_less(clear, _OPAQUE):
                     continue
-                dy = np.float32(y) - center_y
-                power = (linear + yy * dy) * dy + constant
-                weight = clear * where_less(power, MIN_POWER, ZERO, min(exp2(power), _MAX_ALPHA))
+                weight = clear * where_less(power, MIN_POWER, ZERO, exp2(power))
                 store(canvas, at, clear - weight)
-                store(canvas, at + _PLANE, load(canvas, at + _PLANE) + weight * red)
-                store(canvas, at + 2 * _PLANE, load(canvas, at + 2 * _PLANE) + weight * green)
-                store(canvas, at + 3 * _PLANE, load(canvas, at + 3 * _PLANE) + weight * blue)
-                store(canvas, at + 4 * _PLANE, load(canvas, at + 4 * _PLANE) + weight * z)
+                store(canvas, at + LANES, load(canvas, at + LANES) + weight * red)
+                store(canvas, at + 2 * LANES, load(canvas, at + 2 * LANES) + weight * green)
+                store(canvas, at + 3 * LANES, load(canvas, at + 3 * LANES) + weight * blue)
+                store(canvas, at + 4 * LANES, load(canvas, at + 4 * LANES) + weight * z)

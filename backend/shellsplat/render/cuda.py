@@ -1,4 +1,4 @@
-"""Rasterising on NVIDIA GPUs, through gsplat."""
+"""Rasterising on NVIDIA GPUs, through gsplat's stages."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,10 @@ from torch import Tensor
 
 from shellsplat.render import cpu, resident
 from shellsplat.render.camera import Camera
-from shellsplat.render.frame import BLUR, Frame
+from shellsplat.render.frame import BLUR, MIN_ALPHA, Frame
 from shellsplat.render.instances import Instances
+
+_TILE = 16
 
 
 def device_name() -> str:
@@ -27,21 +29,17 @@ def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -
 @torch.inference_mode()
 def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
     """Straight RGBA and depth, left on the GPU."""
-    columns = resident.posed(scene, "cuda")
-    (fx, fy), (cx, cy) = camera.focal, camera.center
-    colors, alphas, _ = gsplat.rasterization(
-        *columns,
-        viewmats=columns[0].new_tensor(camera.view[None]),
-        Ks=columns[0].new_tensor([[[fx, 0, cx], [0, fy, cy], [0, 0, 1]]]),
-        width=camera.size[0],
-        height=camera.size[1],
-        near_plane=camera.near,
-        far_plane=camera.far,
-        eps2d=BLUR,
-        packed=False,
-        render_mode="RGB+D",
-        rasterize_mode="antialiased" if antialiased else "classic",
-        camera_model="ortho" if camera.orthographic else "pinhole",
-    )
-    straight = colors[0] / alphas[0].clamp(min=1e-12)
+    means, quats, scales, opacities, colors = resident.posed(scene, "cuda")
+    (fx, fy), (cx, cy), (width, height) = camera.focal, camera.center, camera.size
+    view, lens = means.new_tensor([*camera.view.flat, fx, 0, cx, 0, fy, cy, 0, 0, 1]).split([16, 9])
+    radii, centers, depths, conics, compensations = gsplat.fully_fused_projection(
+        means, None, quats, scales, view.view(1, 4, 4), lens.view(1, 3, 3), width, height, BLUR, camera.near, camera.far,
+        calc_compensations=antialiased, camera_model="ortho" if camera.orthographic else "pinhole",
+    )  # fmt: skip
+    peaks = opacities * compensations + MIN_ALPHA if antialiased else opacities[None]
+    tiles = -(-width // _TILE), -(-height // _TILE)
+    _, keys, members = gsplat.isect_tiles(centers, radii, depths, _TILE, *tiles)
+    values, offsets = torch.cat([colors[None], depths[..., None]], dim=-1), gsplat.isect_offset_encode(keys, 1, *tiles)
+    summed, alphas = gsplat.rasterize_to_pixels(centers, conics, values, peaks, width, height, _TILE, offsets, members)
+    straight = summed[0] / alphas[0].clamp(min=1e-12)
     return torch.cat([straight[..., :3].clamp(max=1), alphas[0]], dim=-1), straight[..., 3].contiguous()

@@ -17,7 +17,8 @@ from shellsplat.vectors import HALF, ONE, TWO, ZERO, Quat, Vector, axes, dot, pl
 # A splat is one row of floats. Its alpha is 2 ** (POWER + XX dx dx + XY dx dy + YY dy dy).
 X, Y, XX, XY, YY, POWER, DEPTH, RED, GREEN, BLUE, WIDTH = range(11)
 MIN_POWER = np.float32(math.log2(MIN_ALPHA))
-_BLUR, _HALF_LOG2_E = np.float32(BLUR), np.float32(0.5 / math.log(2))
+_BLUR, _MIN_ALPHA, _HALF_LOG2_E = np.float32([BLUR, MIN_ALPHA, 0.5 / math.log(2)])
+_MAX_PEAK = np.float32(0.998)  # which keeps alpha under 1 despite the error of `exp2`
 _NO_INFLUENCES = np.zeros((0, 4), np.uint8), np.zeros((0, 4), np.float32)
 _NO_DYEING = np.zeros(0, np.uint8), np.zeros(0, np.float32)
 
@@ -51,6 +52,7 @@ def project(
     Appends to `splats` and their pixel `boxes` (x0, y0, x1, y1), which hold `kept` so far. Returns the new total.
     """
     rows, found = np.zeros((4, 4 * LANES), np.float32), np.empty((DEPTH + 5, LANES), np.float32)
+    kept = np.uint64(kept)  # type: ignore[assignment]  # unsigned indices are not checked for counting from the end
     for copy in range(start // count, (stop - 1) // count + 1):
         table, last = tables[copy], min(stop - copy * count, count)
         for first in range(max(start - copy * count, 0), last, LANES):
@@ -80,7 +82,7 @@ def project(
                 for channel in range(3):
                     tint = strengths[i] * tints[copy, layers[i], channel] if len(layers) else ZERO
                     splats[kept, RED + channel] = max(colors[i, channel] + tint, ZERO)
-                kept += (np.int32(x0) < np.int32(x1)) & (np.int32(y0) < np.int32(y1))
+                kept += np.uint64((np.int32(x0) < np.int32(x1)) & (np.int32(y0) < np.int32(y1)))
     return kept
 
 
@@ -102,7 +104,8 @@ def _project_lanes(mean: Vector, quat: Quat, scale: Vector, opacity: Any, lens: 
     sharp = max(uu * vv - uv * uv, ZERO)
     inverse = ONE / (sharp + _BLUR * (uu + vv + _BLUR))
     uu, vv = uu + _BLUR, vv + _BLUR
-    power = math.log2(max(opacity * where_less(ZERO, antialiased, math.sqrt(sharp * inverse), ONE), ZERO))
+    peak = where_less(ZERO, antialiased, opacity * math.sqrt(sharp * inverse) + _MIN_ALPHA, opacity)
+    power = math.log2(min(max(peak, ZERO), _MAX_PEAK))
     reach = (power - MIN_POWER) * (ONE / _HALF_LOG2_E)  # squared, in standard deviations, to where alpha is negligible
     x, y, rx, ry = x * fx + (cx - HALF), y * fy + (cy - HALF), math.sqrt(reach * uu), math.sqrt(reach * vv)
     # A NaN anywhere, or a negative reach, ends as an empty box.

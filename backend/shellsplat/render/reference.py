@@ -28,7 +28,8 @@ def rasterize(gaussians: Gaussians, camera: Camera, antialiased: bool = True) ->
         covariance = sharp + BLUR * np.eye(2)
         opacity = gaussians.opacities[i]
         if antialiased:
-            opacity *= np.sqrt(max(np.linalg.det(sharp), 0) / np.linalg.det(covariance))
+            # Make up for the blur, and for the tail that is cut off below, or a distant face would fade away.
+            opacity = opacity * np.sqrt(max(np.linalg.det(sharp), 0) / np.linalg.det(covariance)) + MIN_ALPHA
         reach = 3.5 * np.sqrt(np.diag(covariance))
         (x0, y0), (x1, y1) = np.clip([center - reach, center + reach + 1], 0, camera.size).astype(int)
         away = np.stack(np.meshgrid(np.arange(x0, x1), np.arange(y0, y1)), axis=-1) + 0.5 - center

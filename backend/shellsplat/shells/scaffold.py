@@ -12,6 +12,8 @@ from shellsplat.body.skinning import Influences
 from shellsplat.kernels import in_parallel, kernel
 from shellsplat.shells import mesh
 
+_NEGLIGIBLE = np.float32(0.015)  # taken off every weight, which leaves most Gaussians one or two joints to skin by
+
 
 class Part(IntEnum):
     SKIN = 0  # the body itself
@@ -97,8 +99,10 @@ def _influences_at(
             for other in range(1, count):
                 if totals[seen[other]] > totals[best]:
                     best = seen[other]
-            found_joints[i, k], found_weights[i, k] = best, totals[best]
-            kept += totals[best]
+            if totals[best] < _NEGLIGIBLE:
+                break
+            found_joints[i, k], found_weights[i, k] = best, totals[best] - _NEGLIGIBLE
+            kept += found_weights[i, k]
             totals[best] = 0
         for k in range(4):
             found_weights[i, k] /= kept

@@ -1,0 +1,1 @@
+values_at=None

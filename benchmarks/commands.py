@@ -1,0 +1,74 @@
+"""Start-up, each operation through the API and the command line, and the backend's memory."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import shellsplat
+from benchmarks.captures import write_captures
+from benchmarks.timing import SEEDS, median_seconds, megabytes, report, run
+
+
+def _api(folder: Path) -> None:
+    model, walk = shellsplat.load_model(), shellsplat.load_motion("walk")
+    first, second = model.generate(SEEDS[0]), model.generate(SEEDS[1])
+    first.save(folder / "a.npz")
+    second.save(folder / "b.npz")
+    one, ten = first.posed(), shellsplat.Gaussians.concatenate([first.posed(walk[frame]) for frame in range(10)])
+    works: dict[str, Any] = {
+        "redress": lambda: first.redress(second).posed(),
+        "reshape": lambda: model.reshape(first, {"weight": 0.5}).posed(),
+        "save and load": lambda: (first.save(folder / "c.npz"), shellsplat.load_avatar(folder / "c.npz")),  # type: ignore[func-returns-value]
+    }
+    works |= {f"import motion, {name}": partial(shellsplat.load_motion, folder / f"{name}.bvh") for name in ("usual", "long")}
+    for suffix in ("ply", "spz", "glb"):
+        for label, gaussians in (("1 avatar", one), ("10 avatars", ten)):
+            works[f"export {suffix}, {label}"] = partial(shellsplat.export, gaussians, folder / f"a.{suffix}")
+    for name, work in works.items():
+        report(f"API: {name}", median_seconds(lambda _, work=work: work(), 3))  # type: ignore[misc]
+
+
+def _command_line(folder: Path) -> None:
+    for line in (
+        "--help",
+        "render a.npz -o a.png",
+        "render a.npz -o a.mp4 --motion walk --frames 32",
+        "render a.npz -o a.mp4 --motion walk --frames 320",
+        "render a.npz -o a.png --motion long.bvh",
+        "generate --seed 90001 -o c.npz",
+        "redress a.npz --from b.npz -o c.npz",
+        "edit a.npz --shape weight=1 -o c.npz",
+        "export a.npz -o a.ply",
+        "demo -o ./demo",
+    ):
+        words = [folder / word if "." in word else word for word in line.split()]
+        report(f"CLI: {line}", median_seconds(lambda _, words=words: run(sys.executable, "-m", "shellsplat", *words), 1))  # type: ignore[misc]
+
+
+def _memory(folder: Path) -> None:
+    """A thousand requests: 100 each of generating and drawing new people and redressing, and 700 small ones."""
+    made, pipes = str(folder / "made"), subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-m", "shellsplat.server"], stdin=pipes, stdout=pipes, text=True) as server:
+        assert server.stdin and server.stdout
+        for turn in range(100):
+            requests = [
+                ("generate", {"output": made, "model": "", "seed": SEEDS[0] + turn}),
+                ("thumbnail", {"path": f"{made}.png", "model": "", "seed": SEEDS[0] + turn, "truncation": 0.7}),
+                ("redress", {"output": made, "source": f"{made}.source.npz", "donor": str(folder / "b.npz"), "region": "upper"}),
+                *[("motion", {"output": f"{made}.npz", "source": "walk", "scene_fps": 24})] * 7,
+            ]
+            for call, arguments in requests:
+                print(json.dumps({"id": 0, "call": call, "arguments": arguments}), file=server.stdin, flush=True)
+                assert "result" in json.loads(server.stdout.readline())
+            if turn + 1 in (1, 20, 60, 100):
+                report(f"Backend's peak memory after {10 * (turn + 1):,} requests", megabytes(server.pid), unit="MB")
+
+
+def measure(folder: Path, _: str | None) -> None:
+    write_captures(folder)
+    _api(folder)
+    _command_line(folder)
+    _memory(folder)

@@ -1,0 +1,57 @@
+"""Crowds on the CPU, and the quality of their levels of detail."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import shellsplat
+from benchmarks import addon
+from benchmarks.avatars import cycles_seconds
+from benchmarks.timing import SEEDS, median_seconds, report, run
+from shellsplat.crowd.detail import COUNTS, Thresholds
+from shellsplat.render import cpu
+from shellsplat.render.framing import frame_figure
+from shellsplat.render.measures import psnr
+
+_FRAMES = """
+import sys, shellsplat
+from benchmarks.timing import SEEDS, median_seconds, megabytes
+crowd = shellsplat.make_crowd(int(sys.argv[1]), SEEDS[0])
+camera = crowd.camera((1280, 720))
+print(median_seconds(lambda run: shellsplat.render_crowd(crowd, run / 30, camera=camera, device="cpu"), 20), megabytes())
+"""
+
+
+def _levels() -> None:
+    """Each level at the greatest height that it is used at."""
+    avatars, pose = [shellsplat.load_model().generate(seed) for seed in SEEDS], shellsplat.load_motion("walk")[0]
+    for count, height in zip(COUNTS, Thresholds().heights()):
+        scores = []
+        for avatar in avatars:
+            (camera,) = frame_figure(avatar.skeleton, [pose], (int(height * 1.06),) * 2, 30)
+            posed = avatar.posed(pose)
+            some, full = posed[np.random.default_rng(0).permutation(len(posed))[:count]], cpu.rasterize(posed, camera).rgba
+            factors = np.geomspace(0.3, 1.6, 12, dtype="f") * (len(posed) / count) ** 0.5
+            best = max(psnr(cpu.rasterize(replace(some, scales=some.scales * factor), camera).rgba, full) for factor in factors)
+            scores.append((psnr(cpu.rasterize(shellsplat.simplify(avatar, count).posed(pose), camera).rgba, full), best))
+        report(f"{count:,} Gaussians at {height:.0f} px; random subsampling", *np.mean(scores, axis=0), unit="dB")
+
+
+def measure(folder: Path, blender: str | None) -> None:
+    _levels()
+    people = shellsplat.make_crowd(200, SEEDS[0])
+    usual, full = (shellsplat.render_crowd(people, 1, quality=quality, shadows=False).rgba for quality in (1, 1000))
+    report("200 people against all at full detail", psnr(usual, full), unit="dB")
+    cycles = cycles_seconds(folder, blender, ["512x512"])[0] if blender else None
+    for count in (1_000, 10_000):
+        seconds, memory = map(float, run(sys.executable, "-c", _FRAMES, str(count)).split())
+        report(f"10 frames of {count:,} people; Cycles, one frame of one avatar", 10 * seconds, cycles)
+        report("  peak memory", memory, unit="MB")
+    line = "-m", "shellsplat", "crowd", "-o", folder / "a.mp4"
+    report("CLI: crowd, 100 frames of 1,000 to MP4", median_seconds(lambda _: run(sys.executable, *line), 1))
+    os.environ["SHELLSPLAT_CACHE"] = str(folder / "empty")
+    addon.measure(folder, blender, "crowd")
+    del os.environ["SHELLSPLAT_CACHE"]
