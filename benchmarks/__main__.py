@@ -8,9 +8,13 @@ SECTIONS = ("avatars", "addon", "commands", "crowds", "gpu")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints ours, the baseline, and the ratio.")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description="Prints ours, the baseline, and the ratio."
+    )
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--blender", metavar="PYTHON", help="an interpreter with bpy 5.3, for the rows that need Blender")
+    parser.add_argument(
+        "--blender", metavar="PYTHON", help="an interpreter with bpy 5.3, for the rows that need Blender"
+    )
     options = parser.parse_args()
     for section in options.only:
         print(f"\n{section}")

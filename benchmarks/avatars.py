@@ -34,26 +34,47 @@ def _rendering(folder: Path, blender: str | None) -> None:
     print(f"{np.mean([len(avatar.posed()) for avatar in avatars]):,.0f} Gaussians on average")
 
     def seconds(avatar: shellsplat.Avatar, size: tuple[int, int], portrait: bool) -> float:
-        return median_seconds(lambda run: shellsplat.render(avatar, walk[run], size, portrait=portrait, device="cpu"), 30)
+        return median_seconds(
+            lambda run: shellsplat.render(avatar, walk[run], size, portrait=portrait, device="cpu"), 30
+        )
 
     for (name, (size, portrait)), baseline in zip(SHOTS.items(), baselines):
-        report(f"Pose and render, {name}; Cycles", float(np.mean([seconds(each, size, portrait) for each in avatars])), baseline)
+        report(
+            f"Pose and render, {name}; Cycles",
+            float(np.mean([seconds(each, size, portrait) for each in avatars])),
+            baseline,
+        )
         (camera,) = frame_figure(avatars[0].skeleton, [walk[0]], size, 0, portrait)
         ours = shellsplat.render(avatars[0], walk[0], camera=camera, device="cpu")
-        report("  against the reference rasteriser", psnr(ours, reference.rasterize(avatars[0].posed(walk[0]), camera).rgba), unit="dB")
+        report(
+            "  against the reference rasteriser",
+            psnr(ours, reference.rasterize(avatars[0].posed(walk[0]), camera).rgba),
+            unit="dB",
+        )
 
 
-@torch.inference_mode()
 def _generating() -> None:
     config, model = Config(), shellsplat.load_model()
-    network, shells, uvs = ShellGenerator(config), torch.arange(100_000) // 12_500, torch.rand(100_000, 2)
+    network, shells, uvs = (
+        ShellGenerator(config).requires_grad_(False),
+        torch.arange(100_000) // 12_500,
+        torch.rand(100_000, 2),
+    )
 
     def attributes(values: torch.Tensor) -> list[torch.Tensor]:
         return [activate(head, values[:, CHANNELS[head]], config) for head in network.heads]
 
-    dense = median_seconds(lambda _: attributes(sample(network(network.styles(torch.randn(1, 512)))[0], shells, uvs)), 3)
-    fast = median_seconds(lambda _: attributes(values_at(network, network.styles(torch.randn(1, 512))[0], shells, uvs)), 5)
-    report("Seed to dressed avatar; the paper's network, dense", median_seconds(lambda run: model.generate(SEEDS[0] + run).posed(), 30), dense)
+    dense = median_seconds(
+        lambda _: attributes(sample(network(network.styles(torch.randn(1, 512)))[0], shells, uvs)), 3
+    )
+    fast = median_seconds(
+        lambda _: attributes(values_at(network, network.styles(torch.randn(1, 512))[0], shells, uvs)), 5
+    )
+    report(
+        "Seed to dressed avatar; the paper's network, dense",
+        median_seconds(lambda run: model.generate(SEEDS[0] + run).posed(), 30),
+        dense,
+    )
     report("The paper's network, seed to Gaussians; the same, dense", fast, dense)
 
 

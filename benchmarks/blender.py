@@ -76,7 +76,10 @@ def _as_vertex_mesh(cloud: Any) -> None:
 
     def build(g: Any) -> Any:
         index = g("GeometryNodeInputIndex")
-        a, b, c = (g.sample(g.geometry, "FLOAT_VECTOR", g("GeometryNodeInputPosition"), g.integer("ADD", index, k * count)) for k in range(3))
+        a, b, c = (
+            g.sample(g.geometry, "FLOAT_VECTOR", g("GeometryNodeInputPosition"), g.integer("ADD", index, k * count))
+            for k in range(3)
+        )
         turn = g("FunctionNodeAxesToRotation", g.vector("SUBTRACT", b, a), g.vector("SUBTRACT", c, a))
         return g.store(g("GeometryNodePoints", count, a), "rotation", "QUATERNION", turn)
 
@@ -112,7 +115,9 @@ def addon(folder: Path) -> dict[str, Any]:
     found["Reshape"] = each(lambda run: ours.reshape(slider="weight", value=run / 4))
     outputs("1 avatar")
     for name in ("usual", "long"):
-        found[f"Import motion, {name}"] = each(lambda _, name=name: ours.import_motion(filepath=str(folder / f"{name}.bvh")), 2)
+        found[f"Import motion, {name}"] = each(
+            lambda _, name=name: ours.import_motion(filepath=str(folder / f"{name}.bvh")), 2
+        )
     first = context.active_object
     found["Generate"] = each(lambda run: ours.generate(seed=SEEDS[2] + 10 + run), 9)
     first.select_set(True)
@@ -125,7 +130,9 @@ def addon(folder: Path) -> dict[str, Any]:
 
 def crowd(folder: Path) -> dict[str, Any]:
     _install(folder)
-    found = {"Blender: 1,000 from 16 new templates, backend not started": _once(lambda: ops.shellsplat.crowd(count=1000))}
+    found = {
+        "Blender: 1,000 from 16 new templates, backend not started": _once(lambda: ops.shellsplat.crowd(count=1000))
+    }
     found["Blender: frame change"] = median_seconds(context.scene.frame_set)
     ops.shellsplat.add_camera()
     context.scene.render.engine = "SHELLSPLAT"

@@ -23,7 +23,9 @@ def _api(folder: Path) -> None:
         "reshape": lambda: model.reshape(first, {"weight": 0.5}).posed(),
         "save and load": lambda: (first.save(folder / "c.npz"), shellsplat.load_avatar(folder / "c.npz")),  # type: ignore[func-returns-value]
     }
-    works |= {f"import motion, {name}": partial(shellsplat.load_motion, folder / f"{name}.bvh") for name in ("usual", "long")}
+    works |= {
+        f"import motion, {name}": partial(shellsplat.load_motion, folder / f"{name}.bvh") for name in ("usual", "long")
+    }
     for suffix in ("ply", "spz", "glb"):
         for label, gaussians in (("1 avatar", one), ("10 avatars", ten)):
             works[f"export {suffix}, {label}"] = partial(shellsplat.export, gaussians, folder / f"a.{suffix}")
@@ -45,7 +47,9 @@ def _command_line(folder: Path) -> None:
         "demo -o ./demo",
     ):
         words = [folder / word if "." in word else word for word in line.split()]
-        report(f"CLI: {line}", median_seconds(lambda _, words=words: run(sys.executable, "-m", "shellsplat", *words), 1))  # type: ignore[misc]
+        report(
+            f"CLI: {line}", median_seconds(lambda _, words=words: run(sys.executable, "-m", "shellsplat", *words), 1)
+        )  # type: ignore[misc]
 
 
 def _memory(folder: Path) -> None:
@@ -57,7 +61,10 @@ def _memory(folder: Path) -> None:
             requests = [
                 ("generate", {"output": made, "model": "", "seed": SEEDS[0] + turn}),
                 ("thumbnail", {"path": f"{made}.png", "model": "", "seed": SEEDS[0] + turn, "truncation": 0.7}),
-                ("redress", {"output": made, "source": f"{made}.source.npz", "donor": str(folder / "b.npz"), "region": "upper"}),
+                (
+                    "redress",
+                    {"output": made, "source": f"{made}.source.npz", "donor": str(folder / "b.npz"), "region": "upper"},
+                ),
                 *[("motion", {"output": f"{made}.npz", "source": "walk", "scene_fps": 24})] * 7,
             ]
             for call, arguments in requests:

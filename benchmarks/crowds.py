@@ -33,10 +33,17 @@ def _levels() -> None:
         for avatar in avatars:
             (camera,) = frame_figure(avatar.skeleton, [pose], (int(height * 1.06),) * 2, 30)
             posed = avatar.posed(pose)
-            some, full = posed[np.random.default_rng(0).permutation(len(posed))[:count]], cpu.rasterize(posed, camera).rgba
+            some, full = (
+                posed[np.random.default_rng(0).permutation(len(posed))[:count]],
+                cpu.rasterize(posed, camera).rgba,
+            )
             factors = np.geomspace(0.3, 1.6, 12, dtype="f") * (len(posed) / count) ** 0.5
-            best = max(psnr(cpu.rasterize(replace(some, scales=some.scales * factor), camera).rgba, full) for factor in factors)
-            scores.append((psnr(cpu.rasterize(shellsplat.simplify(avatar, count).posed(pose), camera).rgba, full), best))
+            best = max(
+                psnr(cpu.rasterize(replace(some, scales=some.scales * factor), camera).rgba, full) for factor in factors
+            )
+            scores.append(
+                (psnr(cpu.rasterize(shellsplat.simplify(avatar, count).posed(pose), camera).rgba, full), best)
+            )
         report(f"{count:,} Gaussians at {height:.0f} px; random subsampling", *np.mean(scores, axis=0), unit="dB")
 
 

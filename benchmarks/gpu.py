@@ -48,7 +48,9 @@ def _plain_picture(columns: list[Tensor], camera: shellsplat.Camera) -> Tensor:
 
     (means, covariances, opacities, colors), (fx, fy), (cx, cy) = columns, camera.focal, camera.center
     lens = means.new_tensor(camera.view[None]), means.new_tensor([[[fx, 0, cx], [0, fy, cy], [0, 0, 1]]])
-    return gsplat.rasterization(means, None, None, opacities, colors, *lens, *camera.size, covars=covariances, rasterize_mode="antialiased")[0]
+    return gsplat.rasterization(
+        means, None, None, opacities, colors, *lens, *camera.size, covars=covariances, rasterize_mode="antialiased"
+    )[0]
 
 
 def _timed(work: Callable[[int], Any], runs: int = 50) -> tuple[float, float]:
@@ -69,7 +71,11 @@ def measure(_: Path, __: str | None) -> None:
     model, walk = shellsplat.load_model(), shellsplat.load_motion("walk")
     avatar = model.generate(SEEDS[0])
     plain, poses, origin = PlainAvatar(avatar, "cuda"), 0.1 * torch.randn(3500, 52, 3).cuda(), torch.zeros(1, 3).cuda()
-    report("gsplat against the CPU", psnr(*(shellsplat.render(avatar, walk[0], device=name) for name in ("cpu", "cuda"))), unit="dB")
+    report(
+        "gsplat against the CPU",
+        psnr(*(shellsplat.render(avatar, walk[0], device=name) for name in ("cpu", "cuda"))),
+        unit="dB",
+    )
 
     def ours(run: int) -> Any:
         return draw_on_device([in_pose(avatar, walk[run % len(walk)])], camera, True)
@@ -81,15 +87,23 @@ def measure(_: Path, __: str | None) -> None:
         (camera,) = frame_figure(avatar.skeleton, [shellsplat.Pose()], size)
         report("Pose and render, {}x{}; plain".format(*size), _timed(ours)[0], _timed(theirs)[0])
 
-    network, shells, uvs = ShellGenerator(Config()).cuda(), torch.arange(100_000).cuda() // 12_500, torch.rand(100_000, 2).cuda()
+    network, shells, uvs = (
+        ShellGenerator(Config()).cuda(),
+        torch.arange(100_000).cuda() // 12_500,
+        torch.rand(100_000, 2).cuda(),
+    )
     generated = _timed(lambda run: draw_on_device([in_pose(model.generate(SEEDS[0] + run), walk[0])], camera, True), 10)
-    eager = _timed(lambda run: (sample(network(network.styles(torch.randn(1, 512).cuda()))[0], shells, uvs), theirs(run)))
+    eager = _timed(
+        lambda run: (sample(network(network.styles(torch.randn(1, 512).cuda()))[0], shells, uvs), theirs(run))
+    )
     report("Generate, pose and render; the paper's network, eager", generated[0], eager[0])
 
     def crowd_frames(count: int) -> tuple[float, float]:
         people = shellsplat.make_crowd(count, SEEDS[0])
         view = people.camera((1280, 720))
-        return _timed(lambda run: draw_on_device(in_view(people, run / 30, view, 1, Thresholds(), True), view, True), 20)
+        return _timed(
+            lambda run: draw_on_device(in_view(people, run / 30, view, 1, Thresholds(), True), view, True), 20
+        )
 
     crowd, many, people = crowd_frames(3500), crowd_frames(10_000), shellsplat.make_crowd(3500, SEEDS[0])
     camera, points = people.camera((1280, 720)), people.whereabouts(0)[0]

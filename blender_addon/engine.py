@@ -76,4 +76,5 @@ def register() -> None:
 def unregister() -> None:
     for panel in _panels():
         panel.COMPAT_ENGINES.discard(NAME)
-    bpy.utils.unregister_class(Engine)
+    if Engine.is_registered:  # type: ignore[attr-defined]
+        bpy.utils.unregister_class(Engine)

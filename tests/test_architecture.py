@@ -3,9 +3,8 @@ import subprocess
 import sys
 import tomllib
 
-from conftest import ROOT
-
 import shellsplat
+from conftest import ROOT
 
 _IN_BLENDER = {"bpy", "mathutils", "numpy", *sys.stdlib_module_names}
 

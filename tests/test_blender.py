@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import pytest
+
 from conftest import ROOT
 
 BLENDERS = [path for path in os.environ.get("SHELLSPLAT_TEST_BLENDERS", "").split(os.pathsep) if path]

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import shellsplat
+from shellsplat.crowd.grounds import Surface
+from shellsplat.crowd.merging import simplify
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.images import write_image
 from shellsplat.kernels import THREADS
@@ -32,4 +34,6 @@ def check() -> Iterator[tuple[str, str]]:
     if not 0.05 < picture[..., 3].mean() < 0.4:
         raise ShellsplatError("the test render does not show a figure")
     scene.facing_normals(scene.transformed(avatar.posed(), np.eye(4)), Camera.look_at((0, -1, 0), (0, 0, 0), (1, 1)))
+    simplify(avatar, 100)
+    Surface([(0, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]).lattice(1, 1).world(np.ones((1, 2)))
     yield "renderer", f"{choose().name}, because {choose().reason}"

@@ -6,12 +6,13 @@ can be called from several threads at once, and does not compete with torch for 
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 
+T = TypeVar("T")
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz", "reassoc", "afn"}}
 
@@ -23,6 +24,14 @@ inline = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)  # allocates nothi
 def _pool(_process: int) -> ThreadPoolExecutor:
     """One pool per process, since threads do not survive a fork."""
     return ThreadPoolExecutor(THREADS, thread_name_prefix="shellsplat")
+
+
+def meanwhile(function: Callable[[], T]) -> Future[T]:
+    """Starts work on a thread of its own, beside the caller's."""
+    executor = ThreadPoolExecutor(1)
+    future = executor.submit(function)
+    executor.shutdown(wait=False)
+    return future
 
 
 def in_parallel(function: Callable[..., None], count: int, *arguments: Any) -> None:

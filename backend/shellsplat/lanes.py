@@ -85,7 +85,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, data: Any, i: Any) -> None:
         address, word = builder.bitcast(builder.gep(data, [i]), cgutils.voidptr_t), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))]
+        )
 
     return _instruction(types.none, emit, array, types.intp)
 
@@ -168,7 +170,9 @@ def exp2(_: Any, power: Any) -> Any:
         # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
         magic = _FLOATS([12582912.0] * LANES)
         shifted = builder.fadd(x, magic)
-        value = _polynomial(builder, builder.fsub(x, builder.fsub(shifted, magic)), (0.23842893, 0.70344800, 1.00044314))
+        value = _polynomial(
+            builder, builder.fsub(x, builder.fsub(shifted, magic)), (0.23842893, 0.70344800, 1.00044314)
+        )
         exponent = builder.shl(builder.bitcast(shifted, _INTS), _INTS([23] * LANES))
         return builder.bitcast(builder.add(builder.bitcast(value, _INTS), exponent), _FLOATS)
 

@@ -159,5 +159,5 @@ class _Crowd:
         points = g.store(points, "albedo", "FLOAT_COLOR", with_opacity(linear))
         if NATIVE:
             harmonic = g.vector("MULTIPLY_ADD", srgb, (1 / SH_ZERO,) * 3, (-0.5 / SH_ZERO,) * 3)
-            points = g.store(points, "radiance:base", "FLOAT4", with_opacity(harmonic))
+            points = g.store(points, "radiance:base", "FLOAT_COLOR", with_opacity(harmonic))
         return points

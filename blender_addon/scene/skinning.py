@@ -20,9 +20,26 @@ def skin_group() -> Any:
         table, first = g.input("Joints", "Geometry"), g.input("First Row", "Int")
         rows = [g.integer("ADD", g.read(f"joint{k}", "INT"), first) for k in range(4)]
         weights = [g.read(f"weight{k}", "FLOAT") for k in range(4)]
-        turn = g("FunctionNodeRotateRotation", g.read("rotation", "QUATERNION"), _blended_turn(g, table, rows, weights))
-        turned = g.store(g.geometry, "rotation", "QUATERNION", turn)
-        return g("GeometryNodeSetPosition", turned, None, _blended_position(g, table, rows, weights))
+        # Most points have one or two joints. Taking them in tiers spares them the work of four.
+        posed, many = g.geometry, [g("FunctionNodeCompare", weights[k], 0.0, operation="GREATER_THAN") for k in (1, 2)]
+        tiers = {
+            1: g("FunctionNodeBooleanMath", many[0], operation="NOT"),
+            2: g("FunctionNodeBooleanMath", *many, operation="XOR"),
+            4: many[1],
+        }
+        for count, tier in tiers.items():
+            turn = _blended_turn(g, table, rows[:count], weights[:count])
+            posed = g.store(
+                posed,
+                "rotation",
+                "QUATERNION",
+                g("FunctionNodeRotateRotation", g.read("rotation", "QUATERNION"), turn),
+                tier,
+            )
+            posed = g.store(
+                posed, "position", "FLOAT_VECTOR", _blended_position(g, table, rows[:count], weights[:count]), tier
+            )
+        return posed
 
     return nodes.group("Skin", build)
 
@@ -35,11 +52,13 @@ def _weighted_sum(g: Group, vectors: Sequence[Socket], weights: Sequence[Socket]
 def _blended_position(g: Group, table: Socket, rows: list[Socket], weights: list[Socket]) -> Socket:
     position, matrix = g("GeometryNodeInputPosition"), g.read("matrix", "FLOAT4X4")
     moved = [g("FunctionNodeTransformPoint", position, g.sample(table, "FLOAT4X4", matrix, row)) for row in rows]
-    return _weighted_sum(g, moved, weights)
+    return moved[0] if len(rows) == 1 else _weighted_sum(g, moved, weights)
 
 
 def _blended_turn(g: Group, table: Socket, rows: list[Socket], weights: list[Socket]) -> Socket:
     rotation = g.node("FunctionNodeSeparateTransform", g.read("matrix", "FLOAT4X4"))[1]
+    if len(rows) == 1:
+        return g.sample(table, "QUATERNION", rotation, rows[0])
     w, *xyz = g.node("FunctionNodeRotationToQuaternion", rotation)
     axis = g("ShaderNodeCombineXYZ", *xyz)
     ws, axes = (

@@ -69,7 +69,9 @@ print(json.dumps({name: float(each.pixels[65, 64]) for part in parts for name, e
 
 @pytest.mark.parametrize("engine", ["SHELLSPLAT", "CYCLES", EEVEE])
 def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
-    in_backend("ss.simplify(ss.load_model().generate(7), 4000).save(sys.argv[1])", tmp_path / "a.npz")  # for EEVEE without a GPU
+    in_backend(
+        "ss.simplify(ss.load_model().generate(7), 4000).save(sys.argv[1])", tmp_path / "a.npz"
+    )  # for EEVEE without a GPU
     ops.import_avatar(filepath=str(tmp_path / "a.npz"))
     ops.add_camera()
     scene.render.resolution_percentage = 50

@@ -15,6 +15,7 @@ from shellsplat.body.rest import straighten
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences, skin
 from shellsplat.gaussians import Gaussians
+from shellsplat.kernels import meanwhile
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +42,33 @@ def worn(pieces: Mapping[str, Piece]) -> dict[str, Piece]:
 
 
 def dress(figure: Figure, pieces: Mapping[str, Piece]) -> Dressed:
-    scaffold, pieces = figure.scaffold, worn(pieces)
-    brows = pieces.pop("brows", None)
+    scaffold, worn_pieces = figure.scaffold, worn(pieces)
+    dyed = meanwhile(lambda: {slot: piece.colors(scaffold) for slot, piece in worn_pieces.items()})
+    pieces = {slot: piece for slot, piece in worn_pieces.items() if slot != "brows"}
     layering, shadows = Layering(figure, pieces), Shadows(scaffold.vertices)
     drawn, influences, labels = [], [], []
     for slot in reversed(pieces):
         gaussians, visible = layering.fitted(slot)
         own, rows = pieces[slot].gaussians, np.flatnonzero(visible).astype(np.int32)
-        colors = pieces[slot].colors(scaffold)
-        if slot == "skin" and brows:
-            colors = painted(colors, pieces[slot], brows, brows.colors(scaffold))
+        bound = scaffold.influences_at(own.triangles[rows], own.barys.take(rows, axis=0))
+        # Runs of Gaussians with one, two and more joints are much quicker to skin than a jumble, above all in Blender.
+        order = np.argsort((bound.weights[:, 1] > 0).view(np.uint8) + (bound.weights[:, 2] > 0), kind="stable")
+        rows, colors = rows[order], dyed.result()[slot]
+        if slot == "skin" and "brows" in worn_pieces:
+            colors = painted(colors, pieces[slot], worn_pieces["brows"], dyed.result()["brows"])
         if slot == "skin" and "hair" in pieces:  # so that partings and thin hair show roots, not a bald head
             roots = 0.85 * scaffold.at(layering.scalp(), own.triangles, own.barys)[:, None]
             colors = colors + roots * (0.8 * pieces["hair"].main_color - colors)
-        shown, triangles, barys = replace(gaussians, colors=colors)[rows], own.triangles[rows], own.barys[rows]
+        shown, triangles, barys = (
+            replace(gaussians, colors=colors)[rows],
+            own.triangles[rows],
+            own.barys.take(rows, axis=0),
+        )
         shades = own.shades[rows] * shadows.shade(shown.means, scaffold.at(scaffold.normals, triangles, barys))
         if slot not in ("skin", "eyes"):
             shadows.cast(shown)
         drawn.append(replace(shown, colors=(shown.colors * shades[:, None]).clip(0, 1).astype(np.float32)))
-        influences.append(scaffold.influences_at(triangles, barys))
+        influences.append(bound[order])
         shells = (own.anchors[rows] // pieces[slot].columns).astype(np.uint8)
         labels.append(Labels(np.full(len(rows), SLOTS.index(slot), np.uint8), rows, shells))
     skeleton, to_bind = straighten(figure.skeleton)

@@ -128,7 +128,7 @@ class Layering:
         for inner in inners:
             self._covers[inner] = np.maximum(self._covers[inner], hidden)
             clash = _clash(self._soundings[inner].top, top) * (self._coverable > 0.5)
-            sunk = np.maximum(draped(clash, self.scaffold, 0.6), tuck)
+            sunk = np.maximum(draped(clash, self.scaffold, 0.6), tuck) if clash.any() else tuck
             self._lifts[inner] = self._lifts[inner] - sunk * self._coverable
 
 

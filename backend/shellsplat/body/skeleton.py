@@ -41,7 +41,9 @@ class Skeleton:
         turns, shifts = np.array(local, float, order="C"), np.empty((*local.shape[:-1], 3))
         shifts[..., 0, :] = translation
         count, parents = len(self.names), np.asarray(self.parents, np.int64)
-        _forward(parents, np.asarray(self.joints, float, "C"), turns.reshape(-1, count, 4), shifts.reshape(-1, count, 3))
+        _forward(
+            parents, np.asarray(self.joints, float, "C"), turns.reshape(-1, count, 4), shifts.reshape(-1, count, 3)
+        )
         return Transforms(turns, shifts)
 
     def turned(self, turns: Array, translation: Array) -> Transforms:

@@ -58,7 +58,7 @@ class Surface:
         while True:  # as far apart as still leaves a place for everyone
             columns, rows = np.maximum(size // step, 1).astype(int)
             origin = least + (size - step * np.array([columns - 1, rows - 1])) / 2
-            lattice = _Plane((rows, columns), step, origin, False, self.corners)
+            lattice = _Plane((rows + 2, columns + 2), step, origin - step, False, self.corners)
             if step <= spacing or rows * columns > _MOST_PLACES or usable(lattice).sum() >= count:
                 return lattice
             step = max(spacing, 0.9 * step)
@@ -85,11 +85,15 @@ class Path:
 
 
 def usable(lattice: Lattice) -> Array:
-    """[rows, columns]: whether there is ground at a place and around it."""
-    places = np.indices(lattice.shape)[::-1].reshape(2, -1).T
-    around = 0.3 / lattice.step * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+    """[rows, columns]."""
+    return is_firm(lattice, np.indices(lattice.shape)[::-1].reshape(2, -1).T).reshape(lattice.shape)
+
+
+def is_firm(lattice: Lattice, places: Array) -> Array:
+    """Whether there is ground at each place and around it."""
+    around = 0.3 / lattice.step * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
     heights = np.array([lattice.world(places + offset)[:, 2] for offset in around])
-    return (np.ptp(heights, axis=0) < 0.55).reshape(lattice.shape)
+    return np.ptp(heights, axis=0) < 0.55
 
 
 @dataclass(eq=False)
@@ -167,6 +171,7 @@ def _topmost(xs: Array, ys: Array, starts: Array, bottom: float, width: float, c
             for i in range(starts[strip] + left, starts[strip] + right):
                 x, y = xs[i] - a[0], ys[i] - a[1]
                 s, t = (x * v[1] - y * v[0]) / area, (y * u[0] - x * u[1]) / area
-                if min(s, t, 1 - s - t) > -1e-9 and (z := a[2] + s * u[2] + t * v[2]) > tops[i]:
+                z = a[2] + s * u[2] + t * v[2]
+                if min(s, t, 1 - s - t) > -1e-9 and z > tops[i]:
                     tops[i], heights[i] = z, z if level else np.nan
     return heights

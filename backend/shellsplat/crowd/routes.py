@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shellsplat.arrays import Array, Table, normalized
-from shellsplat.crowd.grounds import Lattice, usable
+from shellsplat.crowd.grounds import Lattice, is_firm, usable
 from shellsplat.errors import ShellsplatError
 
 SAMPLE = 0.12  # metres between a route's points, roughly
@@ -122,8 +122,8 @@ def _walking(loop: Array, places: int, motion: int, slack: float, random: np.ran
 def _standing(lattice: Lattice, cells: Array, slack: float, random: np.random.Generator) -> tuple[Routes, Places]:
     count, angles = len(cells), random.uniform(0, 2 * np.pi, (2, len(cells)))
     away, facing = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    points = lattice.world(cells[:, :2] + away * slack / lattice.step * np.sqrt(random.uniform(size=(count, 1))))
-    points = np.where(np.isnan(points[:, 2:]), lattice.world(cells[:, :2] + np.array([0.3 / lattice.step, 0])), points)
+    shifted = cells[:, :2] + away * slack / lattice.step * np.sqrt(random.uniform(size=(count, 1)))
+    points = np.where(is_firm(lattice, shifted)[:, None], lattice.world(shifted), lattice.world(cells[:, :2] * 1.0))
     paces = random.uniform(0.8, 1.2, count)
     return Routes(points, facing), Places(
         cells[:, 2], np.arange(count), np.ones(count, int), *np.zeros((2, count)), paces

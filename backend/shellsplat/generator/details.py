@@ -56,6 +56,6 @@ class LayerGenerator(nn.Module):
         return self.shell_maps(self.shell_maps.styles(z))
 
     def values(self, kind: str, maps: Tensor, shells: Tensor, uvs: Tensor, codes: Tensor | None) -> Tensor:
-        """The channels of one kind at some anchors, before activation."""
-        coarse = sample(maps[..., SPANS[kind]], shells, uvs)
+        """From the `maps` of one kind's channels to their values at some anchors, before activation."""
+        coarse = sample(maps, shells, uvs)
         return coarse if codes is None else self.decoders[kind](codes) + coarse

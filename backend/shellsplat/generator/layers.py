@@ -11,7 +11,7 @@ from shellsplat.arrays import Array
 from shellsplat.formats.packing import unpack
 from shellsplat.formats.validation import check_indices
 from shellsplat.generator.catalog import Item
-from shellsplat.generator.details import FINENESS, LayerGenerator, steps
+from shellsplat.generator.details import FINENESS, SPANS, LayerGenerator, steps
 from shellsplat.generator.network import CHANNELS, activate
 from shellsplat.shells.anchors import Anchored, Anchors
 
@@ -24,6 +24,7 @@ class Layers:
     ) -> None:
         self.network, self.anchors, self.items, self.details = network, anchors, items, details
         self._form = lru_cache(maxsize=12)(self._generate_form)
+        self._maps = lru_cache(maxsize=256)(self._generate_maps)
 
     @torch.inference_mode()
     def generate(self, mix: Mapping[str, float]) -> Anchored:
@@ -50,16 +51,19 @@ class Layers:
         stored = {head: _stored(tensor) for head, tensor in found.items()}
         return {"anchors": anchors, "triangles": self.anchors.triangles[columns], **stored}
 
+    def _generate_maps(self, kind: str, name: str) -> Tensor:
+        z = self.network.latents[kind][list(self.items).index(name), None]
+        return self.network.maps(z)[0, ..., SPANS[kind]].contiguous()
+
     def _values(self, kind: str, mix: Mapping[str, float], anchors: Array) -> Tensor:
-        names, weights = list(self.items), torch.tensor(list(mix.values()))
-        maps = self.network.maps(self.network.latents[kind][[names.index(name) for name in mix]])
+        maps = torch.stack([weight * self._maps(kind, name) for name, weight in mix.items()]).sum(dim=0)
         codes = torch.zeros(len(steps(kind)), len(anchors))
         for name, weight in mix.items():
             own = torch.from_numpy(unpack(self.details[f"{kind}/{name}"], np.int16, len(codes)).reshape(codes.shape))
             codes.add_(own, alpha=weight / FINENESS[kind].get(self.items[name].slot, 1.0))
         shells, columns = self.anchors.split(anchors)
         where = torch.from_numpy(shells), torch.from_numpy(self._uvs.take(columns, axis=0))
-        return self.network.values(kind, torch.tensordot(weights, maps, 1), *where, codes.T)
+        return self.network.values(kind, maps, *where, codes.T)
 
     @cached_property
     def _uvs(self) -> Array:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_GAIN = math.sqrt(2)
+GAIN = math.sqrt(2)
 
 
 def leaky(x: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ class Mapping(nn.Module):
             label = z.new_zeros(len(z), self.embed.weight.shape[1])
             x = torch.cat([x, _second_moment_normalized(self.embed(label))], dim=1)
         for layer in self.layers:
-            x = _GAIN * leaky(layer(x))
+            x = GAIN * leaky(layer(x))
         return x
 
 
@@ -79,7 +79,7 @@ class StyledConv(nn.Module):
         else:
             x = functional.conv2d(x, self.weight, padding=1)
         shift = self.noise_const * self.noise_strength + self.bias[:, None, None]
-        return leaky(torch.addcmul(_GAIN * shift, x, _GAIN * gains[..., None, None]))
+        return leaky(torch.addcmul(GAIN * shift, x, GAIN * gains[..., None, None]))
 
 
 class ToFeatures(nn.Module):

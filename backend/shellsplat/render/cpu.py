@@ -162,7 +162,10 @@ def _blend(canvas: Array, left: int, top: int, members: Array, splats: Array, bo
         y0, y1 = max(boxes[i, 1] - top, 0) >> 1, (min(boxes[i, 3] - top, _TILE) + 1) >> 1
         red, green, blue, z, yy = splats[i, RED], splats[i, GREEN], splats[i, BLUE], splats[i, DEPTH], splats[i, YY]
         for x in range(x0, x1):
-            dx, dy = columns + (np.float32(left + 4 * x) - splats[i, X]), rows + (np.float32(top + 2 * y0) - splats[i, Y])
+            dx, dy = (
+                columns + (np.float32(left + 4 * x) - splats[i, X]),
+                rows + (np.float32(top + 2 * y0) - splats[i, Y]),
+            )
             constant, linear = dx * dx * splats[i, XX] + splats[i, POWER], dx * splats[i, XY]
             for y in range(y0, y1):
                 at = y * _BLOCK_ROW + x * _BLOCK

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Scaffold:
 
     @cached_property
     def edges(self) -> Array:
-        return mesh.edges(self.faces)
+        return _edges(self.faces.tobytes())
 
     @cached_property
     def edge_lengths(self) -> Array:
@@ -63,6 +63,12 @@ class Scaffold:
         own = self.influences.joints, self.influences.weights
         in_parallel(_influences_at, len(triangles), *own, self.faces, triangles, barys, found.joints, found.weights)
         return found
+
+
+@lru_cache(maxsize=2)
+def _edges(faces: bytes) -> Array:
+    """Every figure of a model has the same ones."""
+    return mesh.edges(np.frombuffer(faces, np.int32).reshape(-1, 3))
 
 
 @kernel

@@ -114,7 +114,7 @@ class _Trainer:
         return totals
 
     def _values(self, lesson: Lesson, rows: slice, maps: Tensor, codes: Tensor | None) -> Tensor:
-        anchors = lesson.anchors[rows]
+        anchors, maps = lesson.anchors[rows], maps[..., SPANS[lesson.kind]]
         return self.network.values(
             lesson.kind, maps, anchors // len(self.uvs), self.uvs[anchors % len(self.uvs)], codes
         )
