@@ -21,7 +21,8 @@ import sys, shellsplat
 from benchmarks.timing import SEEDS, median_seconds, megabytes
 crowd = shellsplat.make_crowd(int(sys.argv[1]), SEEDS[0])
 camera = crowd.camera((1280, 720))
-print(median_seconds(lambda run: shellsplat.render_crowd(crowd, run / 30, camera=camera, device="cpu"), 20), megabytes())
+seconds = median_seconds(lambda run: shellsplat.render_crowd(crowd, run / 30, camera=camera, device="cpu"), 20)
+print(seconds, megabytes())
 """
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -35,7 +36,7 @@ def archive(tmp_path_factory):
     return _built(tmp_path_factory.mktemp("zip"))
 
 
-@pytest.fixture(params=BLENDERS, ids=lambda path: path.split(os.sep)[-3])
+@pytest.fixture(params=BLENDERS, ids=lambda path: Path(path).parts[-3])
 def blender(request):
     return request.param
 

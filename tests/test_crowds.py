@@ -78,8 +78,11 @@ def test_walkers_keep_their_feet_planted(crowd):
         poses = (skeleton.transforms(crowd.pose(person, frame / 30)) for frame in range(40))
         toes = np.array([pose.apply(skeleton.joints)[skeleton.names.index("left_foot")] for pose in poses])
         down = toes[:, 2] < toes[:, 2].min() + 0.003
-        slides += list(np.linalg.norm(np.diff(toes, axis=0), axis=1)[down[1:] & down[:-1]])
-    assert np.median(slides) < 0.003  # a walker covers 0.037 in a frame
+        turns = np.abs(np.diff(np.unwrap(crowd.whereabouts(np.arange(40) / 30, person)[1])))
+        slides += list(np.column_stack([np.linalg.norm(np.diff(toes, axis=0), axis=1), turns])[down[1:] & down[:-1]])
+    distances, turns = np.transpose(slides)
+    assert np.median(distances[turns < 0.01]) < 0.002  # a walker covers 0.037 in a frame
+    assert distances.max() < 0.04  # in a U-turn, the foot pivots with the body
 
 
 def test_levels_and_culling_keep_the_picture(crowd):

@@ -31,6 +31,7 @@ def check() -> Iterator[tuple[str, str]]:
         yield "generator", f"made an avatar of {len(avatar.posed()):,} Gaussians"
         picture = render(avatar, load_motion("walk")[0], (128, 128))
         write_image(Path(folder, "a.jpg"), picture)
+        write_image(Path(folder, "a.exr"), picture[::-1])
     if not 0.05 < picture[..., 3].mean() < 0.4:
         raise ShellsplatError("the test render does not show a figure")
     scene.facing_normals(scene.transformed(avatar.posed(), np.eye(4)), Camera.look_at((0, -1, 0), (0, 0, 0), (1, 1)))

@@ -120,6 +120,7 @@ class SceneOperator(bpy.types.Operator):
 
 
 def selected_avatars() -> list[Any]:
-    if not (found := avatars.selected()):
+    """The active one first. Like the sidebar, this counts it even when it is not selected."""
+    if not (found := list(dict.fromkeys(filter(None, [avatars.active(), *avatars.selected()])))):
         raise Failure("Select an avatar")
     return found

@@ -41,8 +41,9 @@ class PoseMode(SceneOperator):
     bl_idname, bl_label = "shellsplat.pose_mode", "Pose Bones"
 
     def run(self, context: Any) -> None:
-        rig = avatars.rig_of(selected_avatars()[0])
-        if modes.leave_mode() != "POSE":
+        rig = avatars.gather(selected_avatars()[0])
+        rig.show_in_front = modes.leave_mode() != "POSE"
+        if rig.show_in_front:
             rig.hide_set(False)
             modes.select([rig], rig)
             bpy.ops.object.mode_set(mode="POSE")

@@ -10,6 +10,7 @@ CLASSES = (*status.CLASSES, *generate.CLASSES, *avatar.CLASSES, *motion.CLASSES,
 
 
 def _add_entries(menu: Any, context: Any) -> None:
+    menu.layout.operator_context = "INVOKE_REGION_WIN"
     menu.layout.operator("shellsplat.generate", text="Shellsplat Avatar", icon="USER").randomize = True
 
 

@@ -6,6 +6,7 @@ import bpy
 
 from .. import editing
 from ..backend import catalog
+from ..operators.base import selected_avatars
 from ..scene import avatars, nodes
 from .base import Panel, button, buttons, paragraph, title
 
@@ -17,6 +18,7 @@ class Items(bpy.types.Menu):
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
         control, known = context.shellsplat_slot, catalog.entries
         names, row = sorted(name for name, slot in known["items"].items() if slot == control.name), layout.row()
         for first in range(0, len(names), 14):
@@ -89,7 +91,7 @@ class Redress(Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def fill(self, layout: Any, settings: Any) -> None:
-        names, mode = [(cloud.parent or cloud).name for cloud in avatars.selected()], settings.redress_mode
+        names, mode = [(cloud.parent or cloud).name for cloud in selected_avatars()], settings.redress_mode
         layout.row().prop(settings, "redress_mode", expand=True)
         ready = len(names) == 2 or (mode == "GIVE" and len(names) > 2)
         if not ready:
@@ -99,7 +101,13 @@ class Redress(Panel):
             paragraph(layout, f"{names[0]} {verb} {names[1] if len(names) == 2 else f'{len(names) - 1} others'}:")
         column = layout.column()
         column.enabled = ready
-        buttons(column, "redress", "region", [name for name in catalog.entries["regions"] if name != "body"], mode=mode)
+        buttons(
+            column,
+            "redress",
+            "region",
+            [name for name in catalog.entries["regions"] if name not in ("body", "head")],
+            mode=mode,
+        )
         buttons(column, "redress", "region", catalog.entries["body_parts"], 4, mode=mode)
         button(column, "redress", "Points Selected in Edit Mode", "EDITMODE_HLT", region="selection", mode=mode)
 

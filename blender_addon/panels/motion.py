@@ -18,11 +18,13 @@ class Pose(Panel):
         button(row, "ik", "IK", "CON_KINEMATIC", enable=not ik.is_on(rig), depress=ik.is_on(rig))
         buttons(layout, "pose", "preset", catalog.entries["poses"], 2)
         layout.prop(settings, "hands")
-        buttons(layout, "pose_hands", "preset", catalog.entries["hands"], side=settings.hands)
+        buttons(layout, "pose_hands", "preset", catalog.entries["hands"], 4, side=settings.hands)
         row = layout.row(align=True)
         for source, text in (("left", "Left to Right"), ("both", "Flip"), ("right", "Right to Left")):
             button(row, "mirror_pose", text, source=source)
-        layout.prop(rig.pose, "use_mirror_x", text="Mirror While Posing")
+        row = layout.row()
+        row.prop(rig.pose, "use_mirror_x", text="Live Mirror")
+        row.prop(rig, "show_in_front")
 
 
 class Motion(Panel):

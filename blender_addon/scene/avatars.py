@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..errors import Failure
 from . import armature, clouds, look, modes, skinning, storage
@@ -47,7 +48,8 @@ def active() -> Any:
 def selected() -> list[Any]:
     """The active avatar first."""
     layer: Any = bpy.context.view_layer
-    return list(dict.fromkeys(filter(None, [active(), *map(cloud_of, layer.objects.selected)])))
+    found = dict.fromkeys(filter(None, map(cloud_of, layer.objects.selected)))
+    return sorted(found, key=lambda cloud: cloud != active())
 
 
 def description(cloud: Any) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def add(delivery: Delivery) -> Any:
     modes.leave_mode()
     name, others = f"Avatar {delivery.description['origin'].get('seed', '')}".strip(), _places(context.scene)
     rig: Any = bpy.data.objects.new(name, bpy.data.armatures.new(name))
-    rig.show_in_front, rig.data.display_type, rig.location = True, "STICK", context.scene.cursor.location
+    rig.data.display_type, rig.location = "STICK", context.scene.cursor.location
     while any((place - rig.location).length < _ROOM - 0.01 for place in others):
         rig.location.x += _ROOM
     cloud = bpy.data.objects.new(f"{name} splats", bpy.data.pointclouds.new(name))
@@ -105,6 +107,16 @@ def _data(name: str, drawn: Mapping[str, clouds.Array], delivery: Delivery) -> A
         clouds.write(data, label, "INT", drawn[f"{label}s"])
     storage.attach(data, storage.AVATAR, delivery.description, Path(f"{delivery.stem}.source.npz"))
     return data
+
+
+def gather(cloud: Any) -> Any:
+    """Brings the armature to a cloud that was moved without it, and returns it."""
+    rig = rig_of(cloud)
+    animated = any(each.animation_data and each.animation_data.action for each in (cloud, rig))
+    if not animated and sum(map(is_avatar, rig.children)) == 1:
+        rig.matrix_basis @= cloud.matrix_parent_inverse @ cloud.matrix_basis
+        cloud.matrix_parent_inverse = cloud.matrix_basis = Matrix()
+    return rig
 
 
 def _places(scene: Any) -> list[Any]:

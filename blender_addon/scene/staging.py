@@ -34,6 +34,9 @@ def add_camera(subjects: Sequence[Any], turntable: bool = False) -> Any:
     scene.collection.objects.link(camera)
     if turntable:
         camera.parent = _pivot(scene, middle, heading)
+        if len(subjects) == 1 and subjects[0].parent and subjects[0].parent.type == "ARMATURE":  # it may walk away
+            follow = camera.parent.constraints.new("COPY_LOCATION")
+            follow.target, follow.subtarget, follow.use_z = subjects[0].parent, "pelvis", False
         middle, heading = np.zeros(3), 0
     camera.location = middle + distance * np.array([math.sin(heading), -math.cos(heading), 0])
     camera.rotation_euler, scene.camera = (math.pi / 2, 0, heading), camera

@@ -34,7 +34,7 @@ def render(path: str, animation: bool = False, credits: bool = False) -> Steps[N
 
     with scratch() as folder:
         if Path(path).suffix.lower() in VIDEOS:
-            frames = yield from _written(folder / "######.png", True, _is_rendered, shot)
+            frames = yield from _written(folder / "######.jpg", True, _is_rendered, shot, "write_frame")
             yield call("encode", path=path, frames=frames, fps=rate)
         else:
             yield from _written(Path(path), animation, _is_rendered, shot)
@@ -66,7 +66,7 @@ def _is_rendered(candidate: Any) -> bool:
 
 
 def _written(
-    path: Path, animation: bool, wanted: Callable[[Any], bool], shot: Callable[[Any], Any]
+    path: Path, animation: bool, wanted: Callable[[Any], bool], shot: Callable[[Any], Any], writer: str = "write_scene"
 ) -> Steps[list[Path]]:
     """Blender evaluates each frame while the backend writes the one before."""
     scene: Any = bpy.context.scene
@@ -81,7 +81,7 @@ def _written(
             arguments = {"path": target, "scene": file, "shot": shot(depsgraph)}
             if pending:
                 yield pending
-            pending = call("write_scene", **arguments)
+            pending = call(writer, **arguments)
             yield done / len(frames)
         assert pending
         yield pending

@@ -27,6 +27,15 @@ def test_arrives_relaxed_on_a_tidy_armature():
     }
 
 
+def test_the_armature_comes_to_a_cloud_that_was_moved_alone():
+    rig, cloud = generate(1)
+    cloud.location = (2, 1, 0)
+    ops.pose_mode()
+    assert (rig.mode, rig.location[:], cloud.location[:]) == ("POSE", (2, 1, 0), (0, 0, 0))
+    ops.reshape(slider="height", value=1)
+    assert rig.mode == "POSE"
+
+
 def test_presets_and_mirroring():
     rig, _ = generate(1)
     ops.pose(preset="pointing")

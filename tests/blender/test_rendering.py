@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
-from support import NATIVE, attribute, generate, in_backend, ops, pixels, psnr, rendered
+from support import NATIVE, attribute, generate, in_backend, ops, pixels, psnr, rendered, select
 
 EEVEE = "BLENDER_EEVEE_NEXT" if bpy.app.version < (5,) else "BLENDER_EEVEE"
 _CAMERAS = [
@@ -114,8 +114,7 @@ def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
     rig, cloud = generate(1)
     generate(2)
     rig.location, rig.scale, scene.frame_end = (1, 2, 0), (2, 2, 2), 2
-    bpy.ops.object.select_all(action="DESELECT")
-    bpy.context.view_layer.objects.active = rig
+    select(rig)
     wanted = attribute(cloud) * 2 + (1, 2, 0)
     ops.export_splats(filepath=str(tmp_path / "a.ply"), selected=True, animation=True)
     ops.export_splats(filepath=str(tmp_path / "a.glb"), selected=True)

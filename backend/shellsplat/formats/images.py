@@ -1,5 +1,6 @@
 """Still images."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,19 +23,34 @@ def to_srgb(linear: Array) -> Array:
     return np.where(linear < 0.0031308, linear * 12.92, 1.055 * linear.clip(0) ** (1 / 2.4) - 0.055)
 
 
-def to_linear_premultiplied(rgba: Array) -> Array:
-    """As EXR files and Blender's render results hold colour."""
-    covered, converted = rgba[..., 3] > 0, np.zeros_like(rgba)
-    pixels = rgba[covered]
-    pixels[:, :3] = to_linear(pixels[:, :3]) * pixels[:, 3:]
-    converted[covered] = pixels
+_LINEAR = to_linear(np.arange(1026, dtype=np.float32) / 1024)
+
+
+def to_linear_premultiplied(rgba: Array, behind: Sequence[float] = (0, 0, 0, 0)) -> Array:
+    """As EXR files and Blender's render results hold colour, over a colour `behind` that is held so too."""
+    converted = np.empty(rgba.shape, np.float32)
+    in_parallel(_premultiply, len(rgba), np.asarray(rgba, np.float32), np.array(behind, np.float32), _LINEAR, converted)
     return converted
 
 
-def flattened(rgba: Array) -> Array:
+@kernel
+def _premultiply(start: int, stop: int, rgba: Array, behind: Array, curve: Array, converted: Array) -> None:
+    for y in range(start, stop):
+        for x in range(rgba.shape[1]):
+            alpha = rgba[y, x, 3]
+            converted[y, x, 3] = alpha + (1 - alpha) * behind[3]
+            for c in range(3):
+                converted[y, x, c] = (1 - alpha) * behind[c]
+                if alpha > 0 and rgba[y, x, c] > 0:
+                    place = min(rgba[y, x, c], 1) * 1024
+                    low, high = curve[int(place)], curve[int(place) + 1]
+                    converted[y, x, c] += alpha * (low + (place - int(place)) * (high - low))
+
+
+def flattened(rgba: Array, backdrop: Array = BACKDROP) -> Array:
     """8-bit RGB over the backdrop."""
     rgb = np.empty((*rgba.shape[:2], 3), np.uint8)
-    in_parallel(_flatten, len(rgba), np.ascontiguousarray(rgba, np.float32), BACKDROP, rgb)
+    in_parallel(_flatten, len(rgba), np.ascontiguousarray(rgba, np.float32), backdrop.astype(np.float32), rgb)
     return rgb
 
 
@@ -47,8 +63,8 @@ def _flatten(start: int, stop: int, rgba: Array, backdrop: Array, rgb: Array) ->
                 rgb[y, x, c] = min(max(int(value * np.float32(255) + np.float32(0.5)), 0), 255)
 
 
-def write_image(path: PathLike, rgba: Array, opaque: bool = False) -> None:
-    """`rgba` is what `render` returns. JPEGs, and all with `opaque`, get a light grey backdrop."""
+def write_image(path: PathLike, rgba: Array, backdrop: Array | None = None) -> None:
+    """`rgba` is what `render` returns, and `backdrop` an sRGB colour. JPEGs without one get a light grey."""
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise ShellsplatError(f"cannot write {path}: an image's name ends in {', '.join(SUFFIXES)}")
@@ -58,8 +74,10 @@ def write_image(path: PathLike, rgba: Array, opaque: bool = False) -> None:
 
             header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
             partial.touch()  # so that a folder that cannot be written to is reported as such
-            OpenEXR.File(header, {"RGBA": to_linear_premultiplied(rgba).astype(np.float16)}).write(str(partial))
-        elif opaque or suffix in (".jpg", ".jpeg"):
-            Image.fromarray(flattened(rgba)).save(partial, quality=92, subsampling=0, compress_level=2)
+            behind = (0, 0, 0, 0) if backdrop is None else (*to_linear(np.asarray(backdrop)), 1)
+            OpenEXR.File(header, {"RGBA": to_linear_premultiplied(rgba, behind).astype(np.float16)}).write(str(partial))
+        elif backdrop is not None or suffix in (".jpg", ".jpeg"):
+            rgb = flattened(rgba, BACKDROP if backdrop is None else np.asarray(backdrop))
+            Image.fromarray(rgb).save(partial, quality=92, subsampling=0, compress_level=2)
         else:
             Image.fromarray((rgba.clip(0, 1) * 255 + 0.5).astype(np.uint8)).save(partial, quality=92, compress_level=2)

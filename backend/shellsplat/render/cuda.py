@@ -33,8 +33,8 @@ def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool
     (fx, fy), (cx, cy), (width, height) = camera.focal, camera.center, camera.size
     view, lens = means.new_tensor([*camera.view.flat, fx, 0, cx, 0, fy, cy, 0, 0, 1]).split([16, 9])
     radii, centers, depths, conics, compensations = gsplat.fully_fused_projection(
-        means, None, quats, scales, view.view(1, 4, 4), lens.view(1, 3, 3), width, height, BLUR, camera.near, camera.far,
-        calc_compensations=antialiased, camera_model="ortho" if camera.orthographic else "pinhole",
+        means, None, quats, scales, view.view(1, 4, 4), lens.view(1, 3, 3), width, height, BLUR, camera.near,
+        camera.far, calc_compensations=antialiased, camera_model="ortho" if camera.orthographic else "pinhole",
     )  # fmt: skip
     peaks = opacities * compensations + MIN_ALPHA if antialiased else opacities[None]
     tiles = -(-width // _TILE), -(-height // _TILE)

@@ -7,7 +7,7 @@ import numpy as np
 from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.formats.files import PathLike
-from shellsplat.formats.images import write_image
+from shellsplat.formats.images import BACKDROP, write_image
 from shellsplat.motion.builtin import built_in
 from shellsplat.motion.presets import POSES
 from shellsplat.render.pictures import render
@@ -36,4 +36,4 @@ def write_sheet(
     path: PathLike, avatars: Iterable[Avatar], shots: Sequence[str] = SHOTS, height: int = 320, columns: int = 2
 ) -> None:
     cells = [np.hstack([shot(avatar, name, height) for name in shots]) for avatar in avatars]
-    write_image(path, grid(cells, columns), opaque=True)
+    write_image(path, grid(cells, columns), BACKDROP)

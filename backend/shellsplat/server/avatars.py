@@ -13,21 +13,25 @@ from shellsplat.editing import Edits
 from shellsplat.formats.archives import write_archive
 from shellsplat.formats.avatar_file import describe, drawn_arrays, read_avatar, source_arrays
 from shellsplat.formats.credits import write_credits
-from shellsplat.formats.images import to_linear, write_image
+from shellsplat.formats.images import BACKDROP, to_linear, write_image
+from shellsplat.kernels import meanwhile
 from shellsplat.render.sheets import shot
 from shellsplat.server.models import loaded
 
 
 def delivered(avatar: Avatar, output: str) -> dict[str, Any]:
     """Writes OUTPUT.source.npz and OUTPUT.drawn.npz, and returns what the panels show."""
-    write_archive(f"{output}.source.npz", source_arrays(avatar))
+    source = meanwhile(lambda: write_archive(f"{output}.source.npz", source_arrays(avatar)))
     write_archive(f"{output}.drawn.npz", drawn_arrays(avatar) | {"albedo": to_linear(avatar.posed().colors)})
     colors = {slot: format_color(piece.main_color) for slot, piece in avatar.pieces.items()}
+    source.result()
     return describe(avatar) | {"outfit": avatar.outfit, "colors": colors}
 
 
 def generate(output: str, model: str, base: str | None = None, **settings: Any) -> dict[str, Any]:
-    return delivered(loaded(model).generate(base=read_avatar(base) if base else None, **settings), output)
+    return delivered(
+        loaded(model).generate(base=read_avatar(base) if base and settings.get("lock") else None, **settings), output
+    )
 
 
 def edit(output: str, model: str, source: str, **edits: Any) -> dict[str, Any]:
@@ -62,4 +66,4 @@ def credits(credits: list[dict[str, str]], path: str) -> None:
 def thumbnail(path: str, model: str, seed: int, truncation: float) -> None:
     avatar = loaded(model).generate(seed, truncation)
     face = np.pad(shot(avatar, "portrait", 144), ((16, 96), (0, 0), (0, 0)))[:, 8:-8]
-    write_image(path, np.hstack([shot(avatar, "front", 256), face]), opaque=True)
+    write_image(path, np.hstack([shot(avatar, "front", 256), face]), BACKDROP)

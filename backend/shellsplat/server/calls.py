@@ -11,6 +11,7 @@ CALLS: dict[str, Callable[..., Any]] = {
         status.hello, status.catalog,
         avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnail,
         avatars.credits, motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
+        scenes.write_frame,
         crowds.crowd, crowds.promote,
     )
 }  # fmt: skip

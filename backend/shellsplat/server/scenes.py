@@ -1,5 +1,6 @@
 """Calls that draw and export what is in Blender's scene, which arrives as an archive of its evaluated point clouds."""
 
+from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,8 @@ import numpy as np
 from PIL import Image
 
 from shellsplat.arrays import Array, normalized
-from shellsplat.formats import images, splats
+from shellsplat.formats import images, splats, video
 from shellsplat.formats.export import export
-from shellsplat.formats.video import write_video
 from shellsplat.gaussians import Gaussians
 from shellsplat.render.camera import Camera
 from shellsplat.render.devices import choose
@@ -24,17 +24,16 @@ def passes(output: str, scene: str, shot: dict[str, Any], names: list[str]) -> N
     """Writes OUTPUT.NAME.npy for each named pass, as Blender holds it: linear, premultiplied, bottom row first."""
     gaussians, camera = _gaussians(scene), _camera(shot)
     frame = _drawn(gaussians, camera, shot)
-    found = {"Combined": images.to_linear_premultiplied(frame.rgba)}
-    if shot["background"] is not None:
-        found["Combined"] += (1 - frame.rgba[..., 3:]) * np.array([*shot["background"], 1], np.float32)
+    behind = (0, 0, 0, 0) if shot["background"] is None else (*shot["background"], 1)
+    found = {"Combined": images.to_linear_premultiplied(frame.rgba[::-1], behind)}
     if "Depth" in names:
-        found["Depth"] = np.where(frame.rgba[..., 3] > 0.5, frame.depth, np.float32(_NO_DEPTH))
+        found["Depth"] = np.where(frame.rgba[..., 3] > 0.5, frame.depth, np.float32(_NO_DEPTH))[::-1]
     if "Normal" in names:
         colored = replace(gaussians, colors=facing_normals(gaussians, camera) / 2 + 0.5)
-        rgba = choose(shot["device"]).rasterize(colored, camera, True).rgba
+        rgba = choose(shot["device"]).rasterize(colored, camera, True).rgba[::-1]
         found["Normal"] = normalized(rgba[..., :3] - 0.5) * (rgba[..., 3:] > 0.01)
     for name, pixels in found.items():
-        np.save(f"{output}.{name}.npy", np.ascontiguousarray(pixels[::-1]))
+        np.save(f"{output}.{name}.npy", np.ascontiguousarray(pixels))
 
 
 def write_scene(path: str, scene: str, shot: dict[str, Any] | None) -> None:
@@ -42,19 +41,26 @@ def write_scene(path: str, scene: str, shot: dict[str, Any] | None) -> None:
     if shot is None:
         export(_gaussians(scene), path)
         return
-    rgba = _drawn(_gaussians(scene), _camera(shot), shot).rgba
-    if shot["background"] is not None:
-        behind = np.array([*images.to_srgb(np.array(shot["background"])), 1], np.float32)
-        rgba = behind + rgba[..., 3:] * (np.dstack([rgba[..., :3], np.ones_like(rgba[..., 3])]) - behind)
-    images.write_image(path, rgba)
+    backdrop = shot["background"] and images.to_srgb(np.array(shot["background"]))
+    images.write_image(path, _drawn(_gaussians(scene), _camera(shot), shot).rgba, backdrop)
 
 
-def encode(path: str, frames: list[str], fps: float) -> None:
+def write_frame(path: str, scene: str, shot: dict[str, Any]) -> None:
+    """A frame for `encode`: a JPEG at a quality that the video's own loss dwarfs."""
+    backdrop = images.to_srgb(np.array(shot["background"])) if shot["background"] else images.BACKDROP
+    rgb = images.flattened(_drawn(_gaussians(scene), _camera(shot), shot).rgba, backdrop)
+    Image.fromarray(rgb).save(path, quality=99, subsampling=0)
+
+
+def encode(path: str, frames: list[str], fps: float) -> Generator[float, None, None]:
     def pixels(name: str) -> Array:
         with Image.open(Path(name)) as image:
-            return np.asarray(image, np.float32) / 255
+            return np.asarray(image)
 
-    write_video(path, map(pixels, frames), fps)
+    with video.writer(path, fps) as write:
+        for done, name in enumerate(frames):
+            write(pixels(name))
+            yield done / len(frames)
 
 
 def _gaussians(scene: str) -> Gaussians:
