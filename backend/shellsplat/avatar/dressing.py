@@ -17,6 +17,8 @@ from shellsplat.body.skinning import Influences, skin
 from shellsplat.gaussians import Gaussians
 from shellsplat.kernels import meanwhile
 
+MOST_GAUSSIANS = 250_000
+
 
 @dataclass(frozen=True, eq=False)
 class Labels(Table):
@@ -74,7 +76,11 @@ def dress(figure: Figure, pieces: Mapping[str, Piece]) -> Dressed:
     skeleton, to_bind = straighten(figure.skeleton)
     bound = Influences.concatenate(influences[::-1])
     rest = skin(Gaussians.concatenate(drawn[::-1]), bound, to_bind, undo=True)
-    return Dressed(skeleton, rest, bound, Labels.concatenate(labels[::-1]))
+    named = Labels.concatenate(labels[::-1])
+    if len(rest) > MOST_GAUSSIANS:  # the faintest wisps of hair go
+        kept = np.sort(np.argsort(rest.opacities, kind="stable")[-MOST_GAUSSIANS:])
+        rest, bound, named = rest[kept], bound[kept], named[kept]
+    return Dressed(skeleton, rest, bound, named)
 
 
 def painted(colors: Array, skin: Piece, decal: Piece, paint: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shellsplat.arrays import Array, smoothstep
+from shellsplat.arrays import Array, normalized, smoothstep
 from shellsplat.avatar.slots import HAIRS
 from shellsplat.errors import ShellsplatError
 
@@ -74,6 +74,8 @@ def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
     unlike = (colors + 0.15) / lightness - (main + 0.15)
     alike = smoothstep(0.3, 0.15, np.sqrt((unlike**2) @ np.ones(3, "f")) / float(1.4 * main @ _LUMA + 0.15))
     alike *= smoothstep(0.42, 0.25, luma - main @ _LUMA) * smoothstep(0.25, 0.45, lightness[:, 0])
+    if np.ptp(main) > 0.7 * main.max():  # another shade of a strong colour, as on ribbing, is still that colour
+        alike = np.maximum(alike, smoothstep(0.93, 0.97, normalized(colors) @ normalized(main)))
     return colors + alike[:, None] * (np.minimum(lightness, 1.7) * target - colors)
 
 

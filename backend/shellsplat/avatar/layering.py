@@ -120,6 +120,8 @@ class Layering:
         bare &= ~self._folds | (distance_from(far, self.scaffold, 0.1) < _FOLD + 0.01)
         inside = distance_from(bare | (self._coverable < 0.5), self.scaffold, 0.2)
         hidden = inside - (0.022 + 1.3 * np.nan_to_num(bottom).clip(0, 0.09))
+        if outer == "shoes":
+            hidden = np.maximum(hidden, self._in_toe_box())
         tuck = _TUCK * smoothstep(0.008, 0.03, inside)
         if outer in self._skirted:
             x, _, z = self.scaffold.template.T
@@ -130,6 +132,16 @@ class Layering:
             clash = _clash(self._soundings[inner].top, top) * (self._coverable > 0.5)
             sunk = np.maximum(draped(clash, self.scaffold, 0.6), tuck) if clash.any() else tuck
             self._lifts[inner] = self._lifts[inner] - sunk * self._coverable
+
+    def _in_toe_box(self) -> Array:
+        """Positive over toes in closed shoes and over feet in boots. Toes outgrow shoes, and are too thin to press in."""
+        own, (_, y, z) = self.pieces["shoes"].gaussians, self.scaffold.template.T
+        ball = y[(z < 0.1) & (self.scaffold.parts == Part.SKIN)].min() + 0.05
+        means = place(own, replace(self.scaffold, vertices=self.scaffold.template)).means
+        closed = ((means[:, 1] < ball - 0.015) & (means[:, 2] > 0.017)).sum() > 40
+        ankles = (np.abs(z - 0.11) < 0.015) & (self.scaffold.parts == Part.SKIN)
+        booted = np.isfinite(self._soundings["shoes"].top[ankles]).mean() > 0.9
+        return np.where(closed & (z < 0.09), 1 if booted else ball - y, -1)
 
 
 def _clash(inner: Array, outer: Array) -> Array:
