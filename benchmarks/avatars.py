@@ -12,6 +12,7 @@ from shellsplat.generator.sparse import values_at
 from shellsplat.render import reference
 from shellsplat.render.framing import frame_figure
 from shellsplat.render.measures import psnr
+from shellsplat.render.pictures import render
 
 SHOTS = {"512x512": ((512, 512), False), "1920x1080": ((1920, 1080), False), "portrait 512x512": ((512, 512), True)}
 
@@ -34,9 +35,7 @@ def _rendering(folder: Path, blender: str | None) -> None:
     print(f"{np.mean([len(avatar.posed()) for avatar in avatars]):,.0f} Gaussians on average")
 
     def seconds(avatar: shellsplat.Avatar, size: tuple[int, int], portrait: bool) -> float:
-        return median_seconds(
-            lambda run: shellsplat.render(avatar, walk[run], size, portrait=portrait, device="cpu"), 30
-        )
+        return median_seconds(lambda run: render(avatar, walk[run], size, portrait=portrait, device="cpu"), 30)
 
     for (name, (size, portrait)), baseline in zip(SHOTS.items(), baselines):
         report(
@@ -45,7 +44,7 @@ def _rendering(folder: Path, blender: str | None) -> None:
             baseline,
         )
         (camera,) = frame_figure(avatars[0].skeleton, [walk[0]], size, 0, portrait)
-        ours = shellsplat.render(avatars[0], walk[0], camera=camera, device="cpu")
+        ours = render(avatars[0], walk[0], camera=camera, device="cpu")
         report(
             "  against the reference rasteriser",
             psnr(ours, reference.rasterize(avatars[0].posed(walk[0]), camera).rgba),

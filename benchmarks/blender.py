@@ -29,7 +29,7 @@ def cycles(folder: Path) -> dict[str, Any]:
         for *view, focal, width, height in views:
             render.resolution_x, render.resolution_y = int(width), int(height)
             scene.camera.data.lens = scene.camera.data.sensor_height * focal / height
-            scene.camera.matrix_world = Matrix(np.linalg.inv(np.reshape(view, (4, 4))) @ np.diag([1, -1, -1, 1]))
+            scene.camera.matrix_world = Matrix((np.linalg.inv(np.reshape(view, (4, 4))) * (1, -1, -1, 1)).tolist())
             row.append(median_seconds(lambda _: ops.render.render(), 1))
         seconds.append(row)
     return {"seconds": seconds}

@@ -10,7 +10,7 @@ from shellsplat.body.standard import STANDARD
 def write_captures(folder: Path) -> None:
     def block(joint: int) -> str:
         offset = STANDARD.joints[joint] - STANDARD.joints[STANDARD.parents[joint]] * (joint > 0)
-        children = "".join(map(block, np.flatnonzero(STANDARD.parents == joint)))
+        children = "".join(map(block, np.flatnonzero(STANDARD.parents == joint).tolist()))
         head = f"{'JOINT' if joint else 'ROOT'} {STANDARD.names[joint]}\n{{\nOFFSET {' '.join(map(str, offset))}\n"
         return f"{head}CHANNELS 3 Zrotation Xrotation Yrotation\n{children}}}\n"
 

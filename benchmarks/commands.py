@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ from typing import Any
 import shellsplat
 from benchmarks.captures import write_captures
 from benchmarks.timing import SEEDS, median_seconds, megabytes, report, run
+
+
+def _ignoring_run(work: Callable[[], Any]) -> Callable[[int], Any]:
+    return lambda _: work()
 
 
 def _api(folder: Path) -> None:
@@ -21,7 +26,7 @@ def _api(folder: Path) -> None:
     works: dict[str, Any] = {
         "redress": lambda: first.redress(second).posed(),
         "reshape": lambda: model.reshape(first, {"weight": 0.5}).posed(),
-        "save and load": lambda: (first.save(folder / "c.npz"), shellsplat.load_avatar(folder / "c.npz")),  # type: ignore[func-returns-value]
+        "save and load": lambda: (first.save(folder / "c.npz"), shellsplat.load_avatar(folder / "c.npz")),
     }
     works |= {
         f"import motion, {name}": partial(shellsplat.load_motion, folder / f"{name}.bvh") for name in ("usual", "long")
@@ -30,7 +35,7 @@ def _api(folder: Path) -> None:
         for label, gaussians in (("1 avatar", one), ("10 avatars", ten)):
             works[f"export {suffix}, {label}"] = partial(shellsplat.export, gaussians, folder / f"a.{suffix}")
     for name, work in works.items():
-        report(f"API: {name}", median_seconds(lambda _, work=work: work(), 3))  # type: ignore[misc]
+        report(f"API: {name}", median_seconds(_ignoring_run(work), 3))
 
 
 def _command_line(folder: Path) -> None:
@@ -48,8 +53,8 @@ def _command_line(folder: Path) -> None:
     ):
         words = [folder / word if "." in word else word for word in line.split()]
         report(
-            f"CLI: {line}", median_seconds(lambda _, words=words: run(sys.executable, "-m", "shellsplat", *words), 1)
-        )  # type: ignore[misc]
+            f"CLI: {line}", median_seconds(_ignoring_run(partial(run, sys.executable, "-m", "shellsplat", *words)), 1)
+        )
 
 
 def _memory(folder: Path) -> None:

@@ -45,7 +45,8 @@ def _levels() -> None:
             scores.append(
                 (psnr(cpu.rasterize(shellsplat.simplify(avatar, count).posed(pose), camera).rgba, full), best)
             )
-        report(f"{count:,} Gaussians at {height:.0f} px; random subsampling", *np.mean(scores, axis=0), unit="dB")
+        merged, thinned = np.mean(scores, axis=0)
+        report(f"{count:,} Gaussians at {height:.0f} px; random subsampling", merged, thinned, "dB")
 
 
 def measure(folder: Path, blender: str | None) -> None:

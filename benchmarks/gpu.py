@@ -16,7 +16,7 @@ from shellsplat.generator.network import Config, ShellGenerator, sample
 from shellsplat.render.devices import choose
 from shellsplat.render.framing import frame_figure
 from shellsplat.render.measures import psnr
-from shellsplat.render.pictures import in_pose
+from shellsplat.render.pictures import in_pose, render
 
 
 class PlainAvatar:
@@ -73,7 +73,7 @@ def measure(_: Path, __: str | None) -> None:
     plain, poses, origin = PlainAvatar(avatar, "cuda"), 0.1 * torch.randn(3500, 52, 3).cuda(), torch.zeros(1, 3).cuda()
     report(
         "gsplat against the CPU",
-        psnr(*(shellsplat.render(avatar, walk[0], device=name) for name in ("cpu", "cuda"))),
+        psnr(*(render(avatar, walk[0], device=name) for name in ("cpu", "cuda"))),
         unit="dB",
     )
 

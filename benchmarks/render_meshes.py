@@ -50,7 +50,7 @@ def main(folder: Path) -> None:
     cycles.transparent_max_bounces = cycles.min_transparent_bounces = 64
     views = np.empty((len(arrays["views"]), side, side, 4), np.float32)
     for view, pixels in zip(arrays["views"], views):
-        scene.camera.matrix_world = Matrix(np.linalg.inv(view) @ np.diag([1, -1, -1, 1]))
+        scene.camera.matrix_world = Matrix((np.linalg.inv(view) @ np.diag([1, -1, -1, 1])).tolist())
         bpy.ops.render.render(write_still=True)
         bpy.data.images.load(render.filepath).pixels.foreach_get(pixels.ravel())  # type: ignore[attr-defined]
     np.save(folder / "pixels.npy", views[:, ::-1])

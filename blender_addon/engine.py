@@ -31,7 +31,7 @@ class Engine(bpy.types.RenderEngine):
             channels, kind = _PASSES[name]
             self.register_pass(scene, renderlayer, name, len(channels), channels, kind)  # type: ignore[arg-type]
 
-    def render(self, depsgraph: Any) -> None:
+    def render(self, depsgraph: Any) -> None:  # type: ignore[override]
         try:
             self._render(depsgraph)
         except Failure as failure:
@@ -64,7 +64,7 @@ def _panels() -> list[Any]:
     """Blender's own panels that suit any engine, and the World's."""
     panels = (panel for panel in bpy.types.Panel.__subclasses__() if hasattr(panel, "COMPAT_ENGINES"))
     extra = ("EEVEE_WORLD_PT_surface", "DATA_PT_EEVEE_light", "EEVEE_MATERIAL_PT_context_material")
-    return [panel for panel in panels if "BLENDER_RENDER" in panel.COMPAT_ENGINES or panel.__name__ in extra]  # type: ignore[attr-defined]
+    return [panel for panel in panels if "BLENDER_RENDER" in panel.COMPAT_ENGINES or panel.__name__ in extra]
 
 
 def register() -> None:

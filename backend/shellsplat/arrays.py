@@ -1,7 +1,7 @@
 """Small array helpers used throughout."""
 
 from dataclasses import fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ def smoothstep(zero: float, one: float, x: Array) -> Array:
 class Table:
     """Base of dataclasses whose fields are arrays with one row per item."""
 
-    __dataclass_fields__: Any
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def columns(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

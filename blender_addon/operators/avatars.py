@@ -2,7 +2,7 @@
 
 import json
 import random
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
@@ -111,7 +111,7 @@ class Edit(JobOperator):
     """Apply what the sidebar's sliders and swatches have gathered"""
 
     bl_idname, bl_label, activity = "shellsplat.edit", "Edit Avatar", "Dressing"
-    bl_options: ClassVar[Any] = {"INTERNAL", "UNDO"}
+    bl_options = {"INTERNAL", "UNDO"}
     uid: IntProperty()
     edits: StringProperty()
 

@@ -1,7 +1,7 @@
 """What the operators share."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
@@ -14,7 +14,7 @@ from ..scene import avatars
 class JobOperator(bpy.types.Operator):
     """Blocks in scripts. From the interface it runs in the background, and Esc cancels it."""
 
-    bl_options: ClassVar[Any] = {"REGISTER", "UNDO"}  # type: ignore[misc]
+    bl_options: Any = {"REGISTER", "UNDO"}
     activity = "Working"
     needs_avatar = False
 
@@ -98,14 +98,14 @@ class FileOperator(JobOperator):
 
 
 class WritingOperator(FileOperator):
-    bl_options: ClassVar[Any] = set()
+    bl_options: Any = set()
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
 
 class SceneOperator(bpy.types.Operator):
     """Changes the scene at once, without the backend."""
 
-    bl_options: ClassVar[Any] = {"REGISTER", "UNDO"}  # type: ignore[misc]
+    bl_options: Any = {"REGISTER", "UNDO"}
 
     def run(self, context: Any) -> None:
         raise NotImplementedError

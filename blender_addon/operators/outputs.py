@@ -1,7 +1,7 @@
 """Cameras, renders and exports."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty
@@ -60,7 +60,7 @@ class Preview(JobOperator):
     """Render the scene's splats from its camera, and show the picture"""
 
     bl_idname, bl_label, activity = "shellsplat.preview", "Render", "Rendering"
-    bl_options: ClassVar[Any] = {"UNDO"}
+    bl_options = {"UNDO"}
 
     def steps(self, context: Any) -> Steps[None]:
         image = yield from outputs.preview()

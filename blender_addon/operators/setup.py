@@ -1,6 +1,6 @@
 """Setting the backend up."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 
@@ -13,7 +13,7 @@ class SetUp(JobOperator):
     """Build the backend's private Python environment and test it. Run it again to repair one"""
 
     bl_idname, bl_label, activity = "shellsplat.set_up", "Set Up", "Setting up"
-    bl_options: ClassVar[Any] = set()
+    bl_options = set[str]()
 
     def steps(self, context: Any) -> jobs.Steps[None]:
         process.stop()
@@ -25,7 +25,7 @@ class Remove(SceneOperator):
     """Delete the backend's private environment. Avatars in your files are not touched"""
 
     bl_idname, bl_label = "shellsplat.remove_backend", "Remove Backend"
-    bl_options: ClassVar[Any] = set()
+    bl_options = set[str]()
 
     def invoke(self, context: Any, event: Any) -> Any:
         return context.window_manager.invoke_confirm(self, event)
@@ -41,7 +41,7 @@ class Reconnect(SceneOperator):
     """Start the backend again"""
 
     bl_idname, bl_label = "shellsplat.reconnect", "Try Again"
-    bl_options: ClassVar[Any] = {"INTERNAL"}
+    bl_options = {"INTERNAL"}
 
     def run(self, context: Any) -> None:
         process.stop()
@@ -52,7 +52,7 @@ class Cancel(SceneOperator):
     """Stop the running job"""
 
     bl_idname, bl_label = "shellsplat.cancel", "Cancel"
-    bl_options: ClassVar[Any] = {"INTERNAL"}
+    bl_options = {"INTERNAL"}
 
     def run(self, context: Any) -> None:
         for job in [job for job in jobs.running if job.exclusive]:

@@ -36,7 +36,7 @@ class Gallery(Panel):
         for seed, icon in gallery.icons((settings.page - 1) * gallery.PAGE, settings.truncation).items():
             cell = grid.column(align=True)
             cell.template_icon(icon, scale=4)
-            button(cell, "generate", str(seed), **_chosen(settings) | {"seed": seed})
+            button(cell, "generate", str(seed), **dict[str, Any](_chosen(settings), seed=seed))
         layout.prop(settings, "page")
 
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from . import nodes
 
 Array = NDArray[Any]
-NATIVE = "type" in bpy.types.PointCloud.bl_rna.properties  # whether this Blender draws Gaussian splats itself
+_RNA: Any = bpy.types.PointCloud.bl_rna
+NATIVE = "type" in _RNA.properties  # whether this Blender draws Gaussian splats itself
 SH_ZERO = 0.28209479177387814
 # Each type's property for foreach_get and foreach_set, its width and its NumPy type.
 _TYPES = {
@@ -35,7 +36,7 @@ def read(data: Any, name: str) -> Array:
 
 
 def new(name: str, count: int) -> Any:
-    if "resize" in bpy.types.PointCloud.bl_rna.functions:
+    if "resize" in _RNA.functions:
         cloud: Any = bpy.data.pointclouds.new(name)
         cloud.resize(count)
         return cloud

@@ -97,7 +97,7 @@ def _follow_image_size(modifier: Any, scene: Any) -> None:
 @contextmanager
 def at_render_detail() -> Iterator[None]:
     def set_all(names: list[str], value: bool) -> None:
-        for crowd in filter(None, map(bpy.data.objects.get, names)):
+        for crowd in (bpy.data.objects[name] for name in names if name in bpy.data.objects):
             nodes.set_input(nodes.modifier_of(crowd, "Crowd"), "Render Detail in Viewport", value)
 
     modifiers = [nodes.modifier_of(each, "Crowd") for each in bpy.data.objects if is_crowd(each)]
@@ -126,7 +126,7 @@ def write_ground(ground: Any, path: Path) -> None:
             arrays["points"] = np.vstack([arrays["points"], arrays["points"][:1]])
     finally:
         evaluated.to_mesh_clear()
-    np.savez(path, **arrays)  # type: ignore[arg-type]
+    np.savez(path, **arrays)
 
 
 def nearest(crowd: Any, place: Any) -> int:

@@ -96,7 +96,7 @@ def _numbered(path: Path, frame: int) -> Path:
 
 def _credits(path: str, wanted: Callable[[Any], bool]) -> Task:
     scene: Any = bpy.context.scene
-    found = []
+    found: list[dict[str, str]] = []
     for each in filter(wanted, splat_objects(scene.objects)):
         found += crowds.description(each)["credits"] if crowds.is_crowd(each) else avatars.credits(each)
     return call("credits", credits=found, path=path)

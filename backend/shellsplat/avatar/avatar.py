@@ -88,7 +88,7 @@ class Avatar:
             pieces.pop("dress", None)
         if piece.dye is None and piece.slot in ("skin", *HAIRS):
             like = pieces.get(piece.slot) or pieces.get("hair") or pieces.get("brows")
-            piece = replace(piece, dye=like and like.dye)
+            piece = replace(piece, dye=like.dye if like else None)
         return self.edited(f"wear {piece.name}", pieces | {piece.slot: piece})
 
     def without(self, slot: str) -> "Avatar":

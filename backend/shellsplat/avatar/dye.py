@@ -82,7 +82,7 @@ def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
 def _strands(points: Array) -> Array:
     """Fine streaks of about unit strength that run down from the crown."""
     around = np.arctan2(points[:, 0], -0.04 - points[:, 1]) + np.float32(0.03) * np.sin(25 * points[:, 2])
-    return np.float32(0.55) * sum(np.sin(count * around + count) for count in (23, 47, 83, 139))
+    return np.float32(0.55) * np.sum([np.sin(count * around + count) for count in (23, 47, 83, 139)], axis=0)
 
 
 def _from_pupil(points: Array) -> Array:

@@ -51,7 +51,7 @@ class Layering:
         self._folds = np.any(
             [np.square(np.hstack(sideless) - crease).sum(axis=1) < 0.09**2 for crease in creases], axis=0
         )
-        naught = np.zeros(len(self.scaffold.vertices), np.float32)
+        naught: Array = np.zeros(len(self.scaffold.vertices), np.float32)
         self._lifts, self._covers = dict.fromkeys(pieces, naught), dict.fromkeys(pieces, naught - 1)
         self._skirted: set[str] = set()
         self._soundings = {slot: self._measure(slot) for slot in pieces if slot in ("skin", *CLOTHES, "hair")}
@@ -134,7 +134,7 @@ class Layering:
             self._lifts[inner] = self._lifts[inner] - sunk * self._coverable
 
     def _in_toe_box(self) -> Array:
-        """Positive over toes in closed shoes and over feet in boots. Toes outgrow shoes, and are too thin to press in."""
+        """Positive over toes in closed shoes and over feet in boots. Toes are too thin to press into a shoe."""
         own, (_, y, z) = self.pieces["shoes"].gaussians, self.scaffold.template.T
         ball = y[(z < 0.1) & (self.scaffold.parts == Part.SKIN)].min() + 0.05
         means = place(own, replace(self.scaffold, vertices=self.scaffold.template)).means

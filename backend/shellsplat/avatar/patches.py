@@ -67,9 +67,9 @@ def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
         cuts["top"] += cuts.pop("dress")
     pieces = {slot: piece for slot, piece in wearer.pieces.items() if slot not in CLOTHES}
     for slot in ("top", "bottom", "shoes"):  # which an avatar always has, if only stowed or with nothing left of them
-        own = wearer.pieces[slot]
+        whole = wearer.pieces[slot]
         stowed = slot != "shoes" and cuts.get("dress")
-        pieces[slot] = own if stowed else replace(own, gaussians=own.gaussians[np.arange(0)], dye=None)
+        pieces[slot] = whole if stowed else replace(whole, gaussians=whole.gaussians[np.arange(0)], dye=None)
     return pieces | {slot: _joined(slot, parts, scaffold) for slot, parts in cuts.items() if parts}
 
 

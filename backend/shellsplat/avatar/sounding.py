@@ -12,7 +12,7 @@ from shellsplat.vectors import HALF, ONE, dot, plus, row3, scaled
 
 _VOXEL = np.float32(0.006)
 _BELOW = np.float32(0.06)  # how far beneath the scaffold a piece is looked for
-_ABOVE = np.float32(0.14)
+_ABOVE = 0.14
 
 
 class Sounding(NamedTuple):

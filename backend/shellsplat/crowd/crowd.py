@@ -133,7 +133,7 @@ def plan(
     clips = [looping(load_motion(source)) for source in motions]
     travels, random = np.array([clip.stride.any() for clip in clips]), np.random.default_rng([seed, 0])
     spare = 0.3 * (not weights[~travels].any()) + max(1.15 - spacing, 0)  # places that routes cannot use
-    lattice = ground.lattice(math.ceil(count * (1 + travels.any() * spare)) + 4 * travels.any(), spacing)
+    lattice = ground.lattice(math.ceil(count * (1 + travels.any() * spare)) + 4 * bool(travels.any()), spacing)
     return clips, *pack(lattice, count, weights / weights.sum(), travels, random)
 
 

@@ -115,8 +115,8 @@ def _walking(loop: Array, places: int, motion: int, slack: float, random: np.ran
     directions = normalized((np.roll(points, -2, axis=0) - np.roll(points, 2, axis=0))[:, :2])
     play = min(max(length / places - 1.25 * ROOM, 0) / 2, 2 * slack)
     starts = (np.arange(places) / places + random.uniform(-play, play, places) / length + random.uniform()) % 1
-    same = (np.full(places, value) for value in (motion, 0, len(points), length))
-    return Routes(points, directions), Places(*same, starts, np.full(places, random.uniform(0.82, 1.12)))
+    columns = (np.full(places, value) for value in (motion, 0, len(points), length, starts, random.uniform(0.82, 1.12)))
+    return Routes(points, directions), Places(*columns)
 
 
 def _standing(lattice: Lattice, cells: Array, slack: float, random: np.random.Generator) -> tuple[Routes, Places]:
@@ -126,5 +126,5 @@ def _standing(lattice: Lattice, cells: Array, slack: float, random: np.random.Ge
     points = np.where(is_firm(lattice, shifted)[:, None], lattice.world(shifted), lattice.world(cells[:, :2] * 1.0))
     paces = random.uniform(0.8, 1.2, count)
     return Routes(points, facing), Places(
-        cells[:, 2], np.arange(count), np.ones(count, int), *np.zeros((2, count)), paces
+        cells[:, 2], np.arange(count), np.ones(count, int), np.zeros(count), np.zeros(count), paces
     )

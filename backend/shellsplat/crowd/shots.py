@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ def write_crowd(
             (progress / str(frame)).touch()
 
         with ThreadPoolExecutor(1) as saver:
-            pending = saver.submit(int)
+            pending: Future[Any] = saver.submit(int)
             for frame in frames:
                 if not ((progress / str(frame)).exists() and numbered(target, frame).exists()):
                     rgba = picture(frame)

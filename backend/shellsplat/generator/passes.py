@@ -6,7 +6,7 @@ from shellsplat.arrays import Array
 from shellsplat.kernels import inline, kernel
 from shellsplat.lanes import LANES, load, store, total
 
-_2, _3, _4, _5, _8, _SLOPE, _SIXTEENTH = np.float32([2, 3, 4, 5, 8, 0.2, 1 / 16])
+_2, _3, _4, _5, _8, _SLOPE, _SIXTEENTH = np.array([2, 3, 4, 5, 8, 0.2, 1 / 16], np.float32)
 
 
 @inline

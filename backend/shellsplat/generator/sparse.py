@@ -4,7 +4,9 @@ The 3x3 convolutions go by Winograd's F(4x4, 3x3), which needs a quarter of the 
 noise, bias and activation are one pass, and a head's last layer is run only for the shell that an anchor is on.
 """
 
+import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,7 +36,8 @@ def values_at(network: ShellGenerator, ws: Tensor, shells: Tensor, uvs: Tensor) 
 
 
 def _values_at(network: ShellGenerator, ws: Tensor, shells: Tensor, uvs: Tensor) -> Tensor:
-    synthesis, limit = network.synthesis, np.float32(network.config.conv_clamp or np.inf)
+    synthesis: Any = network.synthesis
+    limit = network.config.conv_clamp or math.inf
     if any(len(conv.bias) % LANES for conv in synthesis.convs) or network.config.features % LANES:
         raise ValueError(f"a network's widths must be multiples of {LANES}")
     x, image = _framed(4, len(synthesis.const)), None  # images are rows x columns x channels, inside a frame of zeros
@@ -61,11 +64,11 @@ def _prepared(conv: StyledConv) -> tuple[Tensor, Tensor]:
     return taps.contiguous(), conv.weight.square().sum(dim=(2, 3))
 
 
-def _styled(conv: StyledConv, x: Tensor, w: Tensor, limit: np.float32) -> Tensor:
+def _styled(conv: StyledConv, x: Tensor, w: Tensor, limit: float) -> Tensor:
     (taps, squares), styles, side, outputs = _prepared(conv), conv.affine(w), len(conv.noise_const), len(conv.bias)
     gains, noise = (squares @ styles.square() + 1e-8).rsqrt() * GAIN, conv.noise_const * conv.noise_strength * GAIN
     found = _framed(side, outputs)
-    finish = gains.numpy(), (conv.bias * GAIN).numpy(), noise.numpy(), limit, found.numpy()
+    finish = gains.numpy(), (conv.bias * GAIN).numpy(), noise.numpy(), np.float32(limit), found.numpy()
     if conv.up:
         taps = taps * styles[:, None]
 
@@ -86,7 +89,7 @@ def _styled(conv: StyledConv, x: Tensor, w: Tensor, limit: np.float32) -> Tensor
     return found
 
 
-def _features(output: ToFeatures, x: Tensor, w: Tensor, limit: np.float32, smaller: Tensor | None) -> Tensor:
+def _features(output: ToFeatures, x: Tensor, w: Tensor, limit: float, smaller: Tensor | None) -> Tensor:
     weight, image = (
         output.weight[..., 0, 0] * output.affine(w) / x.shape[2] ** 0.5,
         _framed(len(x) - 2, len(output.bias)),

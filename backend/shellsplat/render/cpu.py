@@ -118,9 +118,9 @@ def _front_to_back(items: Array, spare: Array, slots: Array) -> Array:
         for digit in range(1 << width):
             slots[digit], total = total, total + slots[digit]
         for item in items:
-            digit = np.uint64(item - least) >> np.uint64(shift) & mask
-            spare[slots[digit]] = item
-            slots[digit] += 1
+            slot = np.uint64(item - least) >> np.uint64(shift) & mask
+            spare[slots[slot]] = item
+            slots[slot] += 1
         items, spare = spare, items
     return items
 

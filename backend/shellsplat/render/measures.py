@@ -20,7 +20,7 @@ def squared_error(a: Array, b: Array) -> float:
 
 def decibels(squared_errors: float | list[float]) -> float:
     """The PSNR of the mean error."""
-    return float(-10 * np.log10(max(np.mean(squared_errors), 1e-12)))
+    return float(-10 * np.log10(max(float(np.mean(squared_errors)), 1e-12)))
 
 
 def psnr(a: Array, b: Array) -> float:

@@ -17,7 +17,7 @@ from shellsplat.vectors import HALF, ONE, TWO, ZERO, Quat, Vector, axes, dot, pl
 # A splat is one row of floats. Its alpha is 2 ** (POWER + XX dx dx + XY dx dy + YY dy dy).
 X, Y, XX, XY, YY, POWER, DEPTH, RED, GREEN, BLUE, WIDTH = range(11)
 MIN_POWER = np.float32(math.log2(MIN_ALPHA))
-_BLUR, _MIN_ALPHA, _HALF_LOG2_E = np.float32([BLUR, MIN_ALPHA, 0.5 / math.log(2)])
+_BLUR, _MIN_ALPHA, _HALF_LOG2_E = np.array([BLUR, MIN_ALPHA, 0.5 / math.log(2)], np.float32)
 _MAX_PEAK = np.float32(0.998)  # which keeps alpha under 1 despite the error of `exp2`
 _NO_INFLUENCES = np.zeros((0, 4), np.uint8), np.zeros((0, 4), np.float32)
 _NO_DYEING = np.zeros(0, np.uint8), np.zeros(0, np.float32)
@@ -45,14 +45,14 @@ def arrays_of(instances: Instances) -> tuple[Array, ...]:
 def project(
     start: int, stop: int, count: int, means: Array, quats: Array, scales: Array, opacities: Array, colors: Array,
     joints: Array, weights: Array, layers: Array, strengths: Array, tables: Array, sizes: Array, tints: Array,
-    lens: Array, splats: Array, boxes: Array, kept: int,
+    lens: Array, splats: Array, boxes: Array, kept: Any,
 ) -> int:  # fmt: skip
     """Of the `count` Gaussians of each copy in turn, takes those from `start` to `stop`.
 
     Appends to `splats` and their pixel `boxes` (x0, y0, x1, y1), which hold `kept` so far. Returns the new total.
     """
     rows, found = np.zeros((4, 4 * LANES), np.float32), np.empty((DEPTH + 5, LANES), np.float32)
-    kept = np.uint64(kept)  # type: ignore[assignment]  # unsigned indices are not checked for counting from the end
+    kept = np.uint64(kept)  # unsigned indices are not checked for counting from the end
     for copy in range(start // count, (stop - 1) // count + 1):
         table, last = tables[copy], min(stop - copy * count, count)
         for first in range(max(start - copy * count, 0), last, LANES):

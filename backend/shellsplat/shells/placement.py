@@ -1,6 +1,7 @@
 """Between the frames of anchors and the world."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ from shellsplat.vectors import (
 )  # fmt: skip
 
 _DOWN = np.float32(0.003), np.float32(0.02), np.float32(-1)  # askew, so that no flat face is square to it
-_MOST_STRETCH = np.float32(2.5)
+_MOST_STRETCH: Any = np.float32(2.5)
 
 
 def place(anchored: Anchored, scaffold: Scaffold, lift: Array | None = None) -> Gaussians:

@@ -45,7 +45,7 @@ class Bake:
         """What a perfect generator would make of `mix`."""
         parts = [self.gaussians(name) for name in mix]
         return replace(
-            parts[0], colors=np.tensordot(np.float32(list(mix.values())), [part.colors for part in parts], 1)
+            parts[0], colors=np.tensordot(np.array(list(mix.values()), "f"), [part.colors for part in parts], 1)
         )
 
 

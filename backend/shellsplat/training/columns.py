@@ -80,7 +80,7 @@ def outer_faces(vertices: Array, faces: Array) -> Array:
     seen = openness(vertices, normals, vertices[faces], pixel=0.0015)[:, 0, 0] > 0.01
     for _ in range(2):
         seen[faces[seen[faces].any(axis=1)]] = True
-    return seen[faces].all(axis=1)
+    return np.asarray(seen[faces].all(axis=1))
 
 
 def _barys(corners: Array, points: Array) -> Array:

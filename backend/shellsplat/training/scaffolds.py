@@ -56,7 +56,9 @@ def build_body(base: BaseMesh) -> tuple[Body, Array]:
     vertices = np.vstack([surface.vertices for surface in surfaces], dtype=np.float32)
     faces = np.vstack([surface.faces + first for surface, first in zip(surfaces, np.cumsum([0, *sizes]))])
     influences = Influences.strongest(np.vstack([surface.weights for surface in surfaces]))
-    scaffold = Scaffold(vertices, vertices, faces.astype(np.int32), np.repeat(np.uint8(Part), sizes), influences)
+    scaffold = Scaffold(
+        vertices, vertices, faces.astype(np.int32), np.repeat(np.array(Part, np.uint8), sizes), influences
+    )
     moves = np.vstack([surface.directions for surface in surfaces]).reshape(len(vertices), -1, 3).swapaxes(0, 1)
     directions = np.concatenate([moves, _symmetric(base.regressor @ base.directions)], axis=1, dtype=np.float32)
     body = Body(Figure(complete({}), scaffold, skeleton), base.direction_names, directions, base.mesh.vertices)
