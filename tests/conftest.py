@@ -10,11 +10,20 @@ import shellsplat
 ROOT = Path(__file__).parents[1]
 _CACHE = tempfile.TemporaryDirectory()
 os.environ["SHELLSPLAT_CACHE"] = _CACHE.name
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's spinning threads would starve the other test process
 
 settings.register_profile(
     "quick", max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With --dist loadgroup, a file's tests stay together for their fixtures. Those that start Blender share none."""
+    for item in items:
+        if item.path.name not in ("test_blender.py", "test_installing.py"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="shellsplat", description="Clothed, posable 3D Gaussian humans.")
     parser.add_argument("--version", action="version", version=shellsplat.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_avatar_commands, _picture_commands, _crowd_command, _model_commands):
+    for add in (_avatar_commands, _picture_commands, _crowd_command, _study_commands, _model_commands):
         add(commands)
     return parser
 
@@ -121,6 +121,23 @@ def _crowd_command(commands: Any) -> None:
     parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
     _render_options(parser, (1280, 720))
     _model_option(parser)
+
+
+def _study_commands(commands: Any) -> None:
+    study = commands.add_parser("study", help="find out when viewers notice lower detail")
+    steps = study.add_subparsers(title="steps", metavar="STEP", required=True)
+    parser = _command(steps, "build", "study:build", "render the clips and write the web page and its key", "a folder")
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("--avatar", type=Path, help="an avatar file")
+    subject.add_argument("--seed", type=int, default=3, help="of the avatar, if no file is given (default: 3)")
+    parser.add_argument("--seconds", type=values.number, default=5, help="of each clip (default: 5)")
+    _model_option(parser)
+
+    parser = _command(steps, "analyze", "study:analyze", "test the responses and derive level-of-detail thresholds")
+    parser.add_argument("responses", nargs="+", type=Path, help="CSV files from the page, or plain tables")
+    parser.add_argument("--key", type=Path, help="the study's key (default: key.csv beside the responses)")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    parser.add_argument("-o", "--output", type=Path, help="a folder for the plots and thresholds.json")
 
 
 def _model_commands(commands: Any) -> None:

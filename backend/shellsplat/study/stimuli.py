@@ -1,0 +1,50 @@
+"""Clips that show an avatar at full detail beside a merged copy."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shellsplat.arrays import Array
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.formats.images import flattened
+from shellsplat.motion.builtin import built_in
+from shellsplat.render.camera import Camera
+from shellsplat.render.pictures import render_frames
+from shellsplat.study import HEIGHT
+
+MOTIONS = {"cyclical": "jog", "complex": "kick"}
+LODS = (50_000, 12_000, 3_000)
+PIXELS = (100, 80, 60, 50, 40)
+FPS = 30
+CRF = 1  # the finest H.264 that every browser plays
+_FRAME = 520, 440  # of each half
+_DISTANCE = 3.0  # metres, at 100 percent
+
+
+class Condition(NamedTuple):
+    motion: str
+    lod: int
+    pixels: int
+    reference_side: str
+
+
+def camera_for(avatar: Avatar, pixels: int) -> Camera:
+    """Smaller figures are farther away, and the lens stays the same."""
+    height, distance = float(np.ptp(avatar.posed().means[:, 2])), _DISTANCE * 100 / pixels
+    middle, toward = np.array([0, -0.1, height / 2]), np.array([math.sin(0.5), -math.cos(0.5), 0])
+    focal = HEIGHT * _DISTANCE / height
+    return replace(Camera.look_at(middle + distance * toward, middle, _FRAME), focal=(focal, focal))
+
+
+def cycle(avatar: Avatar, motion: str, camera: Camera, frames: int) -> list[Array]:
+    """One loop of a motion, or its first `frames`, as 8-bit pictures."""
+    poses = list(built_in(MOTIONS[motion]))[:frames]
+    return [flattened(frame.rgba) for frame in render_frames(avatar, poses, camera=camera)]
+
+
+def paired(full: list[Array], merged: list[Array], reference_side: str, frames: int) -> Iterator[Array]:
+    left, right = (full, merged) if reference_side == "left" else (merged, full)
+    return (np.hstack([left[frame % len(left)], right[frame % len(right)]]) for frame in range(frames))
