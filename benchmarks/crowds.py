@@ -29,7 +29,7 @@ print(seconds, megabytes())
 def _levels() -> None:
     """Each level at the greatest height that it is used at."""
     avatars, pose = [shellsplat.load_model().generate(seed) for seed in SEEDS], shellsplat.load_motion("walk")[0]
-    for count, height in zip(COUNTS, Thresholds().heights()):
+    for count, before, height in zip(COUNTS, (10**9, *COUNTS), Thresholds().heights()):
         scores = []
         for avatar in avatars:
             (camera,) = frame_figure(avatar.skeleton, [pose], (int(height * 1.06),) * 2, 30)
@@ -42,11 +42,13 @@ def _levels() -> None:
             best = max(
                 psnr(cpu.rasterize(replace(some, scales=some.scales * factor), camera).rgba, full) for factor in factors
             )
-            scores.append(
-                (psnr(cpu.rasterize(shellsplat.simplify(avatar, count).posed(pose), camera).rgba, full), best)
+            ours, finer = (
+                cpu.rasterize(shellsplat.simplify(avatar, n).posed(pose), camera).rgba for n in (count, before)
             )
-        merged, thinned = np.mean(scores, axis=0)
+            scores.append((psnr(ours, full), best, psnr(ours, finer)))
+        merged, thinned, step = np.mean(scores, axis=0)
         report(f"{count:,} Gaussians at {height:.0f} px; random subsampling", merged, thinned, "dB")
+        report("  against the next finer level, where they switch", step, unit="dB")
 
 
 def measure(folder: Path, blender: str | None) -> None:

@@ -75,6 +75,7 @@ class Control(bpy.types.PropertyGroup):
 
     unit: FloatProperty(name="Amount", min=0, max=1, subtype="FACTOR", get=_get_shape, set=_set_shape)
     signed: FloatProperty(name="Amount", min=-1, max=1, subtype="FACTOR", get=_get_shape, set=_set_shape)
+    beta: FloatProperty(name="Amount", min=-5, max=5, subtype="FACTOR", get=_get_shape, set=_set_shape)
     color: FloatVectorProperty(name="Colour", min=0, max=1, subtype="COLOR_GAMMA", get=_get_color, set=_set_color)
 
 

@@ -28,7 +28,7 @@ class Preferences(bpy.types.AddonPreferences):
     )
     smplx: BoolProperty(
         name="Also Install smplx",
-        description="For your own SMPL files. The smplx library is licensed for non-commercial use only",
+        description="For your own scripts in the backend's environment. It is licensed for non-commercial use only",
     )
 
     def draw(self, context: Any) -> None:

@@ -31,6 +31,8 @@ _HOMES = {
     "ShellsplatError": "errors",
     "bake_piece": "training.own_piece",
     "export": "formats.export",
+    "import_checkpoint": "formats.checkpoint",
+    "load_selection": "formats.selections",
     "load_avatar": "loading",
     "load_model": "loading",
     "load_motion": "loading",

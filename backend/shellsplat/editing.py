@@ -8,6 +8,7 @@ from shellsplat.avatar.avatar import Avatar
 
 if TYPE_CHECKING:
     from shellsplat.generator.model import Model
+    from shellsplat.generator.whole import WholeModel
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Edits:
     remove: Sequence[str] = ()  # slots
     colors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # slot: colour, and maybe pattern and accent
 
-    def applied(self, avatar: Avatar, model: Callable[[], "Model"]) -> Avatar:
+    def applied(self, avatar: Avatar, model: Callable[[], "Model | WholeModel"]) -> Avatar:
         """`model` is called only by the edits that need one."""
         if self.shape:
             avatar = model().reshape(avatar, self.shape)

@@ -17,19 +17,20 @@ from shellsplat.motion.retarget import retarget
 
 if TYPE_CHECKING:
     from shellsplat.generator.model import Model
+    from shellsplat.generator.whole import WholeModel
 
 DEFAULT_MODEL = Path(__file__).parent / "data" / "default"
 
 
-def load_model(folder: PathLike | None = None) -> "Model":
+def load_model(folder: PathLike | None = None) -> "Model | WholeModel":
     """The model in a folder, or the one that ships with Shellsplat."""
-    from shellsplat.generator.model import Model  # imports torch
+    from shellsplat.formats.model_file import read_model  # imports torch
 
-    return _default_model() if folder is None else Model.load(folder)
+    return _default_model() if folder is None else read_model(Path(folder))
 
 
 @cache
-def _default_model() -> "Model":
+def _default_model() -> "Model | WholeModel":
     return load_model(DEFAULT_MODEL)
 
 

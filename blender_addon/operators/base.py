@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, StringProperty
 
 from .. import jobs
 from ..errors import Failure
-from ..scene import avatars
+from ..scene import avatars, strays
 
 
 class JobOperator(bpy.types.Operator):
@@ -30,6 +30,7 @@ class JobOperator(bpy.types.Operator):
 
     def execute(self, context: Any) -> Any:
         def steps() -> jobs.Steps[None]:
+            strays.rebind()
             yield from self.steps(bpy.context)
 
         self._job, self._timer = jobs.Job(steps(), self.activity), None

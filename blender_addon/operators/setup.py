@@ -1,12 +1,14 @@
 """Setting the backend up."""
 
+from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.props import StringProperty
 
-from .. import jobs
+from .. import jobs, preferences
 from ..backend import catalog, environment, process
-from .base import JobOperator, SceneOperator
+from .base import FileOperator, JobOperator, SceneOperator
 
 
 class SetUp(JobOperator):
@@ -37,6 +39,20 @@ class Remove(SceneOperator):
         environment.remove()
 
 
+class ImportCheckpoint(FileOperator):
+    """Convert a .pkl from the GSM authors' code into a model folder beside it, and generate with that from now on"""
+
+    bl_idname, bl_label, activity = "shellsplat.import_checkpoint", "Import GSM Checkpoint", "Converting"
+    bl_options: Any = set()
+    filter_glob: StringProperty(default="*.pkl", options={"HIDDEN"})
+
+    def steps(self, context: Any) -> jobs.Steps[None]:
+        folder = Path(self.path).with_name(f"{Path(self.path).stem}-model")
+        yield process.call("import_checkpoint", path=self.path, folder=folder)
+        preferences.current().model = str(folder)
+        self.report({"INFO"}, f"Now using {folder}. It holds SMPL's data, so do not redistribute it")
+
+
 class Reconnect(SceneOperator):
     """Start the backend again"""
 
@@ -59,4 +75,4 @@ class Cancel(SceneOperator):
             job.cancel()
 
 
-CLASSES: tuple[type[bpy.types.Operator], ...] = (SetUp, Remove, Reconnect, Cancel)
+CLASSES: tuple[type[bpy.types.Operator], ...] = (SetUp, Remove, ImportCheckpoint, Reconnect, Cancel)

@@ -70,7 +70,7 @@ class Body(Panel):
         face = face and face.column(align=True)
         for name, (least, _, _) in catalog.entries["sliders"].items():
             if column := face if name in catalog.entries["face"] else body:
-                column.prop(editing.control(name), "signed" if least < 0 else "unit", text=title(name))
+                column.prop(editing.control(name), {0: "unit", -1: "signed"}.get(least, "beta"), text=title(name))
 
 
 class Layers(Panel):

@@ -49,6 +49,8 @@ def draw_preferences(layout: Any, chosen: Any) -> None:
     column.use_property_split = True
     for name in ("device", "model", "python", "smplx"):
         column.prop(chosen, name)
+    if process.command() is not None:
+        button(layout, "import_checkpoint", icon="IMPORT")
     if environment.installed():
         row = layout.row()
         button(row, "set_up", "Repair Backend", "FILE_REFRESH")

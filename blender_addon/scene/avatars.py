@@ -1,6 +1,7 @@
 """An avatar: a point cloud whose parent is its armature. docs/formats.md lists what the cloud stores."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +56,13 @@ def selected() -> list[Any]:
 def description(cloud: Any) -> dict[str, Any]:
     """Its origin, shape, joints, layers, pieces, outfit and colours."""
     return storage.description(cloud, storage.AVATAR)
+
+
+def is_classic(candidate: Any) -> bool:
+    """Whether it is an avatar that was trained without antialiasing, as imported checkpoints are."""
+    with suppress(Failure):
+        return is_avatar(candidate.original) and not description(candidate.original)["antialiased"]
+    return False
 
 
 def credits(cloud: Any) -> list[dict[str, str]]:

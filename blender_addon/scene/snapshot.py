@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import Failure
-from . import clouds
+from . import avatars, clouds
 
 
 def is_splats(data: Any) -> bool:
@@ -48,6 +48,7 @@ def shot(depsgraph: Any, camera: Any, device: str) -> dict[str, Any]:
         "background": None if scene.render.film_transparent else sky,
         "lighting": _lighting(depsgraph, sky) if scene.shellsplat.lit else None,
         "device": device,
+        "antialiased": not any(map(avatars.is_classic, scene.objects)),
     }
 
 

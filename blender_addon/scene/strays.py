@@ -1,16 +1,20 @@
 """Before Blender 5.2, a duplicated avatar would go on following the original's hidden probe. This gives it its own."""
 
+from contextlib import suppress
+
 import bpy
 
+from ..errors import Failure
 from . import avatars, nodes, skinning
 
 
 def rebind() -> float:
-    for cloud in bpy.data.objects:
-        if avatars.is_avatar(cloud) and cloud.library is None and (modifier := nodes.modifier_of(cloud, "Pose")):
+    for cloud in [] if skinning.HAS_BONE_INFO else list(filter(avatars.is_avatar, bpy.data.objects)):
+        if cloud.is_editable and (modifier := nodes.modifier_of(cloud, "Pose")):
             rig, probe = avatars.rig_of(cloud, required=False), nodes.get_input(modifier, "Rig")
             if rig and (probe is None or probe.parent != rig):
-                skinning.bind(cloud, rig, avatars.description(cloud)["joints"])
+                with suppress(Failure):  # the sidebar says what is wrong with it
+                    skinning.bind(cloud, rig, avatars.description(cloud)["joints"])
     return 0.5
 
 

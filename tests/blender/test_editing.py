@@ -1,3 +1,5 @@
+import lzma
+
 import bpy
 import numpy as np
 import pytest
@@ -124,3 +126,18 @@ def test_preview_makes_a_packed_image(tmp_path):
     (image,) = (image for image in bpy.data.images if image.packed_file)
     (tmp_path / "a.png").write_bytes(image.packed_file.data)
     assert pixels(tmp_path / "a.png")[..., 3].mean() > 0.1
+
+
+def test_an_imported_checkpoint_generates_poses_and_redresses(shared, tmp_path, addon):
+    (tmp_path / "a.pkl").write_bytes(lzma.decompress((shared / "gsm-golden/network-snapshot.pkl.xz").read_bytes()))
+    ops.import_checkpoint(filepath=str(tmp_path / "a.pkl"))
+    try:
+        (rig, cloud), (other, _) = generate(1), generate(2)
+        select(rig, other)
+        ops.redress(region="upper")
+        ops.animate(motion="walk")
+        ops.render(filepath=str(tmp_path / "a.png"))
+    finally:
+        addon("preferences").current().model = ""
+    assert (len(rig.data.bones), len(attribute(cloud))) == (24, 4000)
+    assert pixels(tmp_path / "a.png")[..., 3].mean() > 0.02

@@ -72,12 +72,10 @@ def test_no_handler_is_installed():
     assert not [handler for handlers in lists for handler in handlers if "shellsplat" in handler.__module__]
 
 
-def test_duplicate_rename_scale_and_delete(addon):
+def test_duplicate_rename_scale_and_delete():
     rig, cloud = generate(2)
     original = attribute(cloud)
     bpy.ops.object.duplicate()
-    if bpy.app.version < (5, 2):
-        addon("scene.strays").rebind()  # a timer does this in a window
     twin = bpy.context.active_object
     twin.name, cloud_of(twin).name, twin.scale = "Twin", "Points", (2, 2, 2)
     ops.pose(preset="cheering")

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from shellsplat.arrays import Array
-from shellsplat.avatar import patches
+from shellsplat.avatar import one_layer, patches
 from shellsplat.avatar.dressing import Dressed, dress, worn
 from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.piece import Piece
@@ -28,7 +28,8 @@ class Avatar:
     antialiased: bool = True
 
     def __post_init__(self) -> None:
-        if missing := [slot for slot in REQUIRED if slot not in self.pieces]:
+        layered = self.figure.scaffold.is_layered
+        if missing := [slot for slot in (REQUIRED if layered else ["skin"]) if slot not in self.pieces]:
             raise ShellsplatError(f"an avatar cannot go without its {missing[0]}; put on another instead")
         for piece in self.pieces.values():
             if piece.scaffold != self.figure.scaffold.fingerprint:
@@ -37,6 +38,8 @@ class Avatar:
     @cached_property
     def dressed(self) -> Dressed:
         """The visible Gaussians at rest, and how they are bound."""
+        if not self.figure.scaffold.is_layered:
+            return one_layer.dress(self.figure, self.pieces["skin"])
         return dress(self.figure, self.pieces)
 
     @property
@@ -65,6 +68,15 @@ class Avatar:
         """
         if donor.figure.scaffold.fingerprint != self.figure.scaffold.fingerprint:
             raise ShellsplatError("these avatars come from models with different bodies, so their clothes do not swap")
+        if not self.figure.scaffold.is_layered:
+            name, mask = (
+                (region, one_layer.in_region(self.dressed, region))
+                if isinstance(region, str)
+                else ("selection", region)
+            )
+            return self.edited(
+                f"redress {name}", {"skin": one_layer.redressed(self.pieces["skin"], donor.pieces["skin"], mask)}
+            )
         if not isinstance(region, str):
             marked = selected_on or self
             field = patches.selected(marked.figure.scaffold, marked.pieces, marked.dressed.labels, region)
@@ -101,6 +113,11 @@ class Avatar:
             raise ShellsplatError(f"the avatar wears no {slot} to recolour; it has {', '.join(self.outfit)}")
         piece = replace(self.pieces[slot], dye=Dye(color, pattern, accent))
         return self.edited(f"recolor {slot}", {**self.pieces, slot: piece})
+
+    def reshaped(self, figure: Figure, model: str) -> "Avatar":
+        if figure.scaffold.fingerprint != self.figure.scaffold.fingerprint:
+            raise ShellsplatError(f"the avatar has another body than the model {model!r}, which cannot reshape it")
+        return replace(self.edited("reshape", self.pieces), figure=figure)
 
     def edited(self, edit: str, pieces: Mapping[str, Piece]) -> "Avatar":
         """With other pieces, and `edit` noted in its origin."""

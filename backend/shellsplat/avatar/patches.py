@@ -17,7 +17,7 @@ from shellsplat.shells.scaffold import Scaffold
 
 BODY_PARTS = {
     "torso": ("pelvis", "spine", "collar", "neck", "head"),
-    "arms": ("shoulder", "elbow", "wrist", "index", "middle", "ring", "pinky", "thumb"),
+    "arms": ("shoulder", "elbow", "wrist", "hand", "index", "middle", "ring", "pinky", "thumb"),
     "legs": ("hip", "knee"),
     "feet": ("ankle", "foot"),
 }

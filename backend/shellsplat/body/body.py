@@ -7,8 +7,9 @@ import numpy as np
 
 from shellsplat.arrays import Array
 from shellsplat.body.rest import SOLE
-from shellsplat.body.shape import coefficients, complete
+from shellsplat.body.shape import BETAS, coefficients, complete
 from shellsplat.body.skeleton import Skeleton
+from shellsplat.errors import ShellsplatError
 from shellsplat.shells.scaffold import Part, Scaffold
 
 
@@ -29,6 +30,8 @@ class Body:
     fitting_mesh: Array  # [19158, 3] MakeHuman's vertices at the default shape, which its assets bind to
 
     def figure(self, shape: Mapping[str, float]) -> Figure:
+        if foreign := shape.keys() & BETAS.keys():
+            raise ShellsplatError(f"this body is not SMPL's, so it has no slider named {min(foreign)!r}")
         mix = coefficients(shape, self.direction_names) - coefficients({}, self.direction_names)
         scaffold, skeleton = self.template.scaffold, self.template.skeleton
         points = np.vstack([scaffold.template, skeleton.joints], dtype=np.float32)

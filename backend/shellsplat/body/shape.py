@@ -22,17 +22,21 @@ SLIDERS: dict[str, tuple[float, float, float]] = {
     **dict.fromkeys(ANCESTRIES, (0, 1 / 3, 1)),
     **dict.fromkeys(BUILD + FACE, (-1, 0, 1)),
 }
+BETAS: dict[str, tuple[float, float, float]] = {f"beta{k}": (-5, 0, 5) for k in range(10)}  # of bodies from SMPL
 
 
 def complete(shape: Mapping[str, float]) -> dict[str, float]:
     """Checks the sliders that are given and adds the rest."""
     for name, value in shape.items():
-        if name not in SLIDERS:
+        if name not in SLIDERS | BETAS:
             raise ShellsplatError(f"there is no shape slider named {name!r}; choose from {', '.join(SLIDERS)}")
-        least, _, greatest = SLIDERS[name]
+        least, _, greatest = (SLIDERS | BETAS)[name]
         if not least <= value <= greatest:
             raise ShellsplatError(f"the {name} slider runs from {least} to {greatest}, so it cannot be {value}")
-    return {name: float(shape.get(name, default)) for name, (_, default, _) in SLIDERS.items()}
+    return {
+        name: float(value)
+        for name, value in ({name: usual for name, (_, usual, _) in SLIDERS.items()} | dict(shape)).items()
+    }
 
 
 def coefficients(shape: Mapping[str, float], directions: Sequence[str]) -> Array:

@@ -6,9 +6,9 @@ from argparse import Namespace
 from functools import cache
 
 from shellsplat.avatar.slots import SLOTS
-from shellsplat.body.shape import SLIDERS
 from shellsplat.editing import Edits
 from shellsplat.formats.avatar_file import describe
+from shellsplat.formats.selections import load_selection
 from shellsplat.loading import load_avatar, load_model
 
 
@@ -29,7 +29,9 @@ def edit(options: Namespace) -> None:
 
 
 def redress(options: Namespace) -> None:
-    load_avatar(options.avatar).redress(load_avatar(options.donor), options.region).save(options.output)
+    avatar = load_avatar(options.avatar)
+    region = load_selection(options.region, avatar) if options.region.lower().endswith(".txt") else options.region
+    avatar.redress(load_avatar(options.donor), region).save(options.output)
 
 
 def info(options: Namespace) -> None:
@@ -39,7 +41,10 @@ def info(options: Namespace) -> None:
 
 
 def items(options: Namespace) -> None:
-    known = load_model(options.model).items.values()
-    rows = {slot: [item.name for item in known if item.slot == slot] for slot in SLOTS} | {"sliders": list(SLIDERS)}
+    model = load_model(options.model)
+    known = model.items.values()
+    rows = {slot: [item.name for item in known if item.slot == slot] for slot in SLOTS} | {
+        "sliders": list(model.sliders)
+    }
     for title, names in rows.items():
         print(textwrap.fill(" ".join(names), 110, initial_indent=f"{title:9}", subsequent_indent=" " * 9))

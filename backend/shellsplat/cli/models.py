@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 
 from shellsplat.doctor import check
+from shellsplat.formats.checkpoint import import_checkpoint
 from shellsplat.loading import DEFAULT_MODEL, load_model
 from shellsplat.training.bake import bake as bake_wardrobe
 from shellsplat.training.evaluate import evaluate as evaluate_model
@@ -13,6 +14,11 @@ from shellsplat.training.train import train as train_model
 def doctor(_: Namespace) -> None:
     for topic, finding in check():
         print(f"{topic:12}{finding}", flush=True)
+
+
+def convert(options: Namespace) -> None:
+    model = import_checkpoint(options.checkpoint, options.output)
+    print(f"{len(model.anchors):,} Gaussians in {options.output}. It holds SMPL's data, so do not redistribute it.")
 
 
 def bake(options: Namespace) -> None:

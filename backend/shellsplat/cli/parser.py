@@ -77,7 +77,7 @@ def _avatar_commands(commands: Any) -> None:
     parser = _command(commands, "redress", "avatars:redress", "take clothes from another avatar", "the new .npz")
     parser.add_argument("avatar", type=Path)
     parser.add_argument("--from", dest="donor", metavar="AVATAR", type=Path, required=True)
-    regions = "upper (default), lower, shoes, hair, accessories, outfit, head, a slot, or torso, arms, legs or feet"
+    regions = "upper (default), lower, shoes, hair, accessories, outfit, head, a slot, a body part, or a selection .txt"
     parser.add_argument("--region", default="upper", help=regions)
 
     _command(commands, "info", "avatars:info", "describe an avatar, as JSON").add_argument("avatar", type=Path)
@@ -142,6 +142,11 @@ def _study_commands(commands: Any) -> None:
 
 def _model_commands(commands: Any) -> None:
     _command(commands, "doctor", "models:doctor", "test the installation and say which renderer is in use")
+
+    summary = "convert a .pkl from the GSM authors' code, without running any of it"
+    _command(commands, "import-checkpoint", "models:convert", summary, "the new model's folder").add_argument(
+        "checkpoint", type=Path
+    )
 
     parser = _command(commands, "bake", "models:bake", "bake a folder of MakeHuman assets for training", "a folder")
     parser.add_argument("wardrobe", type=Path)

@@ -7,7 +7,9 @@ Merged levels are cached on disk and read when first drawn.
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -34,13 +36,16 @@ from shellsplat.formats.archives import open_archive, write_archive
 from shellsplat.formats.files import PathLike, reading
 from shellsplat.gaussians import Gaussians
 from shellsplat.generator import palettes
-from shellsplat.generator.casting import TRUNCATION, cast
+from shellsplat.generator.casting import cast
+from shellsplat.generator.steering import TRUNCATION
+from shellsplat.kernels import THREADS
 from shellsplat.loading import DEFAULT_MODEL, load_model
 from shellsplat.motion.presets import HAND_POSES
 from shellsplat.render.instances import Dyeing, Rigged
 
 if TYPE_CHECKING:
     from shellsplat.generator.model import Model
+    from shellsplat.generator.whole import WholeModel
 
 MOST = 256
 DYES = 16  # alternative colours of each garment
@@ -55,7 +60,7 @@ class Sections(NamedTuple):
 
 
 class Template:
-    def __init__(self, path: Path, make: Callable[[], Avatar], model: Callable[[], "Model"]) -> None:
+    def __init__(self, path: Path, make: Callable[[], Avatar], model: Callable[[], "Model | WholeModel"]) -> None:
         self._path, self.make, self._levels = path, make, dict[int, Sections]()
         try:
             self._read()
@@ -91,8 +96,10 @@ class Templates:
         if not 1 <= count <= MOST:
             raise ShellsplatError(f"a crowd has 1 to {MOST} templates, not {count}")
         self.count, self._folder = count, Path(model or DEFAULT_MODEL)
-        self.family_size = min(max(count // 6, 1), 4)
-        self._model = cache(lambda: load_model(model))
+        with reading(self._folder / "model.json", "a model"):
+            self._layered = "items" in json.loads((self._folder / "model.json").read_bytes())
+        self.family_size = min(max(count // 6, 1), 4) if self._layered else 1  # whole people keep their heads
+        self._load, self._loading = cache(lambda: load_model(model)), threading.Lock()
         self._ready: dict[int, Template] = {}
 
     @cached_property
@@ -116,11 +123,21 @@ class Templates:
         return self._ready[index]
 
     def __iter__(self) -> Iterator[Template]:
-        return map(self.__getitem__, range(self.count))
+        if len(self._ready) == self.count:
+            yield from map(self.__getitem__, range(self.count))
+            return
+        with ThreadPoolExecutor(min(THREADS, 4)) as builders:
+            yield from builders.map(self.__getitem__, range(self.count))
+
+    def _model(self) -> "Model | WholeModel":
+        with self._loading:
+            return self._load()
 
     def _generate(self, family: int, place: int) -> Avatar:
         """Sexes and ancestries take turns, so that even a few families are an even mix."""
         model, seed = self._model(), _FIRST_SEED + 4 * family
+        if not self._layered:
+            return model.generate(seed)
         kind = {"sex": abs(family % 2 - 0.04)} | {
             name: 0.1 + 0.7 * (family % 3 == k) for k, name in enumerate(ANCESTRIES)
         }
@@ -164,7 +181,7 @@ def _sections(gaussians: Gaussians, influences: Influences, roots: Array, streng
     return Sections(*(Rigged(gaussians[rows], influences[rows], dyeing[rows]) for rows in (in_head, ~in_head)))
 
 
-def _built(avatar: Avatar, model: "Model") -> dict[str, Array]:
+def _built(avatar: Avatar, model: "Model | WholeModel") -> dict[str, Array]:
     dressed, _, _, roots, strengths = _prepared(avatar)
     colors, random = np.zeros((len(SLOTS), 3), np.float32), np.random.default_rng(avatar.origin["seed"])
     dyes = np.zeros((len(SLOTS), DYES, 3), np.float32)

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import struct
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from shellsplat.errors import ShellsplatError
 PathLike = str | os.PathLike[str]
 _MALFORMED = (
     ValueError, TypeError, IndexError, AttributeError, OverflowError, EOFError, RecursionError, NotImplementedError,
-    BadZipFile, SafetensorError, ZstdError, csv.Error, zlib.error,
+    BadZipFile, SafetensorError, struct.error, ZstdError, csv.Error, zlib.error,
 )  # fmt: skip
 
 

@@ -8,7 +8,17 @@ from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 
 _LARGEST = 100  # no length in metres, nor any other stored float, comes near it
-_WIDTHS = {"means": 3, "offsets": 3, "scales": 3, "colors": 3, "barys": 2, "quats": 4, "joints": 4, "weights": 4}
+_WIDTHS = {
+    "means": 3,
+    "offsets": 3,
+    "scales": 3,
+    "colors": 3,
+    "barys": 2,
+    "uvs": 2,
+    "quats": 4,
+    "joints": 4,
+    "weights": 4,
+}
 
 
 def check_version(found: object, current: int) -> None:

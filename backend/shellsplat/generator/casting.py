@@ -12,13 +12,11 @@ from shellsplat.arrays import Array, smoothstep
 from shellsplat.avatar.dye import PATTERNS, Dye, format_color
 from shellsplat.avatar.slots import REQUIRED
 from shellsplat.body.shape import ANCESTRIES, BUILD, FACE
-from shellsplat.errors import ShellsplatError
 from shellsplat.generator import palettes
 from shellsplat.generator.catalog import Item
 from shellsplat.generator.identity import Choice, Identity
+from shellsplat.generator.steering import TRUNCATION
 
-TRUNCATION = 0.7  # at which items come up as often as the catalogue says
-MAX_SEED = 2**32 - 1
 _DARKNESS = {"african": (0.55, 1.0), "asian": (0.1, 0.65), "european": (0.0, 0.35)}
 # MakeHuman's neutral face frowns, and its average build is athletic.
 _USUAL = {"smile": 0.7, "brow_height": 0.4, "weight": -0.1, "muscle": -0.15}
@@ -28,10 +26,6 @@ _AGES = {"young": 0.0, "middle": 0.5, "old": 1.0}
 
 def cast(items: Iterable[Item], seed: int, truncation: float, given: Mapping[str, float] | None = None) -> Identity:
     """`given` fixes shape sliders, and the rest is chosen to suit them."""
-    if not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
-        raise ShellsplatError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed}")
-    if not 0 <= truncation <= 1.5:
-        raise ShellsplatError(f"truncation runs from 0 to 1.5, so it cannot be {truncation}")
     return _Casting(list(items), int(seed), truncation / TRUNCATION, given or {}).identity()
 
 

@@ -1,25 +1,21 @@
 """A model: everything that turns seeds and choices into avatars."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import BODY, slots_of
 from shellsplat.body.body import Body
-from shellsplat.body.shape import ANCESTRIES, complete
+from shellsplat.body.shape import ANCESTRIES, SLIDERS, complete
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike
-from shellsplat.formats.model_file import read_model
-from shellsplat.generator.casting import TRUNCATION, cast
+from shellsplat.generator.casting import cast
 from shellsplat.generator.catalog import Item
 from shellsplat.generator.identity import Choice
+from shellsplat.generator.steering import TRUNCATION, VARIATION_REACH, checked_origin, locked
 from shellsplat.shells.anchors import Anchored, Anchors
-
-_VARIATION_REACH = 0.5  # of the way to another person of the same kind, at a variation of 1
 
 
 class LayerSource(Protocol):
@@ -39,10 +35,10 @@ class Model:
     name: str
     antialiased: bool = True
 
-    @classmethod
-    def load(cls, folder: PathLike) -> "Model":
-        body, layers, antialiased = read_model(Path(folder))
-        return cls(body, layers, Path(folder).resolve().name, antialiased)
+    @property
+    def sliders(self) -> dict[str, tuple[float, float, float]]:
+        """The least, default and greatest value of each shape slider."""
+        return SLIDERS
 
     @property
     def items(self) -> Mapping[str, Item]:
@@ -68,30 +64,19 @@ class Model:
         """
         lock, given = list(lock), dict(shape or {})
         complete(given)
-        if lock and base is None:
-            raise ShellsplatError("locking needs an avatar to keep things from")
+        origin = checked_origin(self.name, seed, truncation, blend, vary)
         if base is not None:
             given = self._kept_shape(base, lock) | given
         identity = cast(self.items.values(), seed, truncation, given)
         if blend is not None:
-            identity = identity.blended(cast(self.items.values(), blend[0], truncation, given), _share("blend", blend))
+            identity = identity.blended(cast(self.items.values(), blend[0], truncation, given), blend[1])
         if vary is not None:
             kind = {name: identity.shape[name] for name in ("sex", "age", *ANCESTRIES)} | given
             relative = cast(self.items.values(), vary[0], truncation, kind)
-            identity = identity.blended(relative, _VARIATION_REACH * _share("variation", vary))
+            identity = identity.blended(relative, VARIATION_REACH * vary[1])
 
-        steering = {
-            "blend": blend and [int(blend[0]), float(blend[1])],
-            "vary": vary and [int(vary[0]), float(vary[1])],
-        }
-        origin: dict[str, Any] = {"model": self.name, "seed": int(seed), "truncation": float(truncation), "edits": []}
-        origin |= {name: value for name, value in steering.items() if value}
         pieces = {slot: self._piece(choice) for slot, choice in identity.choices.items()}
-        avatar = Avatar(self.body.figure(identity.shape), pieces, origin, self.antialiased)
-        if base is not None:
-            for region in lock:
-                avatar = avatar.redress(base, region)
-        return avatar
+        return locked(Avatar(self.body.figure(identity.shape), pieces, origin, self.antialiased), base, lock)
 
     def piece(self, name: str) -> Piece:
         """One item in its own colours, for `Avatar.wear`."""
@@ -103,10 +88,7 @@ class Model:
 
     def reshape(self, avatar: Avatar, shape: Mapping[str, float]) -> Avatar:
         """The avatar with some shape sliders changed. All that it wears is refitted."""
-        figure = self.body.figure({**avatar.figure.shape, **shape})
-        if figure.scaffold.fingerprint != avatar.figure.scaffold.fingerprint:
-            raise ShellsplatError(f"the avatar has another body than the model {self.name!r}, which cannot reshape it")
-        return replace(avatar.edited("reshape", avatar.pieces), figure=figure)
+        return avatar.reshaped(self.body.figure({**avatar.figure.shape, **shape}), self.name)
 
     def _piece(self, choice: Choice) -> Piece:
         credits = tuple(self.items[name].credit for name in choice.mix)
@@ -129,9 +111,3 @@ class Model:
             return base.figure.shape
         items = (self.items.get(base.pieces[slot].name) for slot in slots)
         return {"sex": base.figure.shape["sex"]} if any(item and item.wearers != "fm" for item in items) else {}
-
-
-def _share(name: str, setting: tuple[int, float]) -> float:
-    if not 0 <= setting[1] <= 1:
-        raise ShellsplatError(f"a {name} runs from 0 to 1, so it cannot be {setting[1]}")
-    return setting[1]

@@ -1,11 +1,14 @@
 """The shell map generator: latents to maps, maps to values at anchors, and values to Gaussian attributes."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from shellsplat.arrays import Array
 from shellsplat.generator.stylegan import Dense, Mapping, Synthesis, leaky
 
 # The maps' channels. The GSM paper has the first four heads.
@@ -17,6 +20,7 @@ CHANNELS = {
     "offsets": slice(11, 14),
     "shades": slice(14, 15),
 }
+_SCALE_ACTIVATIONS: dict[str, Any] = {"exp": torch.exp, "softplus": functional.softplus, "sigmoid": torch.sigmoid}
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,11 @@ class Config:
     features: int = 64
     conv_clamp: float | None = None
     max_scale: float = 0.02  # metres
+    scale_activation: str = "exp"
+
+    def __post_init__(self) -> None:
+        if self.scale_activation not in _SCALE_ACTIVATIONS:
+            raise ValueError(f"its scale activation is {self.scale_activation!r}, which is not supported")
 
 
 class ShellGenerator(nn.Module):
@@ -48,6 +57,16 @@ class ShellGenerator(nn.Module):
         self.heads = nn.ModuleDict()
         for name, span in list(CHANNELS.items())[: config.heads]:
             self.heads[name] = _Head(config.features, config.shells * (span.stop - span.start))
+
+    def with_weights(self, weights: dict[str, Array]) -> Self:
+        """For a network made on the meta device, which allocates nothing until the weights are known to fit."""
+        shapes = {name: tensor.shape for name, tensor in self.state_dict().items()}
+        state = {
+            name: torch.from_numpy(np.asarray_chkfinite(weights[name], "f").reshape(shape))
+            for name, shape in shapes.items()
+        }
+        self.load_state_dict(state, assign=True)
+        return self.requires_grad_(False)
 
     def styles(self, z: Tensor, truncation: float = 1.0, cutoff: int | None = None) -> Tensor:
         """One w for each layer, [B, rows, W]. Those before `cutoff` are drawn towards the mean."""
@@ -88,7 +107,7 @@ def activate(head: str, values: Tensor, config: Config, units: Tensor | float = 
         case "opacities":
             return values[:, 0].sigmoid()
         case "scales":
-            return (values.exp() * units).clamp(max=config.max_scale)
+            return (_SCALE_ACTIVATIONS[config.scale_activation](values) * units).clamp(max=config.max_scale)
         case "quats":
             return values * values.square().sum(dim=1, keepdim=True).clamp(min=1e-24).rsqrt()
         case "offsets":

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from shellsplat.generator import passes
-from shellsplat.generator.network import ShellGenerator
+from shellsplat.generator.network import Config, ShellGenerator
 from shellsplat.generator.stylegan import GAIN, StyledConv, ToFeatures
 from shellsplat.kernels import in_parallel
 from shellsplat.lanes import LANES
@@ -24,8 +24,14 @@ _BAND = 16  # rows at a time
 _TILES = 256  # at a time, which keeps their transforms in the cache
 
 
+def suits(config: Config) -> bool:
+    """Whether a network is large enough to gain, and has whole vectors of channels."""
+    widths = config.features, config.channel_max, min(config.channel_base // config.resolution, config.channel_max)
+    return config.resolution >= 128 and not any(width % LANES for width in widths)
+
+
 def values_at(network: ShellGenerator, ws: Tensor, shells: Tensor, uvs: Tensor) -> Tensor:
-    """As `sample(network(ws[None])[0], shells, uvs)`, for a network whose parameters need no gradients."""
+    """As `sample(network(ws[None])[0], shells, uvs)`, for a network that `suits` and needs no gradients."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # each of our threads multiplies its own band, which is then still in its cache
     try:
@@ -38,8 +44,6 @@ def values_at(network: ShellGenerator, ws: Tensor, shells: Tensor, uvs: Tensor) 
 def _values_at(network: ShellGenerator, ws: Tensor, shells: Tensor, uvs: Tensor) -> Tensor:
     synthesis: Any = network.synthesis
     limit = network.config.conv_clamp or math.inf
-    if any(len(conv.bias) % LANES for conv in synthesis.convs) or network.config.features % LANES:
-        raise ValueError(f"a network's widths must be multiples of {LANES}")
     x, image = _framed(4, len(synthesis.const)), None  # images are rows x columns x channels, inside a frame of zeros
     x[1:-1, 1:-1] = synthesis.const.permute(1, 2, 0)
     for row, conv in enumerate(synthesis.convs):

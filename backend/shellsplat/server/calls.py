@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from shellsplat.server import avatars, crowds, motions, scenes, status
+from shellsplat.server import avatars, crowds, models, motions, scenes, status
 
 CALLS: dict[str, Callable[..., Any]] = {
     function.__name__: function
@@ -11,7 +11,7 @@ CALLS: dict[str, Callable[..., Any]] = {
         status.hello, status.catalog,
         avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnail,
         avatars.credits, motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
-        scenes.write_frame,
+        scenes.write_frame, models.import_checkpoint,
         crowds.crowd, crowds.promote,
     )
 }  # fmt: skip

@@ -30,7 +30,7 @@ def passes(output: str, scene: str, shot: dict[str, Any], names: list[str]) -> N
         found["Depth"] = np.where(frame.rgba[..., 3] > 0.5, frame.depth, np.float32(_NO_DEPTH))[::-1]
     if "Normal" in names:
         colored = replace(gaussians, colors=facing_normals(gaussians, camera) / 2 + 0.5)
-        rgba = choose(shot["device"]).rasterize(colored, camera, True).rgba[::-1]
+        rgba = choose(shot["device"]).rasterize(colored, camera, shot["antialiased"]).rgba[::-1]
         found["Normal"] = normalized(rgba[..., :3] - 0.5) * (rgba[..., 3:] > 0.01)
     for name, pixels in found.items():
         np.save(f"{output}.{name}.npy", np.ascontiguousarray(pixels))
@@ -92,4 +92,4 @@ def _drawn(gaussians: Gaussians, camera: Camera, shot: dict[str, Any]) -> Frame:
             np.array(lights["ambient"]), *(np.reshape(lights[key], (-1, 3)) for key in ("suns", "colors"))
         )
         gaussians = lit(gaussians, facing_normals(gaussians, camera), lighting)
-    return choose(shot["device"]).rasterize(gaussians, camera, True)
+    return choose(shot["device"]).rasterize(gaussians, camera, shot["antialiased"])

@@ -6,7 +6,7 @@ import shellsplat
 from shellsplat.avatar import slots
 from shellsplat.avatar.dye import PATTERNS
 from shellsplat.avatar.patches import BODY_PARTS
-from shellsplat.body.shape import FACE, SLIDERS
+from shellsplat.body.shape import FACE
 from shellsplat.motion import builtin, presets
 from shellsplat.render.devices import choose
 from shellsplat.server.models import loaded
@@ -25,4 +25,4 @@ def catalog(model: str) -> dict[str, Any]:
         "poses": presets.POSES, "hands": presets.HAND_POSES, "motions": builtin.NAMES,
     }  # fmt: skip
     items = {name: item.slot for name, item in loaded(model).items.items()}
-    return {key: list(values) for key, values in names.items()} | {"items": items, "sliders": SLIDERS}
+    return {key: list(values) for key, values in names.items()} | {"items": items, "sliders": loaded(model).sliders}

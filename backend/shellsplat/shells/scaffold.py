@@ -39,6 +39,11 @@ class Scaffold:
         return hashlib.sha256(self.template.tobytes() + self.faces.tobytes()).hexdigest()[:16]
 
     @cached_property
+    def is_layered(self) -> bool:
+        """Whether it has parts for garments. Otherwise it is the shells of a model that makes one layer."""
+        return bool((self.parts != Part.SKIN).any())
+
+    @cached_property
     def normals(self) -> Array:
         return mesh.vertex_normals(self.vertices, self.faces)
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from shellsplat.body.pose import Pose
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.files import PathLike
 from shellsplat.generator.model import Model
+from shellsplat.generator.whole import WholeModel
 from shellsplat.motion.builtin import built_in
 from shellsplat.motion.presets import POSES
 from shellsplat.render import cpu
@@ -28,7 +28,7 @@ _VIEWS = [45.0 * step for step in range(8)]
 
 
 def evaluate(
-    model: Model,
+    model: Model | WholeModel,
     seeds: Sequence[int],
     bake: PathLike | None = None,
     wardrobe: PathLike | None = None,
@@ -51,7 +51,7 @@ def evaluate(
                 hole_share(render(avatar, walk[(seed + 5 * step) % len(walk)], _SIZE, view=view))
             )
         if baked:
-            taught = replace(model, layers=baked).generate(seed)
+            taught = Model(baked.body, baked, model.name).generate(seed)
             found["generator_full_body"] += _errors(avatar, taught, portrait=False)
             found["generator_portrait"] += _errors(avatar, taught, portrait=True)
         if baked and sources:

@@ -7,13 +7,16 @@ from shellsplat.avatar.slots import check_slot
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.files import PathLike
 from shellsplat.generator.model import Model
+from shellsplat.generator.whole import WholeModel
 from shellsplat.training.bake import bake_asset
 from shellsplat.training.baker import Baker
 from shellsplat.training.wardrobe import header_credit
 
 
-def bake_piece(path: PathLike, slot: str, model: Model) -> Piece:
+def bake_piece(path: PathLike, slot: str, model: Model | WholeModel) -> Piece:
     """From a .mhclo file, or a .mhmat for a skin. The piece fits every avatar of `model`."""
+    if isinstance(model, WholeModel):
+        model.piece(slot)
     asset, suffix = Path(path), ".mhmat" if check_slot(slot) == "skin" else ".mhclo"
     if asset.suffix.lower() != suffix:
         raise ShellsplatError(f"a {slot} is baked from a MakeHuman {suffix} file, not {asset.name}")

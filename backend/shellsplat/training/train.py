@@ -47,7 +47,7 @@ def train(bake: PathLike, output: PathLike, epochs: int = 24) -> Model:
             write_sheet(checkpoint.with_name(f"epoch-{epoch + 1:03}.jpg"), map(draft.generate, range(8)))
     write_model(folder, trainer.layers(), trainer.bake.folder / "body.safetensors")
     checkpoint.unlink()
-    return Model.load(folder)
+    return Model(trainer.bake.body, trainer.layers(), folder.resolve().name)
 
 
 class _Trainer:

@@ -1,0 +1,99 @@
+"""Reads pickles without running them. Every class or function that one names becomes a `Record` of its arguments."""
+
+import io
+import math
+import mmap
+import pickle
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from shellsplat.arrays import Array
+
+_STORAGES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Byte": "u1", "Bool": "?"}
+_MOST_VALUES = 1 << 28
+
+
+class Record(dict[Any, Any]):
+    """What a call would have made: its `arguments`, then any `state` and items that were set on it."""
+
+    name = ""
+    arguments: tuple[Any, ...]
+    state: Any = None
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def __new__(cls, *arguments: Any) -> Self:
+        record = super().__new__(cls)
+        record.arguments = arguments
+        return record
+
+    def __init__(self, *_: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _Reader(pickle._Unpickler):  # the Python one, which takes views for bytes
+    def find_class(self, module: str, name: str) -> Any:
+        return type("Record", (Record,), {"name": name})
+
+    def persistent_load(self, identity: Any) -> Any:
+        return identity
+
+
+class _Mapped:
+    """A file whose long reads are views, so that tensors are only paged in if they are used."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self.readline = self._map.readline
+
+    def read(self, count: int) -> Any:
+        start = self._map.tell()
+        self._map.seek(min(start + count, len(self._map)))
+        view = memoryview(self._map)[start : start + count]
+        return view if count > 4096 else bytes(view)
+
+
+def load(path: Path) -> Any:
+    try:
+        return _Reader(_Mapped(path)).load()
+    except (KeyError, EOFError, pickle.UnpicklingError) as error:
+        raise ValueError("it is not a whole pickle") from error
+
+
+def attributes(value: Any) -> dict[str, Any]:
+    """Those of an object, with a torch module's parameters, buffers and children among them."""
+    state = value.arguments[0]["state"] if value.name == "_reconstruct_persistent_obj" else value.state
+    return {**state, **state.get("_parameters", {}), **state.get("_buffers", {}), **state.get("_modules", {})}
+
+
+def number(value: Any) -> float:
+    """A Python number, a NumPy scalar or a tensor of one value."""
+    if isinstance(value, Record) and value.name == "scalar":
+        dtype, raw = value.arguments
+        return float(np.frombuffer(raw, {"f8": "<f8", "f4": "<f4", "i8": "<i8", "i4": "<i4"}[dtype.arguments[0]])[0])
+    return float(tensor(value).item() if isinstance(value, Record) else value)
+
+
+def tensor(value: Record) -> Array:
+    if value.name.startswith("_rebuild_parameter"):
+        return tensor(value.arguments[0])
+    storage, offset, shape, strides = value.arguments[:4]
+    values = _storage(storage.arguments[0])
+    if min(offset, *shape, *strides, 0) < 0 or math.prod(shape) > _MOST_VALUES:
+        raise ValueError("a tensor in it has an impossible layout")
+    size = values.itemsize  # NumPy checks that this stays inside the buffer
+    return np.asarray_chkfinite(
+        np.ndarray(shape, values.dtype, values, offset * size, [size * step for step in strides])
+    ).copy()
+
+
+def _storage(blob: Any) -> Array:
+    """Torch's legacy stream: five small pickles, a count, and the values."""
+    head = io.BytesIO(blob[:4096])
+    _, _, _, (_, kind, _, _, count, *_), _ = (_Reader(head).load() for _ in range(5))
+    return np.frombuffer(blob, _STORAGES[kind.name.removesuffix("Storage")], count, head.tell() + 8)

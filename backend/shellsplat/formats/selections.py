@@ -1,0 +1,20 @@
+"""The GSM authors' region files: a triangle of the shell mesh on each line."""
+
+from pathlib import Path
+
+import numpy as np
+
+from shellsplat.arrays import Array
+from shellsplat.avatar import one_layer
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.errors import ShellsplatError
+from shellsplat.formats.files import PathLike, reading
+
+
+def load_selection(path: PathLike, avatar: Avatar) -> Array:
+    """A mask for `Avatar.redress`."""
+    if avatar.figure.scaffold.is_layered:
+        raise ShellsplatError("selection files are for avatars of an imported checkpoint")
+    with reading(path, "a selection of triangles"):
+        triangles = np.asarray_chkfinite(Path(path).read_text("utf-8-sig").split(), float)
+    return one_layer.on_triangles(avatar.figure, avatar.pieces["skin"], triangles)

@@ -1,0 +1,128 @@
+import lzma
+import os
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import shellsplat
+from shellsplat import Pose, ShellsplatError, rotations
+from shellsplat.body.joints import SMPL
+from shellsplat.cli import main
+from shellsplat.formats import pickles
+from shellsplat.generator.whole import UPRIGHT
+
+
+@pytest.fixture(scope="module")
+def golden(shared):
+    return np.load(shared / "gsm-golden" / "expected.npz")
+
+
+@pytest.fixture(scope="module")
+def folder(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkpoint")
+    (folder / "a.pkl").write_bytes(lzma.decompress((shared / "gsm-golden" / "network-snapshot.pkl.xz").read_bytes()))
+    assert main(["import-checkpoint", str(folder / "a.pkl"), "-o", str(folder / "model")]) == 0
+    return folder / "model"
+
+
+@pytest.fixture(scope="module")
+def whole(folder):
+    return shellsplat.load_model(folder)
+
+
+def _shape(golden, case):
+    return {f"beta{k}": float(beta) for k, beta in enumerate(golden["labels"][case, 97:])}
+
+
+@pytest.mark.parametrize("case", range(6))
+def test_w_maps_and_attributes_match_the_authors(whole, golden, case):
+    cutoff, z = int(golden["cutoff"][case]), torch.from_numpy(golden["z"][case, None]).float()
+    ws = whole.network.styles(z, float(golden["psi"][case]), None if cutoff < 0 else cutoff)
+    assert np.abs(ws[0].numpy() - golden["ws"][case]).max() < 1e-4
+    kept, found = golden["map_index"], whole.attributes(ws[0])
+    assert np.abs(whole.network(ws)[0][:, kept][:, :, kept].numpy() - golden["maps"][case]).max() < 1e-4
+    for name, tolerance in (("colors", 1e-4), ("opacities", 1e-4), ("scales", 1e-6)):
+        assert np.abs(found[name] - golden[name][case]).max() < tolerance
+    assert np.abs((found["quats"] * golden["quats_unposed"][case]).sum(axis=1)).min() > 1 - 1e-6
+
+
+@pytest.mark.parametrize(("case", "metres"), [(1, 0.006), (2, 0.018)])
+def test_posed_means_stay_near_the_authors(whole, golden, case, metres):
+    """The first faces the camera. The second is turned by 73 degrees, which slides their shells and not ours."""
+    avatar = whole.generate(int(golden["seeds"][case]), shape=_shape(golden, case))
+    rotvecs = rotations.rotate(UPRIGHT, golden["labels"][case, 25:97].reshape(24, 3))
+    ours = avatar.posed(Pose(dict(zip(SMPL, rotations.from_rotvecs(rotvecs))))).means
+    misses = ours - rotations.rotate(UPRIGHT, golden["means"][case])
+    misses[:, 2] -= np.median(misses[:, 2])  # ours stands on the floor
+    assert np.linalg.norm(misses, axis=1).mean() < metres
+
+
+def test_rest_positions_match_the_authors(whole, golden):
+    scaffold = whole.template.scaffold
+    misses = scaffold.at(scaffold.vertices, whole.anchors.triangles, whole.anchors.barys) - rotations.rotate(
+        UPRIGHT, golden["means"][0]
+    )
+    assert np.abs(misses - misses[0] * (0, 0, 1)).max() < 1e-4
+
+
+def test_seeds_give_the_authors_people_oriented_as_in_training(whole, golden):
+    gaussians, turn = whole.generate(int(golden["seeds"][0]), float(golden["psi"][0])).posed(), np.array([0.0, 1, 0, 0])
+    assert np.abs(gaussians.colors - golden["colors"][0]).max() < 1e-4
+    as_trained = rotations.multiply(rotations.multiply(turn, rotations.inverse(UPRIGHT)), gaussians.quats)
+    assert np.abs((as_trained * rotations.multiply(golden["quats_unposed"][0], turn)).sum(axis=1)).min() > 1 - 1e-5
+
+
+def test_the_authors_selection_files_work(whole, golden, shared):
+    wearer, donor = whole.generate(1), whole.generate(2)
+    mask = shellsplat.load_selection(shared / "gsm-golden/assets/select_upper.txt", wearer)
+    assert np.array_equal(mask, golden["edit_mask"])
+    colors = wearer.redress(donor, mask).posed().colors
+    assert np.array_equal(colors, np.where(mask[:, None], donor.posed().colors, wearer.posed().colors))
+
+
+def test_such_avatars_do_what_others_do(whole, folder, avatar, walk, tmp_path):
+    first, second = whole.generate(1), whole.generate(2, blend=(3, 0.5))
+    first.save(tmp_path / "a.npz")
+    loaded = whole.reshape(shellsplat.load_avatar(tmp_path / "a.npz"), {"beta0": 0}).redress(second, "upper")
+    changed = np.abs(loaded.posed().colors - first.posed().colors).max(axis=1) > 0.002
+    assert 0.1 < changed.mean() < 0.6
+    assert loaded.posed().means[changed, 2].min() > loaded.skeleton.hip_height - 0.1
+    assert shellsplat.render(loaded, walk[3], (64, 64))[..., 3].mean() > 0.02
+    shellsplat.export(loaded, tmp_path / "a.ply", walk[3])
+    crowd = shellsplat.make_crowd(4, templates=2, model=folder)
+    assert shellsplat.render_crowd(crowd, size=(64, 64), shadows=False).rgba[..., 3].mean() > 0.02
+    with pytest.raises(ShellsplatError, match="different bodies"):
+        avatar.redress(first)
+
+
+class _Trap:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_nothing_in_a_checkpoint_is_run(tmp_path):
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"G_ema": _Trap(tmp_path / "ran")}))
+    with pytest.raises(ShellsplatError, match="as a GSM checkpoint"):
+        shellsplat.import_checkpoint(tmp_path / "a.pkl", tmp_path / "model")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.pkl"]
+
+
+def test_tensors_keep_their_offsets_and_strides(tmp_path):
+    original = torch.arange(6000.0).reshape(60, 100)[3:, 5::2].T
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(torch.nn.Parameter(original), 4))
+    assert np.array_equal(pickles.tensor(pickles.load(tmp_path / "a.pkl")), original)
+
+
+@given(st.integers(0, 400), st.binary(max_size=6), st.booleans())
+def test_a_damaged_pickle_is_refused_in_one_line(tmp_path, at, noise, cut):
+    content = pickle.dumps({"G_ema": torch.ones(3), "D": None}, 4)
+    (tmp_path / "a.pkl").write_bytes(content[:at] + noise + content[at + len(noise) :] * (not cut))
+    with pytest.raises(ShellsplatError, match=r"^cannot read .*a\.pkl"):
+        shellsplat.import_checkpoint(tmp_path / "a.pkl", tmp_path / "model")
