@@ -61,6 +61,7 @@ def test_the_papers_table_1_follows_from_its_f_values(df1, df2, f, eta, p):
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,,,,\r\n",
         lambda text: "sep=;\n" + text.replace(",", ";").replace(";12000;", ";12.000;").replace(";80;", ";80 %;"),
+        lambda text: "Pilot run\n\n" + text.replace(",12000,", ",1.200E+04,").replace("21 in", "21\xa0in", 5),
         lambda text: text.replace(",", "\t").replace("left", "Left ").replace("reference_side", "Reference Side"),
         lambda text: text.replace(",50000,", ',"50,000",').replace(",3000,", ", 3k,").replace(",40,", ",40.0,"),
     ],

@@ -167,12 +167,12 @@ def exp2(_: Any, power: Any) -> Any:
     """2 ** power to one part in 580, for powers from -126 to 126."""
 
     def emit(builder: Any, x: Any) -> Any:
-        # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
+        # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits. It is taken off again as
+        # an integer, since fast-math would cancel it as a float.
         magic = _FLOATS([12582912.0] * LANES)
         shifted = builder.fadd(x, magic)
-        value = _polynomial(
-            builder, builder.fsub(x, builder.fsub(shifted, magic)), (0.23842893, 0.70344800, 1.00044314)
-        )
+        whole = builder.sub(builder.bitcast(shifted, _INTS), builder.bitcast(magic, _INTS))
+        value = _polynomial(builder, builder.fsub(x, builder.sitofp(whole, _FLOATS)), (0.2384289, 0.703448, 1.000443))
         exponent = builder.shl(builder.bitcast(shifted, _INTS), _INTS([23] * LANES))
         return builder.bitcast(builder.add(builder.bitcast(value, _INTS), exponent), _FLOATS)
 

@@ -118,3 +118,13 @@ def test_blender_draws_what_the_backend_draws(tmp_path):
     ops.add_camera()
     ours = rendered(tmp_path / "ours.png", "SHELLSPLAT")
     assert psnr(rendered(tmp_path / "cycles.png", "CYCLES"), ours) > 23
+
+
+def test_a_file_of_format_version_1_from_blender_4_5_opens_whole():
+    folder = Path(__file__).parents[1] / "data" / "version1"
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "scene.blend"))
+    cloud = bpy.data.objects["Avatar 3 splats"]
+    assert np.allclose(attribute(cloud)[::10], np.load(folder / "scene.npy"), atol=1e-4)
+    ops.take_off(slot="hair")
+    assert "hair" not in described(cloud)["outfit"]
+    assert attribute(cloud)[:, 0].min() < -0.3  # still waving

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,14 +35,14 @@ def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd
 
 
 def _table(path: Path) -> pd.DataFrame:
-    """All cells as text. The index is the line number."""
+    """All cells as text, from the header on. The index is the line number."""
     if path.stat().st_size > _MOST_BYTES:
         raise ValueError("it is larger than 64 MiB")
-    lines = path.read_text("utf-8-sig", "backslashreplace").splitlines()
-    heading = next((line for line in lines if line.strip() and not line.startswith("sep=")), "")
-    reader = csv.reader(lines, delimiter=max(",;\t", key=heading.count), skipinitialspace=True)
-    numbered = enumerate(([cell.strip() for cell in row] for row in reader), 1)
-    rows = {line: row for line, row in numbered if "".join(row) not in ("", "sep=")}
+    lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", "backslashreplace")).splitlines() or [""]
+    first = next((at for at, line in enumerate(lines) if re.search(r"(?i)[,;\t][\s\"]*(choice|lod)\b", line)), 0)
+    reader = csv.reader(lines[first:], delimiter=max(",;\t", key=lines[first].count), skipinitialspace=True)
+    numbered = enumerate(([cell.strip() for cell in row] for row in reader), first + 1)
+    rows = {line: row for line, row in numbered if any(row)}
     if len(rows) < 2:
         raise ValueError("it has no rows")
     table = pd.DataFrame(rows.values(), list(rows)).fillna("")
@@ -85,7 +86,7 @@ def _joined(table: pd.DataFrame, key: Path) -> pd.DataFrame:
 
 def _numbers(cells: pd.Series) -> pd.Series:
     """As spreadsheets show them: 12000, 12,000, 12 000, 12.000, 12k, 80%, or 62,5."""
-    plain = cells.str.lower().str.replace(re.compile(r"\s|%$|(?<=\d)[,.'](?=\d{3}(?!\d))"), "", regex=True)
+    plain = cells.str.lower().str.replace(re.compile(r"\s|%$|(?<=\d)[,.'](?=\d{3}(?![\de]))"), "", regex=True)
     numbers = pd.to_numeric(plain.str.replace(",", ".").str.replace("k", "e3"), errors="coerce")
     _require(cells, numbers.between(1e-3, 1e9), "a positive number")
     return numbers
