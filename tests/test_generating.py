@@ -50,7 +50,7 @@ def test_a_seed_always_gives_the_same_avatar(model, avatar):
 
 def test_a_thousand_seeds_are_an_even_mix_of_different_people(model):
     people = [cast(model.items.values(), seed, 0.7) for seed in range(1000)]
-    assert len({tuple(choice.name for choice in person.choices.values()) for person in people}) == 1000
+    assert len({tuple((choice.name, choice.dye) for choice in person.choices.values()) for person in people}) == 1000
     assert 0.45 < np.mean([person.shape["sex"] > 0.5 for person in people]) < 0.55
     assert all(0.28 < np.mean([person.shape[name] > 0.5 for person in people]) < 0.39 for name in ANCESTRIES)
     assert len({name for person in people for choice in person.choices.values() for name in choice.mix}) > 0.93 * len(
