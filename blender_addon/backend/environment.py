@@ -48,7 +48,7 @@ def build() -> Steps[None]:
         uv, python = _unpack_uv(folder), _python(folder)
         yield Command("Creating the environment", uv, "venv", "--no-project", "-p", sys.executable, folder / "venv")
         yield 0.05
-        install = uv, "pip", "install", "--python", python, "--no-cache", "--compile-bytecode", "--color", "never"
+        install = uv, "pip", "install", "--python", python, "--no-cache", "--color", "never"
         yield from _install_packages(install, wheel, offline)
         yield 0.7
         yield Command("Testing, and compiling kernels", python, "-I", "-m", "shellsplat", "doctor")

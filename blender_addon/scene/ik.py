@@ -14,7 +14,7 @@ from . import armature
 from .modes import edit_bones
 
 _NAME = "Shellsplat IK"
-_PREBEND = math.radians(1.5)
+_PREBEND = math.radians(15)
 # Each control's limb, from the root to the tip, and the way that its middle joint bends.
 _LIMBS = {
     f"{side}_{control}_ik": (tuple(f"{side}_{joint}" for joint in joints), bend)
