@@ -4,7 +4,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("avatars", "addon", "commands", "crowds", "gpu")
+SECTIONS = ("avatars", "addon", "commands", "memory", "crowds", "gpu")
 
 
 def main() -> None:

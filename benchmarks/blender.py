@@ -30,7 +30,9 @@ def cycles(folder: Path) -> dict[str, Any]:
             render.resolution_x, render.resolution_y = int(width), int(height)
             scene.camera.data.lens = scene.camera.data.sensor_height * focal / height
             scene.camera.matrix_world = Matrix((np.linalg.inv(np.reshape(view, (4, 4))) * (1, -1, -1, 1)).tolist())
-            row.append(median_seconds(lambda _: ops.render.render(), 1))
+            if not seconds and not row:
+                ops.render.render()  # the first render also loads Cycles
+            row.append(_once(ops.render.render))
         seconds.append(row)
     return {"seconds": seconds}
 

@@ -1,7 +1,5 @@
-"""Start-up, each operation through the API and the command line, and the backend's memory."""
+"""Start-up, and each operation through the API and the command line."""
 
-import json
-import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +8,7 @@ from typing import Any
 
 import shellsplat
 from benchmarks.captures import write_captures
-from benchmarks.timing import SEEDS, median_seconds, megabytes, report, run
+from benchmarks.timing import SEEDS, median_seconds, report, run
 
 
 def _ignoring_run(work: Callable[[], Any]) -> Callable[[int], Any]:
@@ -57,30 +55,7 @@ def _command_line(folder: Path) -> None:
         )
 
 
-def _memory(folder: Path) -> None:
-    """A thousand requests: 100 each of generating and drawing new people and redressing, and 700 small ones."""
-    made, pipes = str(folder / "made"), subprocess.PIPE
-    with subprocess.Popen([sys.executable, "-m", "shellsplat.server"], stdin=pipes, stdout=pipes, text=True) as server:
-        assert server.stdin and server.stdout
-        for turn in range(100):
-            requests = [
-                ("generate", {"output": made, "model": "", "seed": SEEDS[0] + turn}),
-                ("thumbnail", {"path": f"{made}.png", "model": "", "seed": SEEDS[0] + turn, "truncation": 0.7}),
-                (
-                    "redress",
-                    {"output": made, "source": f"{made}.source.npz", "donor": str(folder / "b.npz"), "region": "upper"},
-                ),
-                *[("motion", {"output": f"{made}.npz", "source": "walk", "scene_fps": 24})] * 7,
-            ]
-            for call, arguments in requests:
-                print(json.dumps({"id": 0, "call": call, "arguments": arguments}), file=server.stdin, flush=True)
-                assert "result" in json.loads(server.stdout.readline())
-            if turn + 1 in (1, 20, 60, 100):
-                report(f"Backend's peak memory after {10 * (turn + 1):,} requests", megabytes(server.pid), unit="MB")
-
-
 def measure(folder: Path, _: str | None) -> None:
     write_captures(folder)
     _api(folder)
     _command_line(folder)
-    _memory(folder)

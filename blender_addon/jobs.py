@@ -102,13 +102,14 @@ def complete(steps: Steps[T]) -> T:
 def in_background(steps: Steps[Any], label: str) -> Job:
     """Runs a job that changes no scene data, and so needs no operator."""
     job = Job(steps, label, exclusive=False)
-
-    def tick() -> float | None:
-        redraw()
-        return None if job.advance(0) else 0.05
-
-    bpy.app.timers.register(tick, persistent=True)
+    if not bpy.app.background:  # where timers never fire, and one that is left makes Blender 4.5 hang at exit
+        bpy.app.timers.register(lambda: _tick(job), persistent=True)
     return job
+
+
+def _tick(job: Job) -> float | None:
+    redraw()
+    return None if job.advance(0) else 0.05
 
 
 def busy() -> bool:

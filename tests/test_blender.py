@@ -27,7 +27,9 @@ def _built(folder, *options):
 def _pytest(blender, target, **variables):
     folder = ROOT / "tests" / "blender"
     command = [blender, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--confcutdir", folder, folder / target]
-    done = subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run(
+        command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, check=False, timeout=600
+    )
     assert done.returncode == 0, done.stdout[-6000:]
 
 

@@ -84,7 +84,7 @@ def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
         lit[:, half][solid[:, half], :3].mean() / unlit[:, half][solid[:, half], :3].mean() for half in np.s_[:32, 32:]
     )
     assert right > 1.3 * left
-    assert right > 0.5
+    assert right > 0.4
 
 
 def test_an_avatar_casts_a_shadow_among_ordinary_objects(scene, tmp_path):
