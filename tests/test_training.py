@@ -57,7 +57,7 @@ def test_a_bake_resumes_with_what_is_missing(small_bake):
 
 
 def test_training_reproduces_the_bake_and_resumes_exactly(small_bake, tmp_path, monkeypatch):
-    straight = training.train(small_bake.folder, tmp_path / "straight", 16)
+    straight = training.train(small_bake.folder, tmp_path / "straight", 8)
     pictures = (shellsplat.render(each.generate(1)) for each in (straight, replace(straight, layers=small_bake)))
     assert psnr(*pictures) > 30
     assert evaluate(straight, [1], small_bake.folder)["generator_portrait_db"] > 28
@@ -66,8 +66,8 @@ def test_training_reproduces_the_bake_and_resumes_exactly(small_bake, tmp_path, 
     run_epoch = training._Trainer.run_epoch
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(
-            training._Trainer, "run_epoch", lambda self, epoch: run_epoch(self, epoch) if epoch < 6 else 1 / 0
+            training._Trainer, "run_epoch", lambda self, epoch: run_epoch(self, epoch) if epoch < 3 else 1 / 0
         )
-        training.train(small_bake.folder, tmp_path / "resumed", 16)
-    resumed = training.train(small_bake.folder, tmp_path / "resumed", 16)
+        training.train(small_bake.folder, tmp_path / "resumed", 8)
+    resumed = training.train(small_bake.folder, tmp_path / "resumed", 8)
     assert np.array_equal(resumed.generate(1).posed().means, straight.generate(1).posed().means)

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -43,3 +44,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data is not beside the checkout")
     return folder
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Blender 4.5 hangs at exit if anything still refers to bpy, as pytest's records may. So leave without it."""
+
+    def leave():
+        sys.stdout.flush()
+        os._exit(exitstatus)
+
+    session.config.add_cleanup(leave)

@@ -26,6 +26,7 @@ from shellsplat.training.bake import Bake
 from shellsplat.training.lessons import Lesson, lessons_of
 
 _WINDOW = 12_000  # consecutive anchors of one lesson
+_LEAST_WINDOWS = 320  # in an epoch of maps, or a small wardrobe would give the backbone too few steps
 _BATCH = 4  # windows
 _ERROR_WEIGHT = 8.4  # bits that an error of one step is worth; at 6 / ln 2, the step size is itself the best trade
 _SHEET_EVERY = 6  # epochs
@@ -79,6 +80,8 @@ class _Trainer:
             for lesson in self.lessons
             for start in range(0, len(lesson.anchors), _WINDOW)
         ]
+        repeats = max(1, _LEAST_WINDOWS // len(windows)) if stage == "maps" else 1
+        windows *= repeats
         batches, totals = torch.randperm(len(windows)).split(_BATCH), torch.zeros(2)
         for step, batch in enumerate(batches):
             time = epoch + step / len(batches)
@@ -86,7 +89,7 @@ class _Trainer:
             pace = 0.5 + 0.5 * math.cos(math.pi * share)
             self.optimizer.param_groups[0]["lr"] = pace * (0.02 if stage == "maps" else 2e-4)
             totals += self._step([windows[index] for index in batch], stage, 0.03 * pace)
-        error, bits = (totals / sum(len(lesson.anchors) for lesson in self.lessons)).tolist()
+        error, bits = (totals / repeats / sum(len(lesson.anchors) for lesson in self.lessons)).tolist()
         return math.sqrt(error), bits
 
     def _step(self, batch: list[tuple[Lesson, slice]], stage: str, code_rate: float) -> Tensor:
