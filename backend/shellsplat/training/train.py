@@ -20,7 +20,7 @@ from shellsplat.formats.packing import pack
 from shellsplat.generator.details import SPANS, LayerGenerator, steps
 from shellsplat.generator.layers import Layers
 from shellsplat.generator.model import Model
-from shellsplat.generator.network import Config
+from shellsplat.generator.network import CHANNELS, Config
 from shellsplat.render.sheets import write_sheet
 from shellsplat.training.bake import Bake
 from shellsplat.training.lessons import Lesson, lessons_of
@@ -63,8 +63,22 @@ class _Trainer:
             channel_base=1024, channel_max=48, features=32, max_scale=0.03,
         )  # fmt: skip
         self.network = LayerGenerator(config, len(self.items))
+        self._start_at_means()
         self.optimizer = torch.optim.Adam(self.network.parameters(), betas=(0.9, 0.99), fused=True)
         self.job = hashlib.sha256((bake.folder / "bake.json").read_bytes()).hexdigest() + f" {epochs}"
+
+    @torch.no_grad()
+    def _start_at_means(self) -> None:
+        """No code can correct a Gaussian's thickness or its quaternion's w, so the maps must not start far off."""
+        means = torch.cat(
+            [
+                torch.stack([each.targets.mean(dim=0) for each in self.lessons if each.kind == kind]).mean(dim=0)
+                for kind in SPANS
+            ]
+        )
+        for name, head in self.network.shell_maps.heads.items():
+            head.get_parameter("layer2.weight").mul_(0.05)
+            head.get_parameter("layer2.bias").copy_(means[CHANNELS[name]].repeat(len(self.bake.anchors.heights)))
 
     def stage(self, epoch: int) -> str:
         return "maps" if epoch < self.epochs // 4 else "details" if epoch < self.epochs - 1 else "polish"
