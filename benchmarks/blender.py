@@ -17,13 +17,13 @@ context: Any = bpy.context
 
 
 def cycles(folder: Path) -> dict[str, Any]:
-    seconds = []
+    seconds: list[list[float]] = []
     for seed, views in zip(SEEDS, np.load(folder / "views.npy")):
         ops.wm.read_factory_settings(use_empty=True)
         ops.wm.ply_import(filepath=str(folder / f"{seed}.ply"), forward_axis="Z", up_axis="NEGATIVE_Y")
         assert context.active_object.data.type == "GAUSSIAN_SPLAT"
         ops.object.camera_add()
-        scene, render, row = context.scene, context.scene.render, []
+        scene, render, row = context.scene, context.scene.render, list[float]()
         scene.camera, render.engine, render.film_transparent = context.active_object, "CYCLES", True
         scene.cycles.samples, scene.cycles.use_denoising, scene.camera.data.sensor_fit = 16, False, "VERTICAL"
         for *view, focal, width, height in views:
