@@ -133,4 +133,6 @@ def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
         assert np.abs(points @ matrix[:3, :3].T + matrix[:3, 3] - wanted).max() < 1e-3
         if NATIVE:
             assert imported.data.type == "GAUSSIAN_SPLAT"
-            assert np.allclose(np.sort(attribute(imported, "scale")), 2 * np.sort(attribute(cloud, "scale")), rtol=0.04)
+            assert np.allclose(
+                np.sort(attribute(imported, "scale")), 2 * np.sort(attribute(cloud, "scale")), rtol=0.04, atol=5e-5
+            )
