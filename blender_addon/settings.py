@@ -61,6 +61,7 @@ class Scatter:
     kick: FloatProperty(name="Kick", default=0, min=0, soft_max=10, description="How common kicking is")
 
 
+SIDES = [(side, side.title(), "") for side in ("both", "left", "right")]
 REDRESS_MODES = [
     ("TAKE", "Take", "The active avatar takes it from the other selected one"),
     ("SWAP", "Swap", "Two selected avatars exchange it"),
@@ -94,7 +95,7 @@ class Settings(bpy.types.PropertyGroup, Steering, Scatter):
     )
     page: IntProperty(name="Page", min=1, default=1, max=10**8, description="Of the gallery")
     redress_mode: EnumProperty(name="Direction", items=REDRESS_MODES)
-    hands: EnumProperty(name="Hands", items=[(side, side.title(), "") for side in ("both", "left", "right")])
+    hands: EnumProperty(name="Hands", items=SIDES)
     in_place: BoolProperty(name="In Place", description="Keep the avatar on the spot instead of covering ground")
     lit: BoolProperty(
         name="Use Scene Lights",

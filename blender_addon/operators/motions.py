@@ -8,10 +8,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from ..errors import Failure
 from ..jobs import Steps
 from ..scene import avatars, ik, modes, posing
+from ..settings import SIDES
 from ..workflows import motions
 from .base import FileOperator, JobOperator, SceneOperator, selected_avatars
-
-_SIDES = [(side, side.title(), "") for side in ("both", "left", "right")]
 
 
 class Pose(JobOperator):
@@ -29,7 +28,7 @@ class PoseHands(JobOperator):
 
     bl_idname, bl_label, activity, needs_avatar = "shellsplat.pose_hands", "Pose Hands", "Posing", True
     preset: StringProperty(name="Preset", default="relaxed")
-    side: EnumProperty(name="Hands", items=_SIDES)
+    side: EnumProperty(name="Hands", items=SIDES)
 
     def steps(self, context: Any) -> Steps[None]:
         return motions.pose(selected_avatars(), self.preset, ["left", "right"] if self.side == "both" else [self.side])
@@ -53,7 +52,7 @@ class Mirror(SceneOperator):
     """Copy one side's pose to the other, or flip the whole pose"""
 
     bl_idname, bl_label = "shellsplat.mirror_pose", "Mirror Pose"
-    source: EnumProperty(name="From", items=_SIDES)
+    source: EnumProperty(name="From", items=SIDES)
 
     def run(self, context: Any) -> None:
         for cloud in selected_avatars():

@@ -76,7 +76,8 @@ class Template:
 
     def sections(self, level: int) -> Sections:
         if level == FULL and level not in self._levels:
-            self._levels[level] = _sections(*_prepared(self.make())[1:])
+            dressed, roots, strengths = _prepared(self.make())
+            self._levels[level] = _sections(dressed.gaussians, dressed.influences, roots, strengths)
         elif level not in self._levels:
             with open_archive(self._path, "a cached template") as arrays:
                 floats, integers = arrays[f"{level}/floats"].astype(np.float32), arrays[f"{level}/integers"]
@@ -145,7 +146,7 @@ class Templates:
         return model.generate(seed + place, shape={name: value for name, value in shape.items() if name not in FACE})
 
 
-def _prepared(avatar: Avatar) -> tuple[Dressed, Gaussians, Influences, Array, Array]:
+def _prepared(avatar: Avatar) -> tuple[Dressed, Array, Array]:
     """With relaxed fingers that follow the wrists. The last two are each Gaussian's root and dye strength."""
     dressed, names = avatar.dressed, avatar.skeleton.names
     owners = [f"{name.partition('_')[0]}_wrist" if name in HANDS or name.endswith("hand") else name for name in names]
@@ -158,7 +159,7 @@ def _prepared(avatar: Avatar) -> tuple[Dressed, Gaussians, Influences, Array, Ar
         STANDARD.names, STANDARD.parents, np.array([avatar.skeleton.joint(name) for name in STANDARD.names])
     )
     roots = (layers + len(SLOTS) * ~in_head).astype(np.uint8)
-    return Dressed(skeleton, gaussians, influences, dressed.labels), gaussians, influences, roots, _strengths(avatar)
+    return Dressed(skeleton, gaussians, influences, dressed.labels), roots, _strengths(avatar)
 
 
 def _strengths(avatar: Avatar) -> Array:
@@ -182,7 +183,7 @@ def _sections(gaussians: Gaussians, influences: Influences, roots: Array, streng
 
 
 def _built(avatar: Avatar, model: "Model | WholeModel") -> dict[str, Array]:
-    dressed, _, _, roots, strengths = _prepared(avatar)
+    dressed, roots, strengths = _prepared(avatar)
     colors, random = np.zeros((len(SLOTS), 3), np.float32), np.random.default_rng(avatar.origin["seed"])
     dyes = np.zeros((len(SLOTS), DYES, 3), np.float32)
     for slot, piece in avatar.pieces.items():
