@@ -44,7 +44,7 @@ class _Casting:
     def identity(self) -> Identity:
         outfit = self._outfit()
         chosen = {slot: Choice({item.name: 1.0}, self._dye(item)) for slot, item in outfit.items()}
-        return Identity(self.shape, {"skin": self._skin(), **self._head("hat" in outfit), **chosen})
+        return Identity(self.shape, {"skin": self._skin(), **self._head(outfit), **chosen})
 
     def _random(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
@@ -137,12 +137,13 @@ class _Casting:
             return natural, palettes.draw("bold_hair" if random.uniform() < 0.25 else "fair_hair", random, self.spread)
         return natural, natural
 
-    def _head(self, hatted: bool) -> dict[str, Choice]:
+    def _head(self, outfit: Mapping[str, Item]) -> dict[str, Choice]:
         natural, worn = self._hair_colors()
 
         def hair_suits(item: Item) -> float:
             coiled = 4 if "coiled" in item.tags and self.ancestry == "african" else 1
-            return ("hat" in item.tags or not hatted) * coiled * (item.palette != "dark_hair" or coiled > 1)
+            fits = ("hat" in item.tags or "hat" not in outfit) and not ("fringe" in item.tags and "glasses" in outfit)
+            return fits * coiled * (item.palette != "dark_hair" or coiled > 1)
 
         dark_eyed = self.ancestry != "european" or self._happens("dark eyes", 0.3)
         picks = {
