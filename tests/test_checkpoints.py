@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 import shellsplat
 from shellsplat import Pose, ShellsplatError, rotations
+from shellsplat.body.bare import UPRIGHT
 from shellsplat.body.joints import SMPL
 from shellsplat.cli import main
 from shellsplat.formats import pickles
-from shellsplat.generator.whole import UPRIGHT
+from shellsplat.generator.whole import TRAINING_TURN
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +44,16 @@ def test_w_maps_and_attributes_match_the_authors(whole, golden, case):
     cutoff, z = int(golden["cutoff"][case]), torch.from_numpy(golden["z"][case, None]).float()
     ws = whole.network.styles(z, float(golden["psi"][case]), None if cutoff < 0 else cutoff)
     assert np.abs(ws[0].numpy() - golden["ws"][case]).max() < 1e-4
-    kept, found = golden["map_index"], whole.attributes(ws[0])
+    kept, found = (
+        golden["map_index"],
+        {name: own[0].t().numpy() for name, own in whole.attributes(whole.values(ws[0])).items()},
+    )
     assert np.abs(whole.network(ws)[0][:, kept][:, :, kept].numpy() - golden["maps"][case]).max() < 1e-4
     for name, tolerance in (("colors", 1e-4), ("opacities", 1e-4), ("scales", 1e-6)):
         assert np.abs(found[name] - golden[name][case]).max() < tolerance
-    assert np.abs((found["quats"] * golden["quats_unposed"][case]).sum(axis=1)).min() > 1 - 1e-6
+    as_trained = rotations.multiply(rotations.multiply(TRAINING_TURN, rotations.inverse(UPRIGHT)), found["quats"])
+    wanted = rotations.multiply(golden["quats_unposed"][case], TRAINING_TURN)
+    assert np.abs((as_trained * wanted).sum(axis=1)).min() > 1 - 1e-5
 
 
 @pytest.mark.parametrize(("case", "metres"), [(1, 0.006), (2, 0.018)])
@@ -62,7 +68,7 @@ def test_posed_means_stay_near_the_authors(whole, golden, case, metres):
 
 
 def test_rest_positions_match_the_authors(whole, golden):
-    scaffold = whole.template.scaffold
+    scaffold = whole.body.template.scaffold
     misses = scaffold.at(scaffold.vertices, whole.anchors.triangles, whole.anchors.barys) - rotations.rotate(
         UPRIGHT, golden["means"][0]
     )

@@ -57,7 +57,7 @@ def test_doctor_says_which_renderer_and_why(run, capsys):
         ("crowd --count 100000000 -o a.mp4", "100,000"),
         ("crowd --size 0x0 -o a.mp4", "pixels"),
         ("bake . -o out", "at least one asset"),
-        ("train . -o out", "bake.json"),
+        ("train . -o out", "labels.json"),
     ],
 )
 def test_errors_are_one_line_and_write_nothing(run, avatar_file, tmp_path, capsys, line, cause):

@@ -31,6 +31,8 @@ _HOMES = {
     "ShellsplatError": "errors",
     "bake_piece": "training.own_piece",
     "export": "formats.export",
+    "fit": "training.fitting",
+    "load_smpl": "formats.smpl_file",
     "import_checkpoint": "formats.checkpoint",
     "load_selection": "formats.selections",
     "load_avatar": "loading",

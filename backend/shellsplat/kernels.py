@@ -5,7 +5,7 @@ can be called from several threads at once, and does not compete with torch for 
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
@@ -44,3 +44,8 @@ def in_parallel(function: Callable[..., None], count: int, *arguments: Any) -> N
     finally:
         for other in others:
             other.result()
+
+
+def each_in_parallel(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """`function` of each item. It must not itself use the pool."""
+    return list(_pool(os.getpid()).map(function, items))

@@ -13,6 +13,7 @@ HANDS = tuple(f"{side}_{finger}{bone}" for side in SIDES for finger in FINGERS f
 SMPL = (*BODY, "left_hand", "right_hand")
 SMPL_H = (*BODY, *HANDS)
 SMPL_X = (*BODY, "jaw", "left_eye", "right_eye", *HANDS)
+LAYOUTS = {len(joints): joints for joints in (BODY, SMPL, SMPL_H, SMPL_X)}
 
 
 def mirrored(name: str) -> str:

@@ -6,22 +6,17 @@ from typing import Any
 
 import shellsplat
 from shellsplat.cli import values
+from shellsplat.cli.options import command, device_option, model_option
+from shellsplat.cli.training_parser import add_training_commands
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="shellsplat", description="Clothed, posable 3D Gaussian humans.")
     parser.add_argument("--version", action="version", version=shellsplat.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_avatar_commands, _picture_commands, _crowd_command, _study_commands, _model_commands):
+    for add in (_avatar_commands, _picture_commands, _crowd_command, _study_commands, _doctor_command):
         add(commands)
-    return parser
-
-
-def _command(commands: Any, name: str, run: str, summary: str, output: str = "") -> ArgumentParser:
-    parser = commands.add_parser(name, help=summary, description=summary)
-    parser.set_defaults(run=run)
-    if output:
-        parser.add_argument("-o", "--output", type=Path, required=True, help=output)
+    add_training_commands(commands)
     return parser
 
 
@@ -29,12 +24,8 @@ def _repeatable(parser: ArgumentParser, name: str, metavar: str, kind: Any, summ
     parser.add_argument(name, metavar=metavar, type=kind, action="append", default=[], help=f"{summary}; repeatable")
 
 
-def _model_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", type=Path, help="a model folder (default: the shipped model)")
-
-
 def _edit_options(parser: ArgumentParser) -> None:
-    _model_option(parser)
+    model_option(parser)
     _repeatable(parser, "--wear", "ITEM", str, "a name from `shellsplat items`")
     _repeatable(parser, "--asset", "SLOT=FILE", values.assignment, "bake and wear your own MakeHuman .mhclo")
     _repeatable(parser, "--remove", "SLOT", str, "take something off")
@@ -57,11 +48,11 @@ def _pose_options(parser: ArgumentParser) -> None:
 
 def _render_options(parser: ArgumentParser, size: tuple[int, int]) -> None:
     parser.add_argument("--size", metavar="WxH", type=values.size, default=size, help="default: {}x{}".format(*size))
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    device_option(parser)
 
 
 def _avatar_commands(commands: Any) -> None:
-    parser = _command(commands, "generate", "avatars:generate", "make an avatar from a seed", "the avatar's .npz")
+    parser = command(commands, "generate", "avatars:generate", "make an avatar from a seed", "the avatar's .npz")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--truncation", type=values.number, default=0.7, help="lower is more typical (default: 0.7)")
     parser.add_argument("--blend", metavar="SEED:AMOUNT", type=values.seed_and_amount, help="go towards another seed")
@@ -70,42 +61,42 @@ def _avatar_commands(commands: Any) -> None:
     _repeatable(parser, "--lock", "REGION", str, "body, a region or a slot to keep")
     _edit_options(parser)
 
-    parser = _command(commands, "edit", "avatars:edit", "change clothes, colours or shape", "the new avatar's .npz")
+    parser = command(commands, "edit", "avatars:edit", "change clothes, colours or shape", "the new avatar's .npz")
     parser.add_argument("avatar", type=Path)
     _edit_options(parser)
 
-    parser = _command(commands, "redress", "avatars:redress", "take clothes from another avatar", "the new .npz")
+    parser = command(commands, "redress", "avatars:redress", "take clothes from another avatar", "the new .npz")
     parser.add_argument("avatar", type=Path)
     parser.add_argument("--from", dest="donor", metavar="AVATAR", type=Path, required=True)
     regions = "upper (default), lower, shoes, hair, accessories, outfit, head, a slot, a body part, or a selection .txt"
     parser.add_argument("--region", default="upper", help=regions)
 
-    _command(commands, "info", "avatars:info", "describe an avatar, as JSON").add_argument("avatar", type=Path)
-    _model_option(_command(commands, "items", "avatars:items", "list garments, hairstyles and shape sliders"))
+    command(commands, "info", "avatars:info", "describe an avatar, as JSON").add_argument("avatar", type=Path)
+    model_option(command(commands, "items", "avatars:items", "list garments, hairstyles and shape sliders"))
 
 
 def _picture_commands(commands: Any) -> None:
-    parser = _command(commands, "render", "pictures:render", "draw an avatar", ".png, .jpg, .webp, .exr or .mp4")
+    parser = command(commands, "render", "pictures:render", "draw an avatar", ".png, .jpg, .webp, .exr or .mp4")
     _pose_options(parser)
     _render_options(parser, (512, 512))
     parser.add_argument("--view", type=values.view, default="front", help="front, back, left, right or degrees")
     parser.add_argument("--portrait", action="store_true", help="frame the head and shoulders")
 
-    _pose_options(_command(commands, "export", "pictures:export", "write posed splats", ".ply, .spz, .glb or .gltf"))
+    _pose_options(command(commands, "export", "pictures:export", "write posed splats", ".ply, .spz, .glb or .gltf"))
 
-    parser = _command(commands, "sheet", "pictures:sheet", "draw many seeds on one sheet", "an image")
+    parser = command(commands, "sheet", "pictures:sheet", "draw many seeds on one sheet", "an image")
     parser.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(16), help="default: 0-15")
     parser.add_argument("--shots", nargs="+", choices=("front", "back", "portrait", "stride"), default=["front"])
     parser.add_argument("--height", type=int, default=320, help="of each figure, in pixels")
     parser.add_argument("--columns", type=int, default=8)
-    _model_option(parser)
+    model_option(parser)
 
-    parser = _command(commands, "demo", "pictures:demo", "make a sheet of avatars, a redress and a walking video")
+    parser = command(commands, "demo", "pictures:demo", "make a sheet of avatars, a redress and a walking video")
     parser.add_argument("-o", "--output", type=Path, default=Path("demo"), help="a folder (default: demo)")
 
 
 def _crowd_command(commands: Any) -> None:
-    parser = _command(commands, "crowd", "crowds:crowd", "render an animated crowd", "a video, an image or NAME###.png")
+    parser = command(commands, "crowd", "crowds:crowd", "render an animated crowd", "a video, an image or NAME###.png")
     parser.add_argument("--count", type=int, default=1000, help="default: 1000")
     parser.add_argument("--frames", type=int, help="of a video or a numbered sequence (default: 100)")
     parser.add_argument("--start", type=int, default=0, help="the first frame, to share a render between machines")
@@ -120,45 +111,25 @@ def _crowd_command(commands: Any) -> None:
     parser.add_argument("--thresholds", metavar="FILE", type=Path, help="level-of-detail thresholds from a study")
     parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
     _render_options(parser, (1280, 720))
-    _model_option(parser)
+    model_option(parser)
 
 
 def _study_commands(commands: Any) -> None:
     study = commands.add_parser("study", help="find out when viewers notice lower detail")
     steps = study.add_subparsers(title="steps", metavar="STEP", required=True)
-    parser = _command(steps, "build", "study:build", "render the clips and write the web page and its key", "a folder")
+    parser = command(steps, "build", "study:build", "render the clips and write the web page and its key", "a folder")
     subject = parser.add_mutually_exclusive_group()
     subject.add_argument("--avatar", type=Path, help="an avatar file")
     subject.add_argument("--seed", type=int, default=3, help="of the avatar, if no file is given (default: 3)")
     parser.add_argument("--seconds", type=values.number, default=5, help="of each clip (default: 5)")
-    _model_option(parser)
+    model_option(parser)
 
-    parser = _command(steps, "analyze", "study:analyze", "test the responses and derive level-of-detail thresholds")
+    parser = command(steps, "analyze", "study:analyze", "test the responses and derive level-of-detail thresholds")
     parser.add_argument("responses", nargs="+", type=Path, help="CSV files from the page, or plain tables")
     parser.add_argument("--key", type=Path, help="the study's key (default: key.csv beside the responses)")
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     parser.add_argument("-o", "--output", type=Path, help="a folder for the plots and thresholds.json")
 
 
-def _model_commands(commands: Any) -> None:
-    _command(commands, "doctor", "models:doctor", "test the installation and say which renderer is in use")
-
-    summary = "convert a .pkl from the GSM authors' code, without running any of it"
-    _command(commands, "import-checkpoint", "models:convert", summary, "the new model's folder").add_argument(
-        "checkpoint", type=Path
-    )
-
-    parser = _command(commands, "bake", "models:bake", "bake a folder of MakeHuman assets for training", "a folder")
-    parser.add_argument("wardrobe", type=Path)
-    parser.add_argument("--new-body", action="store_true", help="derive the body afresh from the anny package")
-
-    parser = _command(commands, "train", "models:train", "train a model on a bake; rerun to resume", "the model folder")
-    parser.add_argument("bake", type=Path)
-    parser.add_argument("--epochs", type=int, default=24)
-
-    parser = _command(commands, "evaluate", "models:evaluate", "measure a model's quality, as JSON")
-    parser.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(50_000, 50_100))
-    parser.add_argument("--bake", type=Path, help="compare with the bake that it was trained on")
-    parser.add_argument("--wardrobe", type=Path, help="compare that bake with its source meshes")
-    parser.add_argument("--mesh-renderer", nargs="+", default=(), metavar="WORD", help="the command that draws those")
-    _model_option(parser)
+def _doctor_command(commands: Any) -> None:
+    command(commands, "doctor", "doctor:doctor", "test the installation and say which renderer is in use")

@@ -54,3 +54,9 @@ def view(text: str) -> str | float:
 def weighted(text: str) -> tuple[str, float]:
     name, equals, weight = text.rpartition("=")
     return (name, number(weight)) if equals else (text, 1.0)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ArgumentTypeError(f"it must be at least 1, not {text}")
+    return int(text)

@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from shellsplat import rotations
-from shellsplat.body.joints import BODY, HANDS, SMPL, SMPL_H, SMPL_X
+from shellsplat.body.joints import BODY, HANDS, LAYOUTS
 from shellsplat.body.standard import STANDARD
 from shellsplat.formats.archives import open_archive
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import Motion, check_frames
 from shellsplat.motion.retarget import UP_AXES, retarget
 
-_LAYOUTS = {3 * len(joints): joints for joints in (BODY, SMPL, SMPL_H, SMPL_X)}
 _RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps")
 _ASSUMED_FPS = 30.0
 
@@ -24,13 +23,13 @@ def read_amass(path: Path, up: str | None = None) -> Motion:
             raise ValueError(f"it has no poses, only {', '.join(list(arrays)[:8]) or 'an empty archive'}")
         poses = np.atleast_2d(np.asarray_chkfinite(arrays["poses"], float))
         poses = poses.reshape(check_frames(len(poses)), -1)
-        if poses.shape[1] not in _LAYOUTS:
+        if poses.shape[1] / 3 not in LAYOUTS:
             raise ValueError(f"its poses have {poses.shape[1]} values instead of 72, 156 or 165")
         moved = np.asarray_chkfinite(arrays.get("trans", np.zeros((len(poses), 3))), float).reshape(len(poses), 3)
         fps = next((float(arrays[key].item()) for key in _RATE_KEYS if key in arrays), _ASSUMED_FPS)
 
     # SMPL's own T-pose has Y up, and its hips near the origin.
-    rotvecs = dict(zip(_LAYOUTS[poses.shape[1]], poses.reshape(len(poses), -1, 3).swapaxes(0, 1)))
+    rotvecs = dict(zip(LAYOUTS[poses.shape[1] // 3], poses.reshape(len(poses), -1, 3).swapaxes(0, 1)))
     rest = rotations.rotate(rotations.inverse(UP_AXES["y"]), STANDARD.joints - STANDARD.joints[0])
     body = replace(STANDARD, joints=rest).forward(rotations.from_rotvecs(poses[:, :66].reshape(-1, 22, 3)), moved)
     motion = retarget(Capture(path.stem, BODY, STANDARD.parents, rest, body.quats, body.apply(rest), fps), up, "z")

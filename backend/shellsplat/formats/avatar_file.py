@@ -19,6 +19,7 @@ from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.formats import validation
 from shellsplat.formats.archives import open_archive, write_archive
+from shellsplat.formats.credits import read_credits
 from shellsplat.formats.files import PathLike
 from shellsplat.gaussians import Gaussians
 from shellsplat.shells.anchors import Anchored
@@ -104,10 +105,7 @@ def _table(kind: type[Table], arrays: Mapping[str, Array], prefix: str) -> Any:
 def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], scaffold: Scaffold) -> Piece:
     gaussians = _table(Anchored, arrays, f"pieces/{slot}/")
     validation.check_indices("triangles", gaussians.triangles, len(scaffold.faces))
-    credits = tuple(
-        {key: str(one[key]) for key in ("title", "author", "licence", "source")} for one in entry["credits"]
-    )
-    dye = entry["dye"] and Dye(**entry["dye"])
+    credits, dye = read_credits(entry["credits"]), entry["dye"] and Dye(**entry["dye"])
     return Piece(slot, str(entry["name"]), gaussians, scaffold.fingerprint, max(int(entry["columns"]), 1), credits, dye)
 
 

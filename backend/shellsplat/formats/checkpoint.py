@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from shellsplat import rotations
-from shellsplat.arrays import Array, normalized
+from shellsplat.arrays import normalized
+from shellsplat.body.bare import UPRIGHT, BareBody
 from shellsplat.body.body import Figure
 from shellsplat.body.joints import SMPL
 from shellsplat.body.shape import complete
@@ -19,9 +20,10 @@ from shellsplat.formats.files import PathLike, reading
 from shellsplat.formats.model_file import write_whole_model
 from shellsplat.formats.pickles import attributes, load, number, tensor
 from shellsplat.formats.validation import check_figure
+from shellsplat.generator.anchoring import WholeAnchors
 from shellsplat.generator.network import Config, ShellGenerator
 from shellsplat.generator.stylegan import Dense
-from shellsplat.generator.whole import TRAINING_TURN, UPRIGHT, WholeAnchors, WholeModel
+from shellsplat.generator.whole import TRAINING_TURN, WholeModel
 from shellsplat.shells.scaffold import Scaffold
 
 _HEADS = {"colors": "color", "opacities": "opacity", "scales": "scaling", "quats": "rotation"}
@@ -41,10 +43,8 @@ def import_checkpoint(path: PathLike, folder: PathLike) -> WholeModel:
         generator = attributes(snapshot["G_ema"])
         _check_supported(generator)
         shells = attributes(generator["gaussians"])
-        network, (figure, directions, anchors) = _network(generator, shells), _body(shells)
-        model = WholeModel(
-            network, figure, directions, anchors, bool(shells["_rotate_gaussians"]), Path(folder).resolve().name
-        )
+        parts, turned = (_network(generator, shells), *_body(shells)), bool(shells["_rotate_gaussians"])
+        model = WholeModel(*parts, Path(folder).resolve().name, antialiased=False, turned=turned)
     write_whole_model(Path(folder), model)
     return model
 
@@ -118,7 +118,7 @@ def _layers(mapping: Attributes, blocks: list[Attributes]) -> Iterator[tuple[str
             yield f"heads.{ours}.{layer}", attributes(attributes(blocks[-1][f"torgb_{theirs}"])[layer])
 
 
-def _body(shells: Attributes) -> tuple[Figure, Array, WholeAnchors]:
+def _body(shells: Attributes) -> tuple[BareBody, WholeAnchors]:
     """All shells as one scaffold, with the joints of the one on the body's surface."""
     smpl, ties = attributes(attributes(shells["deformer"])["smplx_model"]), shells["shells_correspondence"]
     inflated, shapes, regressor = (
@@ -135,7 +135,8 @@ def _body(shells: Attributes) -> tuple[Figure, Array, WholeAnchors]:
     moves = np.einsum("svc,svcdk->ksvd", barys, shapes[corners]).reshape(shapes.shape[2], -1, 3)
     directions = np.hstack([moves, np.einsum("jv,vdk->kjd", regressor, shapes)])
     points, directions = (rotations.rotate(UPRIGHT, each).astype(np.float32) for each in (points, directions))
-    points[:, 2] -= inflated[count // 2, :, 1].min()
+    origin = np.array([0, 0, -inflated[count // 2, :, 1].min()], "f")
+    points += origin
 
     nearest = (
         np.broadcast_to(tensor(shells[f"point_verts_{name}"]), (*vertices.shape[:2], 5)) for name in ("idxs", "weights")
@@ -157,5 +158,7 @@ def _body(shells: Attributes) -> tuple[Figure, Array, WholeAnchors]:
     slides = rotations.rotate(UPRIGHT, rotations.rotate(TRAINING_TURN, slides) - slides)[
         owners // (len(faces) // count)
     ]
-    columns = mix[:, 1:], tensor(shells["point_uv"])[..., 0], slides
-    return figure, directions, WholeAnchors(owners, *(column.astype(np.float32) for column in columns))
+    columns = mix[:, 1:], tensor(shells["point_uv"])[..., 0], slides, np.zeros(len(owners))
+    return BareBody(figure, directions, origin, "smpl"), WholeAnchors(
+        owners, *(column.astype(np.float32) for column in columns)
+    )

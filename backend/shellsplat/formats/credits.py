@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from shellsplat.formats.files import PathLike, writing
 
@@ -9,6 +10,11 @@ _PREFACE = """\
 Made with Shellsplat from the assets below, which were refitted, resampled as Gaussians and recoloured.
 Those under CC-BY must be credited wherever you publish the result. The body comes from MakeHuman's CC0 data.
 """
+
+
+def read_credits(entries: Iterable[Any]) -> tuple[dict[str, Any], ...]:
+    """From what a file's JSON holds."""
+    return tuple({key: str(entry[key]) for key in ("title", "author", "licence", "source")} for entry in entries)
 
 
 def credits_text(credits: Iterable[Mapping[str, str]]) -> str:

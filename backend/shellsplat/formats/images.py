@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from shellsplat.arrays import Array
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.files import PathLike, writing
 from shellsplat.kernels import in_parallel, kernel
+from shellsplat.render.camera import MAX_SIDE
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".exr")
+_READABLE = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "TGA")
 BACKDROP = np.array([0.80, 0.81, 0.83], np.float32)  # for formats that have no alpha
 
 
@@ -61,6 +64,20 @@ def _flatten(start: int, stop: int, rgba: Array, backdrop: Array, rgb: Array) ->
             for c in range(3):
                 value = backdrop[c] + rgba[y, x, 3] * (rgba[y, x, c] - backdrop[c])
                 rgb[y, x, c] = min(max(int(value * np.float32(255) + np.float32(0.5)), 0), 255)
+
+
+def read_image(file: Path | BinaryIO) -> Image.Image:
+    """Turned as its EXIF data says, with 8 bits a channel."""
+    try:
+        with Image.open(file, formats=_READABLE) as opened:
+            if max(opened.size) > MAX_SIDE:
+                raise ValueError(f"it has a side of more than {MAX_SIDE} pixels")
+            image = ImageOps.exif_transpose(opened)
+    except UnidentifiedImageError as error:
+        raise ValueError(f"it is not one of {', '.join(_READABLE)}") from error
+    except (SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(error) from error
+    return image.point(lambda value: value / 257).convert("L") if image.mode == "I;16" else image
 
 
 def write_image(path: PathLike, rgba: Array, backdrop: Array | None = None) -> None:

@@ -1,32 +1,36 @@
 """A model's folder: model.json, generator.safetensors, body.safetensors and CREDITS.txt."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.numpy import load_file, save
 
 from shellsplat.arrays import Array
+from shellsplat.body.bare import BareBody, origin_under
 from shellsplat.body.body import Figure
-from shellsplat.body.joints import SMPL
+from shellsplat.body.joints import LAYOUTS, SMPL
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.formats.body_file import read_body
-from shellsplat.formats.credits import credits_text
+from shellsplat.formats.credits import credits_text, read_credits
 from shellsplat.formats.files import reading, writing
 from shellsplat.formats.validation import check_array, check_figure, check_indices, check_table, check_version
+from shellsplat.generator.anchoring import ANCHORINGS, WholeAnchors
 from shellsplat.generator.catalog import Item
 from shellsplat.generator.details import LayerGenerator
 from shellsplat.generator.layers import Layers
 from shellsplat.generator.model import Model
 from shellsplat.generator.network import Config, ShellGenerator
-from shellsplat.generator.whole import WholeAnchors, WholeModel
+from shellsplat.generator.whole import WholeModel
 from shellsplat.shells.scaffold import Scaffold
 
-VERSION = 1
+VERSION = 2
+_SMPL_NOTICE = "This model holds SMPL's data: do not redistribute it.\n"
 _WEIGHTS = "network/"
 
 
@@ -49,24 +53,22 @@ def write_model(folder: Path, layers: Layers, body_file: Path) -> None:
 
 
 def write_whole_model(folder: Path, model: WholeModel) -> None:
-    scaffold, skeleton = model.template.scaffold, model.template.skeleton
-    body = {"template": scaffold.template, "faces": scaffold.faces, "directions": model.directions}
-    body |= {
-        "parents": skeleton.parents,
-        "rest_joints": skeleton.joints,
-        **scaffold.influences.columns(),
-        **model.anchors.columns(),
-    }
+    scaffold, skeleton = model.body.template.scaffold, model.body.template.skeleton
+    body = {"template": scaffold.template, "faces": scaffold.faces, "directions": model.body.directions}
+    body |= {"parents": skeleton.parents, "rest_joints": skeleton.joints, "origin": model.body.origin}
+    body |= scaffold.influences.columns() | model.anchors.columns()
     description = {
         "format_version": VERSION,
-        "antialiased": False,
-        "turned": model.turned,
+        **{key: getattr(model, key) for key in ("antialiased", "turned", "anchoring", "credits")},
+        "body": model.body.kind,
         "network": asdict(model.network.config),
     }
+    weights = {name: tensor.cpu().contiguous().numpy() for name, tensor in model.network.state_dict().items()}
+    notices = [_SMPL_NOTICE] * (model.body.kind == "smpl") + [credits_text(model.credits)] * bool(model.credits)
     contents = {
         "body.safetensors": save({name: np.ascontiguousarray(array) for name, array in body.items()}),
-        "generator.safetensors": save({name: tensor.numpy() for name, tensor in model.network.state_dict().items()}),
-        "CREDITS.txt": b"Converted from a GSM checkpoint. It holds SMPL's data: do not redistribute it.\n",
+        "generator.safetensors": save(weights),
+        "CREDITS.txt": "\n".join(notices).encode(),
         "model.json": json.dumps(description, indent=1).encode(),
     }
     _write(folder, contents)
@@ -84,7 +86,7 @@ def read_model(folder: Path) -> Model | WholeModel:
         check_version(description["format_version"], VERSION)
         config, name = Config(**description["network"]), folder.resolve().name
         if "items" not in description:
-            return _whole_model(folder, config, bool(description["turned"]), name)
+            return _whole_model(folder, config, description, name)
         items = {entry["name"]: Item(**entry | {"tags": tuple(entry["tags"])}) for entry in description["items"]}
         antialiased = bool(description["antialiased"])
     body, anchors = read_body(folder / "body.safetensors")
@@ -101,19 +103,32 @@ def read_model(folder: Path) -> Model | WholeModel:
     return Model(body, Layers(network.requires_grad_(False), anchors, items, details), name, antialiased)
 
 
-def _whole_model(folder: Path, config: Config, turned: bool, name: str) -> WholeModel:
+def _whole_model(folder: Path, config: Config, description: dict[str, Any], name: str) -> WholeModel:
     with reading(folder / "body.safetensors", "a model's body"):
-        body = load_file(folder / "body.safetensors")
-        template, influences = body["template"], Influences(body["joints"], body["weights"])
-        scaffold = Scaffold(template, template, body["faces"], np.zeros(len(template), np.uint8), influences)
-        figure = Figure(complete({}), scaffold, Skeleton(SMPL, body["parents"], body["rest_joints"]))
-        anchors = WholeAnchors(body["triangles"], body["barys"], body["uvs"], body["offsets"])
+        stored = load_file(folder / "body.safetensors")
+        if description["format_version"] == 1:  # all of which came from checkpoints
+            description = description | {"anchoring": "triangles", "body": "smpl", "credits": []}
+            stored |= {"depths": np.zeros(len(stored["uvs"]), "f"), "origin": origin_under(stored["rest_joints"][0])}
+        template, faces = stored["template"].astype("f"), stored["faces"].astype(np.int32)
+        influences = Influences(stored["joints"].astype(np.uint8), stored["weights"].astype("f"))
+        scaffold = Scaffold(template, template, faces, np.zeros(len(template), np.uint8), influences)
+        skeleton = Skeleton(LAYOUTS.get(len(stored["parents"]), SMPL), stored["parents"], stored["rest_joints"])
+        figure = Figure(complete({}), scaffold, skeleton)
+        anchors = WholeAnchors(*(stored[field.name] for field in fields(WholeAnchors)))
         check_figure(figure)
-        check_table(anchors, len(anchors) // config.shells * config.shells)
+        check_table(anchors, max(len(anchors) // config.shells, 1) * config.shells)
         check_indices("triangles", anchors.triangles, len(scaffold.faces))
-        check_array("directions", body["directions"], len(body["directions"]), len(template) + len(SMPL), 3)
+        check_array(
+            "directions", stored["directions"], len(stored["directions"]), len(template) + len(skeleton.names), 3
+        )
+        check_array("origin", stored["origin"], 3)
     with reading(folder / "generator.safetensors", "a model's generator"):
         with torch.device("meta"):
             network = ShellGenerator(config)
         network.with_weights(load_file(folder / "generator.safetensors"))
-    return WholeModel(network, figure, body["directions"], anchors, turned, name)
+    with reading(folder / "model.json", "a model"):
+        if (anchoring := description["anchoring"]) not in ANCHORINGS or (anchoring == "box" and config.shells != 3):
+            raise ValueError(f"its anchoring cannot be {anchoring!r}")
+        body = BareBody(figure, stored["directions"], stored["origin"], str(description["body"]))
+        rules = bool(description["antialiased"]), bool(description["turned"])
+        return WholeModel(network, body, anchors, name, anchoring, *rules, read_credits(description["credits"]))

@@ -4,6 +4,7 @@ import io
 import math
 import mmap
 import pickle
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +40,9 @@ class _Reader(pickle._Unpickler):  # the Python one, which takes views for bytes
     def find_class(self, module: str, name: str) -> Any:
         return type("Record", (Record,), {"name": name})
 
+    def _decode_string(self, value: Any) -> str:
+        return str(value, "latin-1")  # Python 2 wrote arrays as strings
+
     def persistent_load(self, identity: Any) -> Any:
         return identity
 
@@ -56,6 +60,9 @@ class _Mapped:
         self._map.seek(min(start + count, len(self._map)))
         view = memoryview(self._map)[start : start + count]
         return view if count > 4096 else bytes(view)
+
+    def readinto(self, buffer: bytearray) -> None:
+        buffer[:] = self.read(len(buffer))
 
 
 def load(path: Path) -> Any:
@@ -77,6 +84,39 @@ def number(value: Any) -> float:
         dtype, raw = value.arguments
         return float(np.frombuffer(raw, {"f8": "<f8", "f4": "<f4", "i8": "<i8", "i4": "<i4"}[dtype.arguments[0]])[0])
     return float(tensor(value).item() if isinstance(value, Record) else value)
+
+
+def array(value: Record) -> Array:
+    """A NumPy array, a chumpy array or a selection from one, or one of SciPy's compressed sparse matrices."""
+    if value.name == "_frombuffer":
+        return _from_bytes(*value.arguments[:4])
+    if value.name == "_reconstruct":
+        *_, shape, dtype, fortran, raw = value.state
+        return _from_bytes(raw, dtype, shape, "F" if fortran else "C")
+    state = value.state
+    if "x" in state:
+        return array(state["x"])
+    if "idxs" in state:
+        return array(state["a"]).ravel()[array(state["idxs"])].reshape(state.get("preferred_shape") or -1)
+    from scipy import sparse
+
+    shape = state.get("_shape") or state["shape"]
+    if math.prod(shape) > _MOST_VALUES:
+        raise ValueError("a matrix in it is impossibly large")
+    name = value.arguments[0].name if value.name == "_reconstructor" else value.name
+    kind = sparse.csc_array if name.startswith("csc") else sparse.csr_array
+    matrix = kind(tuple(array(state[key]) for key in ("data", "indices", "indptr")), shape=shape)
+    matrix.check_format()
+    return matrix.toarray()
+
+
+def _from_bytes(raw: Any, dtype: Record, shape: Any, order: Any) -> Array:
+    if isinstance(raw, Record):  # how Python 3 writes bytes for Python 2
+        raw = raw.arguments[0]
+    if not re.fullmatch("[fiu][1248]", code := dtype.arguments[0]):
+        raise ValueError("an array in it does not hold numbers")
+    content = raw.encode("latin-1") if isinstance(raw, str) else raw
+    return np.frombuffer(content, (">" if dtype.state[1] == ">" else "<") + code).reshape(shape, order=order)
 
 
 def tensor(value: Record) -> Array:

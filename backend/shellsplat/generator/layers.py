@@ -30,8 +30,11 @@ class Layers:
     def generate(self, mix: Mapping[str, float]) -> Anchored:
         """One item, or a weighted mix of items that share a form."""
         form = self._form(self.items[next(iter(mix))].form)
-        values = self._values("paint", mix, form["anchors"])
-        return Anchored(**form, colors=_stored(activate("colors", values, self.network.shell_maps.config).clamp(max=1)))
+        return Anchored(**form, colors=_stored(self.paint(mix, form["anchors"])))
+
+    def paint(self, mix: Mapping[str, float], anchors: Array) -> Tensor:
+        """The colours at all the anchors of the items' form."""
+        return activate("colors", self._values("paint", mix, anchors), self.network.shell_maps.config).clamp(max=1)
 
     def _generate_form(self, name: str) -> dict[str, Array]:
         anchors = unpack(self.details[f"anchors/{name}"], np.int32, 1)[0]

@@ -9,72 +9,80 @@ import torch
 from torch import Tensor
 
 from shellsplat import rotations
-from shellsplat.arrays import Array, Table
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.piece import Piece
+from shellsplat.body.bare import UPRIGHT, BareBody
 from shellsplat.body.body import Figure
 from shellsplat.body.shape import BETAS, complete
 from shellsplat.errors import ShellsplatError
+from shellsplat.generator.anchoring import WholeAnchors
 from shellsplat.generator.catalog import Item
-from shellsplat.generator.network import CHANNELS, ShellGenerator, activate, sample
+from shellsplat.generator.network import CHANNELS, ShellGenerator, activate
 from shellsplat.generator.sparse import suits, values_at
-from shellsplat.generator.steering import TRUNCATION, VARIATION_REACH, checked_origin, locked
+from shellsplat.generator.steering import TRUNCATION, VARIATION_REACH, Towards, checked_origin, locked
 from shellsplat.shells.anchors import Anchored
 
-UPRIGHT = rotations.from_degrees(x=90)  # from SMPL's axes to ours
 TRAINING_TURN = rotations.from_degrees(x=180)  # of the body in the authors' training pictures
 _CUTOFF = 14  # layers from this one on are not truncated
-
-
-@dataclass(frozen=True, eq=False)
-class WholeAnchors(Table):
-    """Shell by shell, the outermost first, with equally many on each."""
-
-    triangles: Array  # [N] int32
-    barys: Array  # [N, 2]
-    uvs: Array  # [N, 2]
-    offsets: Array  # [N, 3] metres from the shell, in the body's own axes
+_OFFSET_UNIT = 0.02  # metres
 
 
 @dataclass(frozen=True, eq=False)
 class WholeModel:
     network: ShellGenerator
-    template: Figure
-    directions: Array  # [betas, V + J, 3]
+    body: BareBody  # whose scaffold is all the shells
     anchors: WholeAnchors
-    turned: bool  # whether its Gaussians were turned by the pose in training
     name: str
+    anchoring: str = "triangles"
+    antialiased: bool = True
+    turned: bool = False  # whether it was trained as the authors turn Gaussians, in the reverse of the rigid order
+    credits: tuple[dict[str, Any], ...] = ()  # of what it was trained on
     items: Mapping[str, Item] = field(default_factory=dict)
 
     @property
     def sliders(self) -> dict[str, tuple[float, float, float]]:
-        return dict(list(BETAS.items())[: len(self.directions)])
+        return dict(list(BETAS.items())[: len(self.body.directions)])
 
     def styles(self, seed: int, truncation: float) -> Tensor:
         """Seeds give the latents that they give in the authors' code."""
         z = np.random.RandomState(seed).randn(1, self.network.config.z_size)
-        return self.network.styles(torch.from_numpy(z).float(), truncation, _CUTOFF)[0]
+        return self.network.styles(self.network.mapping.w_avg.new_tensor(z), truncation, _CUTOFF)[0]
 
-    def attributes(self, ws: Tensor) -> dict[str, Array]:
-        """Colours, opacities, scales and orientations at the anchors, as the network gives them."""
-        config, uvs = self.network.config, torch.from_numpy(self.anchors.uvs)
-        shells = torch.arange(len(uvs)) // (len(uvs) // config.shells)
-        values = (
-            values_at(self.network, ws, shells, uvs)
-            if suits(config)
-            else sample(self.network(ws[None])[0], shells, uvs)
-        )
-        return {
-            head: activate(head, values[:, CHANNELS[head]], config).contiguous().numpy() for head in self.network.heads
+    def values(self, ws: Tensor) -> Tensor:
+        """One person's values at the anchors before activation, [1, D, N]."""
+        config, anchors = self.network.config, self.anchors
+        if suits(config) and self.anchoring in ("triangles", "offsets"):
+            return values_at(self.network, ws, anchors.shells(config.shells), torch.from_numpy(anchors.uvs)).T[None]
+        return anchors.read(self.network(ws[None]), self.anchoring)
+
+    def attributes(self, values: Tensor) -> dict[str, Tensor]:
+        """From values [B, D, N] to the Gaussians at rest, in our axes. With offsets only if the values have them."""
+        sizes = {head: span.stop - span.start for head, span in CHANNELS.items() if span.stop <= values.shape[1]}
+        found = {
+            head: activate(head, own, self.network.config, _OFFSET_UNIT if head == "offsets" else 1.0)
+            for head, own in zip(sizes, values.split(list(sizes.values()), dim=1))
         }
+        # The authors' Gaussians do not turn rigidly with the body. Ours keep the orientation that they had in training.
+        trained = rotations.multiply(np.eye(4), TRAINING_TURN) if self.turned else np.eye(4)
+        upright = rotations.multiply(rotations.multiply(UPRIGHT, rotations.inverse(TRAINING_TURN)), trained)
+        return found | {"quats": values.new_tensor(upright.T) @ found["quats"]}
+
+    def avatar(self, values: Tensor, shape: Mapping[str, float], origin: Mapping[str, Any]) -> Avatar:
+        found = {head: own[0].t().contiguous().numpy() for head, own in self.attributes(values).items()}
+        count, offsets = len(self.anchors), self.anchors.offsets + found.pop("offsets", 0)
+        where = np.arange(count, dtype=np.int32), self.anchors.triangles, self.anchors.barys, offsets
+        gaussians, scaffold = Anchored(*where, **found, shades=np.ones(count, "f")), self.body.template.scaffold
+        columns = count // self.network.config.shells
+        piece = Piece("skin", "whole", gaussians, scaffold.fingerprint, columns, self.credits)
+        return Avatar(self._figure(shape), {"skin": piece}, origin, self.antialiased)
 
     def generate(
         self,
         seed: int = 0,
         truncation: float = TRUNCATION,
         *,
-        blend: tuple[int, float] | None = None,
-        vary: tuple[int, float] | None = None,
+        blend: Towards = None,
+        vary: Towards = None,
         shape: Mapping[str, float] | None = None,
         base: Avatar | None = None,
         lock: Iterable[str] = (),
@@ -84,16 +92,7 @@ class WholeModel:
         for steering, reach in ((blend, 1), (vary, VARIATION_REACH)):
             if steering is not None:
                 ws = ws.lerp(self.styles(steering[0], truncation), reach * steering[1])
-        found, count = self.attributes(ws), len(self.anchors)
-        # Their Gaussians do not turn rigidly with the body. Ours keep the orientation that they had in training.
-        trained = rotations.multiply(found["quats"], TRAINING_TURN) if self.turned else found["quats"]
-        found["quats"] = rotations.multiply(
-            rotations.multiply(UPRIGHT, rotations.inverse(TRAINING_TURN)), trained
-        ).astype("f")
-        where = np.arange(count, dtype=np.int32), self.anchors.triangles, self.anchors.barys, self.anchors.offsets
-        gaussians, scaffold = Anchored(*where, **found, shades=np.ones(count, "f")), self.template.scaffold
-        piece = Piece("skin", "whole", gaussians, scaffold.fingerprint, count // self.network.config.shells)
-        return locked(Avatar(self._figure(shape or {}), {"skin": piece}, origin, antialiased=False), base, lock)
+        return locked(self.avatar(self.values(ws), shape or {}, origin), base, lock)
 
     def reshape(self, avatar: Avatar, shape: Mapping[str, float]) -> Avatar:
         kept = {name: value for name, value in avatar.figure.shape.items() if name in self.sliders}
@@ -107,16 +106,9 @@ class WholeModel:
             raise ShellsplatError(
                 f"this model has no slider named {min(unknown)!r}; choose from {', '.join(self.sliders)}"
             )
-        shape, scaffold, skeleton = (
-            complete(dict.fromkeys(self.sliders, 0) | dict(shape)),
-            self.template.scaffold,
-            self.template.skeleton,
-        )
-        moves = np.tensordot(
-            np.array([shape[name] for name in self.sliders], "f"), self.directions[: len(self.sliders)], 1
-        )
-        moves[:, 2] -= moves[len(scaffold.template) + skeleton.names.index("left_foot"), 2]  # which stays on the floor
-        vertices, joints = np.split(
-            np.vstack([scaffold.template, skeleton.joints], dtype="f") + moves, [len(scaffold.template)]
-        )
-        return Figure(shape, replace(scaffold, vertices=vertices), replace(skeleton, joints=joints))
+        shape, template = complete(dict.fromkeys(self.sliders, 0) | dict(shape)), self.body.template
+        vertices, joints = self.body.points(np.array([shape[name] for name in self.sliders]))
+        foot = template.skeleton.names.index("left_foot")  # which stays on the floor
+        drop = np.array([0, 0, joints[foot, 2] - template.skeleton.joints[foot, 2]], "f")
+        scaffold = replace(template.scaffold, vertices=vertices - drop)
+        return Figure(shape, scaffold, replace(template.skeleton, joints=joints - drop))

@@ -1,7 +1,7 @@
 """Pinhole and orthographic cameras."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +43,18 @@ class Camera:
         view[:3, 3] = -view[:3, :3] @ position
         focal = size[1] / 2 / math.tan(math.radians(fov) / 2)
         return cls(view, size, (focal, focal), (size[0] / 2, size[1] / 2))
+
+    def moved(self, shift: Array) -> "Camera":
+        view = self.view.copy()
+        view[:3, 3] -= view[:3, :3] @ shift
+        return replace(self, view=view)
+
+    def project(self, points: Array) -> Array:
+        """Pixel coordinates and depth, [N, 3], through a pinhole."""
+        seen = points @ self.view[:3, :3].T + self.view[:3, 3]
+        return np.column_stack(
+            [seen[:, :2] / np.maximum(seen[:, 2:], self.near) * self.focal + self.center, seen[:, 2]]
+        )
 
     def slope_limits(self) -> tuple[float, float, float, float]:
         """Least and greatest x/z, then y/z, at which the projection is linearised: the frame plus 15 % each way."""

@@ -29,7 +29,14 @@ def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -
 @torch.inference_mode()
 def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
     """Straight RGBA and depth, left on the GPU."""
-    means, quats, scales, opacities, colors = resident.posed(scene, "cuda")
+    sums, alphas = summed(resident.posed(scene, "cuda"), camera, antialiased)
+    straight = sums / alphas.clamp(min=1e-12)
+    return torch.cat([straight[..., :3].clamp(max=1), alphas], dim=-1), straight[..., 3].contiguous()
+
+
+def summed(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+    """Premultiplied RGB and depth, [H, W, 4], and alpha, [H, W, 1], from the columns of `Gaussians`, with gradients."""
+    means, quats, scales, opacities, colors = columns
     (fx, fy), (cx, cy), (width, height) = camera.focal, camera.center, camera.size
     view, lens = means.new_tensor([*camera.view.flat, fx, 0, cx, 0, fy, cy, 0, 0, 1]).split([16, 9])
     radii, centers, depths, conics, compensations = gsplat.fully_fused_projection(
@@ -40,6 +47,5 @@ def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool
     tiles = -(-width // _TILE), -(-height // _TILE)
     _, keys, members = gsplat.isect_tiles(centers, radii, depths, _TILE, *tiles)
     values, offsets = torch.cat([colors[None], depths[..., None]], dim=-1), gsplat.isect_offset_encode(keys, 1, *tiles)
-    summed, alphas = gsplat.rasterize_to_pixels(centers, conics, values, peaks, width, height, _TILE, offsets, members)
-    straight = summed[0] / alphas[0].clamp(min=1e-12)
-    return torch.cat([straight[..., :3].clamp(max=1), alphas[0]], dim=-1), straight[..., 3].contiguous()
+    sums, alphas = gsplat.rasterize_to_pixels(centers, conics, values, peaks, width, height, _TILE, offsets, members)
+    return sums[0], alphas[0]

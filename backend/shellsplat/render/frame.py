@@ -7,6 +7,7 @@ from shellsplat.arrays import Array
 BLUR = 0.3  # square pixels added to each projected covariance
 MIN_ALPHA = 1 / 255
 MAX_ALPHA = 0.999
+MAX_PEAK = 0.998  # which keeps alpha under 1 despite the error of the kernels' `exp2`
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,10 @@ def premultiplied(rgba: Array) -> Array:
     return np.dstack([rgba[..., :3] * rgba[..., 3:], rgba[..., 3]])
 
 
+def straight(rgba: Array) -> Array:
+    return np.dstack([rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-6), rgba[..., 3]])
+
+
 def squared_error(a: Array, b: Array) -> float:
     """Between two premultiplied pictures over mid grey, on the pixels that either covers by more than half."""
     difference = (a - b)[np.maximum(a[..., 3], b[..., 3]) > 0.5]

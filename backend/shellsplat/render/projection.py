@@ -10,15 +10,14 @@ from shellsplat.body.skinning import blended_row, moved
 from shellsplat.kernels import inline, kernel
 from shellsplat.lanes import LANES, all_less, columns3, columns4, load, store, store_halves, where_less
 from shellsplat.render.camera import Camera
-from shellsplat.render.frame import BLUR, MIN_ALPHA
+from shellsplat.render.frame import BLUR, MAX_PEAK, MIN_ALPHA
 from shellsplat.render.instances import Instances
 from shellsplat.vectors import HALF, ONE, TWO, ZERO, Quat, Vector, axes, dot, plus, scaled
 
 # A splat is one row of floats. Its alpha is 2 ** (POWER + XX dx dx + XY dx dy + YY dy dy).
 X, Y, XX, XY, YY, POWER, DEPTH, RED, GREEN, BLUE, WIDTH = range(11)
 MIN_POWER = np.float32(math.log2(MIN_ALPHA))
-_BLUR, _MIN_ALPHA, _HALF_LOG2_E = np.array([BLUR, MIN_ALPHA, 0.5 / math.log(2)], np.float32)
-_MAX_PEAK = np.float32(0.998)  # which keeps alpha under 1 despite the error of `exp2`
+_BLUR, _MIN_ALPHA, _MAX_PEAK, _HALF_LOG2_E = np.array([BLUR, MIN_ALPHA, MAX_PEAK, 0.5 / math.log(2)], np.float32)
 _NO_INFLUENCES = np.zeros((0, 4), np.uint8), np.zeros((0, 4), np.float32)
 _NO_DYEING = np.zeros(0, np.uint8), np.zeros(0, np.float32)
 

@@ -9,6 +9,7 @@ from shellsplat.render.frame import BLUR, MAX_ALPHA, MIN_ALPHA, Frame
 
 
 def rasterize(gaussians: Gaussians, camera: Camera, antialiased: bool = True) -> Frame:
+    """In double precision, so that finite differences of it can check gradients."""
     width, height = camera.size
     points = gaussians.means @ camera.view[:3, :3].T + camera.view[:3, 3]
     spans = camera.view[:3, :3] @ rotations.to_matrices(gaussians.quats) * gaussians.scales[:, None]
@@ -38,4 +39,4 @@ def rasterize(gaussians: Gaussians, camera: Camera, antialiased: bool = True) ->
         total[y0:y1, x0:x1] += (clear[y0:y1, x0:x1] * alpha)[..., None] * (*gaussians.colors[i], z)
         clear[y0:y1, x0:x1] *= 1 - alpha
     mean = total / np.maximum(1 - clear, 1e-12)[..., None]
-    return Frame(np.dstack([mean[..., :3], 1 - clear]).astype(np.float32), mean[..., 3].astype(np.float32))
+    return Frame(np.dstack([mean[..., :3], 1 - clear]), mean[..., 3])

@@ -8,13 +8,14 @@
 import hashlib
 import math
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike, reading, writing
+from shellsplat.formats.files import PathLike
 from shellsplat.formats.model_file import write_model
 from shellsplat.formats.packing import pack
 from shellsplat.generator.details import SPANS, LayerGenerator, steps
@@ -24,6 +25,7 @@ from shellsplat.generator.network import CHANNELS, Config
 from shellsplat.render.sheets import write_sheet
 from shellsplat.training.bake import Bake
 from shellsplat.training.lessons import Lesson, lessons_of
+from shellsplat.training.resuming import Checkpoint
 
 _WINDOW = 12_000  # consecutive anchors of one lesson
 _LEAST_WINDOWS = 320  # in an epoch of maps, or a small wardrobe would give the backbone too few steps
@@ -37,17 +39,17 @@ def train(bake: PathLike, output: PathLike, epochs: int = 24) -> Model:
     if epochs < 4:
         raise ShellsplatError(f"training needs at least 4 epochs, not {epochs}")
     folder, trainer = Path(output), _Trainer(Bake(bake), epochs)
-    checkpoint = folder / "training" / "checkpoint.pt"
-    done = trainer.restore(checkpoint) if checkpoint.exists() else 0
+    checkpoint = Checkpoint(folder, trainer.job)
+    done = trainer.restore(state) if (state := checkpoint.load()) else 0
     for epoch in (progress := tqdm(range(done, epochs), "Training", epochs, initial=done, unit="epoch")):
         error, bits = trainer.run_epoch(epoch)
         progress.set_postfix(stage=trainer.stage(epoch), error=f"{error:.2f} steps", bits=f"{bits:.1f}")
-        trainer.save(checkpoint, epoch + 1)
+        checkpoint.save(trainer.state() | {"done": epoch + 1})
         if (epoch + 1) % _SHEET_EVERY == 0 or epoch + 1 == epochs:
             draft = Model(trainer.bake.body, trainer.layers(), folder.name)
-            write_sheet(checkpoint.with_name(f"epoch-{epoch + 1:03}.jpg"), map(draft.generate, range(8)))
+            write_sheet(checkpoint.path.with_name(f"epoch-{epoch + 1:03}.jpg"), map(draft.generate, range(8)))
     write_model(folder, trainer.layers(), trainer.bake.folder / "body.safetensors")
-    checkpoint.unlink()
+    checkpoint.path.unlink()
     return Model(trainer.bake.body, trainer.layers(), folder.resolve().name)
 
 
@@ -159,18 +161,13 @@ class _Trainer:
                 details[f"anchors/{lesson.item.name}"] = pack(lesson.anchors.numpy())
         return Layers(self.network, self.bake.anchors, self.items, details)
 
-    def save(self, path: Path, done: int) -> None:
-        state = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
-        with writing(path) as partial:
-            torch.save(state | {"job": self.job, "done": done, "codes": [each.codes for each in self.lessons]}, partial)
+    def state(self) -> dict[str, Any]:
+        networks = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
+        return networks | {"codes": [each.codes for each in self.lessons]}
 
-    def restore(self, path: Path) -> int:
-        with reading(path, "a training checkpoint"):
-            state = torch.load(path, weights_only=True)
-            if state["job"] != self.job:
-                raise ShellsplatError(f"{path} is from another bake or number of epochs; delete it to start again")
-            self.network.load_state_dict(state["network"])
-            self.optimizer.load_state_dict(state["optimizer"])
-            for lesson, codes in zip(self.lessons, state["codes"], strict=True):
-                lesson.codes[:] = codes
-            return int(state["done"])
+    def restore(self, state: dict[str, Any]) -> int:
+        self.network.load_state_dict(state["network"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        for lesson, codes in zip(self.lessons, state["codes"], strict=True):
+            lesson.codes[:] = codes
+        return int(state["done"])

@@ -1,0 +1,1 @@
+"""Training against discriminators, as in the GSM paper."""

@@ -1,0 +1,111 @@
+"""`shellsplat train` on a dataset: sets a run up, keeps its records, and resumes it."""
+
+import time
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from shellsplat.errors import ShellsplatError, needing
+from shellsplat.formats.dataset import Dataset
+from shellsplat.formats.files import PathLike
+from shellsplat.formats.images import write_image
+from shellsplat.formats.smpl_file import load_smpl
+from shellsplat.generator.whole import WholeModel
+from shellsplat.loading import load_model
+from shellsplat.render.measures import straight
+from shellsplat.render.sheets import grid
+from shellsplat.training.adversarial.peers import joined
+from shellsplat.training.adversarial.recipe import PRESETS, Recipe
+from shellsplat.training.adversarial.students import LayeredStudent, Student, WholeStudent
+from shellsplat.training.adversarial.trainer import Trainer
+from shellsplat.training.blank import blank_model
+from shellsplat.training.open_body import open_body
+from shellsplat.training.resuming import Checkpoint
+
+_SAVE_EVERY = 60  # seconds
+_PLOT_EVERY = 25  # steps
+_SAMPLES = 16
+
+
+def train(
+    data: PathLike,
+    output: PathLike,
+    recipe: Recipe = PRESETS["small"],
+    start: PathLike | None = None,
+    body: PathLike | None = None,
+    uv_mesh: PathLike | None = None,
+    device: str = "auto",
+) -> None:
+    """Writes a model to `output`, and again with each sample sheet. `start` is a model to fine-tune."""
+    with needing("train"):
+        from torch.utils.tensorboard import SummaryWriter
+    folder = Path(output)
+    job = repr((replace(recipe, images=1), *(path and Path(path).name for path in (start, body))))
+    with joined(device) as peers:
+        if recipe.batch % peers.count:
+            raise ShellsplatError(f"a batch of {recipe.batch} cannot be shared among {peers.count} processes")
+        torch.manual_seed(recipe.seed)
+        student = _student(recipe, start, body, uv_mesh, peers.device)
+        dataset = Dataset(data, recipe.size, student.body.kind)
+        trainer, checkpoint = Trainer(student, dataset, recipe, peers), Checkpoint(folder, job + dataset.fingerprint)
+        if state := peers.from_first(peers.rank == 0 and checkpoint.load()):
+            trainer.restore(state)
+        if peers.rank > 0:
+            while trainer.images < recipe.images:
+                trainer.step()
+            return
+        plotter = SummaryWriter(folder / "training", purge_step=trainer.images + 1)
+        with plotter, tqdm(None, "Training", recipe.images, initial=trainer.images, unit="image") as progress:
+            saved, curves = -np.inf, defaultdict(list)
+            while trainer.images < recipe.images:
+                for name, value in trainer.step().items():
+                    curves[name].append(value)
+                progress.update(recipe.batch)
+                last = trainer.images >= recipe.images
+                if last or trainer.steps % _PLOT_EVERY == 0:
+                    for name in list(curves):
+                        plotter.add_scalar(name, torch.stack(curves.pop(name)).mean(), trainer.images)
+                shown = last or trainer.images % recipe.sheet_every < recipe.batch
+                if time.monotonic() > saved + _SAVE_EVERY and not last:
+                    checkpoint.save(trainer.state())
+                    saved = time.monotonic()
+                if shown:
+                    sheet = _sheet(trainer)
+                    write_image(folder / "training" / f"images-{trainer.images:08}.png", sheet, np.ones(3))
+                    plotter.add_image("samples", sheet, trainer.images, dataformats="HWC")
+                    student.write(trainer.average, folder, dataset.credits)
+            checkpoint.save(trainer.state())
+
+
+def _student(
+    recipe: Recipe, start: PathLike | None, body: PathLike | None, uv_mesh: PathLike | None, device: str
+) -> Student:
+    if start is not None:
+        model = load_model(start)
+        return (
+            WholeStudent(model, device) if isinstance(model, WholeModel) else LayeredStudent(model, Path(start), device)
+        )
+    if uv_mesh and not body:
+        raise ShellsplatError("a UV mesh needs the body file that it belongs to")
+    source = load_smpl(body, uv_mesh) if body else open_body()
+    settings = recipe.config, recipe.gaussians, recipe.anchoring, recipe.reach
+    return WholeStudent(blank_model(source.bare, source.face_uvs, *settings), device)
+
+
+@torch.no_grad()
+def _sheet(trainer: Trainer) -> np.ndarray:
+    """The first seeds without truncation, each row over the real pictures whose labels it has."""
+    dataset, cells = trainer.dataset, []
+    for seeds in np.arange(_SAMPLES).reshape(2, -1):
+        indices = seeds * len(dataset) // _SAMPLES
+        fakes = trainer.student.draw(
+            trainer.average, [dataset.labels[index] for index in indices], dataset.size, seeds
+        )[0]
+        cells += [
+            straight(picture.transpose(1, 2, 0)) for picture in (*fakes.cpu().numpy(), *dataset.pictures(indices))
+        ]
+    return grid(cells, _SAMPLES // 2)

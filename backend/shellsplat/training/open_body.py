@@ -1,0 +1,64 @@
+"""The default body in SMPL's form: bare, in the T-pose, with ten betas."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shellsplat import rotations
+from shellsplat.arrays import Array
+from shellsplat.body.bare import BareBody, origin_under
+from shellsplat.body.body import Figure
+from shellsplat.body.rest import straighten
+from shellsplat.body.shape import ANCESTRIES, BETAS, BUILD, SLIDERS, complete
+from shellsplat.body.skinning import skin
+from shellsplat.formats.body_file import read_body
+from shellsplat.gaussians import Gaussians
+from shellsplat.loading import DEFAULT_MODEL
+from shellsplat.shells.scaffold import Part, Scaffold
+
+_SAMPLES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class OpenBody:
+    bare: BareBody
+    face_uvs: Array  # [F, 3, 2]
+
+    def betas(self, figure: Figure) -> Array:
+        """Those that come nearest to a figure of the default model."""
+        directions = self.bare.directions.reshape(len(BETAS), -1)
+        away = _t_posed(figure) - np.vstack(self.bare.points(np.zeros(0)))
+        return directions @ away.ravel() / np.square(directions).sum(axis=1)
+
+
+def open_body() -> OpenBody:
+    """Its betas are the principal components of bodies drawn evenly from the sliders, scaled to unit variance."""
+    (body, anchors), random = read_body(DEFAULT_MODEL / "body.safetensors"), np.random.RandomState(0)
+    shapes = [
+        {name: random.uniform(*SLIDERS[name][::2]) for name in ("sex", "age", *ANCESTRIES, *BUILD)}
+        for _ in range(_SAMPLES)
+    ]
+    samples = np.array([_t_posed(body.figure(shape)) for shape in shapes], float)
+    mean = samples.mean(axis=0)
+    away = (samples - mean).reshape(_SAMPLES, -1)
+    mixes = np.linalg.eigh(away @ away.T)[1].T[::-1][: len(BETAS)]
+    mixes *= np.sign(mixes[:, :1])  # the same on every machine
+    directions = (mixes @ away / np.sqrt(_SAMPLES)).reshape(len(BETAS), -1, 3).astype(np.float32)
+
+    full, skeleton = body.template.scaffold, body.template.skeleton
+    on_skin = full.parts == Part.SKIN  # which come first
+    vertices, joints = np.split(mean.astype(np.float32), [on_skin.sum()])
+    faces = on_skin[full.faces[:, 0]]
+    scaffold = Scaffold(vertices, vertices, full.faces[faces], full.parts[on_skin], full.influences[on_skin])
+    figure = Figure(complete({}), scaffold, replace(skeleton, joints=joints))
+    uvs = anchors.face_uvs[faces]
+    return OpenBody(BareBody(figure, directions, origin_under(joints[0]), "default"), uvs / uvs.max())
+
+
+def _t_posed(figure: Figure) -> Array:
+    """The skin's vertices, then the joints."""
+    (skeleton, to_bind), on_skin = straighten(figure.skeleton), figure.scaffold.parts == Part.SKIN
+    points = figure.scaffold.vertices[on_skin]
+    quats = np.tile(rotations.IDENTITY.astype("f"), (len(points), 1))
+    bound = Gaussians(points, quats, points, points, points)
+    return np.vstack([skin(bound, figure.scaffold.influences[on_skin], to_bind, undo=True).means, skeleton.joints])

@@ -1,0 +1,97 @@
+"""Files laid out as SMPL's are, with the default body in them."""
+
+import copyreg
+import pickle
+import struct
+import sys
+import types
+from functools import cache
+from unittest.mock import patch
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from shellsplat import rotations
+from shellsplat.body.bare import UPRIGHT
+from shellsplat.body.joints import LAYOUTS
+from shellsplat.training.open_body import open_body
+
+_STAND_INS = {
+    "left_hand": "left_middle1",
+    "right_hand": "right_middle1",
+    "jaw": "head",
+    "left_eye": "head",
+    "right_eye": "head",
+}
+
+
+@cache
+def arrays(joints):
+    source, names = open_body(), LAYOUTS[joints]
+    scaffold, skeleton, axes = (
+        source.bare.template.scaffold,
+        source.bare.template.skeleton,
+        rotations.to_matrices(UPRIGHT),
+    )
+    own, count = [skeleton.names.index(_STAND_INS.get(name, name)) for name in names], len(scaffold.template)
+    regressor, weights = np.zeros((joints, count)), np.zeros((count, joints))
+    np.put_along_axis(regressor, KDTree(scaffold.template).query(skeleton.joints[own], k=40)[1], 1 / 40, axis=1)
+    heirs = np.array([names.index(name if name in names else name.split("_")[0] + "_hand") for name in skeleton.names])
+    np.add.at(weights, (np.arange(count)[:, None], heirs[scaffold.influences.joints]), scaffold.influences.weights)
+    parents = [names.index(skeleton.names[skeleton.parents[joint]]) for joint in own[1:]]
+    return {
+        "v_template": (scaffold.template - source.bare.origin) @ axes,
+        "shapedirs": (source.bare.directions[:, :count] @ axes).transpose(1, 2, 0),
+        "posedirs": np.random.default_rng(0).standard_normal((count, 3, 9 * (joints - 1)), "f") / 5000,
+        "J_regressor": regressor,
+        "weights": weights,
+        "kintree_table": np.array([[2**32 - 1, *parents], range(joints)], np.uint32),
+        "f": scaffold.faces.astype(np.uint32),
+        "vt": source.face_uvs.reshape(-1, 2),
+        "ft": np.arange(scaffold.faces.size).reshape(-1, 3),
+    }
+
+
+class Ch:
+    __module__ = "chumpy.ch"
+
+    def __init__(self, x):
+        self.x, self._dirty_vars, self._itr = x, {"x"}, None
+
+
+class Select:
+    __module__ = "chumpy.ch"
+
+    def __init__(self, x):
+        self.a, self.idxs, self.preferred_shape = Ch(np.append(0, x)), 1 + np.arange(x.size), x.shape
+
+    def __reduce__(self):
+        return copyreg._reconstructor, (Select, object, None), vars(self)
+
+
+class _Python2(pickle._Pickler):
+    """Writes bytes as Python 2's strings."""
+
+    def _save_string(self, value):
+        self.write(pickle.BINSTRING + struct.pack("<i", len(value)) + value)
+
+    dispatch = pickle._Pickler.dispatch | {bytes: _save_string}
+
+
+def write_pickle(path, joints, protocol="Python 2"):
+    own = {key: value for key, value in arrays(joints).items() if key not in ("vt", "ft")}
+    own |= {"shapedirs": Ch(own["shapedirs"]), "v_template": Select(own["v_template"]), "bs_style": "lbs"}
+    own["J_regressor"] = sparse.csc_matrix(own["J_regressor"])
+    module = types.SimpleNamespace(Ch=Ch, Select=Select)
+    with patch.dict(sys.modules, {"chumpy": module, "chumpy.ch": module}), path.open("wb") as file:
+        (_Python2(file, 2) if protocol == "Python 2" else pickle.Pickler(file, protocol)).dump(own)
+    return path
+
+
+def write_uv_mesh(path):
+    own = arrays(24)
+    lines = [f"v {x} {y} {z}" for x, y, z in own["v_template"]] + [f"vt {u} {v}" for u, v in own["vt"]]
+    faces = ["f " + " ".join(f"{v + 1}/{t + 1}" for v, t in zip(*face)) for face in zip(own["f"], own["ft"])]
+    path.write_text("\n".join(lines + faces))
+    return path
