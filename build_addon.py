@@ -43,10 +43,11 @@ def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
     suffix = f"-offline-{offline}" if offline else ""
     path = output / f"shellsplat-{tomllib.loads(manifest)['version']}-{target}{suffix}.zip"
     output.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
+    partial = path.with_suffix(".partial")  # which the next build replaces
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr("blender_manifest.toml", f'platforms = ["{target}"]\n{manifest}')
         archive.write(ROOT / "LICENSE", "LICENSE")
+        archive.write(ROOT / "backend" / "shellsplat" / "janitor.py", "janitor.py")
         for source in sorted(ADDON.rglob("*.py")):
             archive.write(source, source.relative_to(ADDON))
         for wheel in sorted(wheels.glob("*.whl")):

@@ -4,16 +4,16 @@ A job is a generator. It yields a `Task` to wait for another process and gets it
 1 to report progress. It changes the scene only after its last task, so a failure or a cancel leaves nothing half done.
 """
 
-import tempfile
 import threading
 import time
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import bpy
 
+from . import janitor
 from .errors import Failure
 
 
@@ -124,8 +124,6 @@ def redraw() -> None:
                 region.tag_redraw()
 
 
-@contextmanager
-def scratch() -> Iterator[Path]:
+def scratch() -> AbstractContextManager[Path]:
     """A folder for the files that carry arrays to and from the backend."""
-    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir or None, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+    return janitor.scratch(bpy.app.tempdir)

@@ -71,22 +71,17 @@ def test_a_run_leaves_a_model_curves_and_sheets(trained, walk):
     assert (trained / "training" / "images-00000080.png").exists()
 
 
-def test_the_generator_learns_the_colours_of_its_pictures(pictures):
+def test_the_generator_learns_the_colour_of_its_pictures(pictures):
     trainer = _trainer(pictures)
-    real = torch.from_numpy(trainer.dataset.pictures(np.arange(8))).mean(dim=0)
-
-    @torch.no_grad()
-    def error():
-        return (
-            (trainer.student.draw(trainer.average, trainer.dataset.labels, (16, 32), range(8))[0].mean(dim=0) - real)
-            .square()
-            .mean()
-        )
-
-    before = error()
-    for _ in range(60):
+    given = trainer.dataset.pictures
+    trainer.dataset.pictures = lambda indices: given(indices)[:, 3:] * np.array([0.1, 0.9, 0.1, 1], "f")[:, None, None]
+    for _ in range(25):
         trainer.step()
-    assert error() < 0.6 * before
+    with torch.no_grad():
+        red, green, blue, _ = trainer.student.draw(trainer.average, trainer.dataset.labels, (16, 32), range(8))[0].sum(
+            dim=(0, 2, 3)
+        )
+    assert green > 2 * max(red, blue)
 
 
 def test_a_killed_run_resumes_exactly(pictures, trained, tmp_path):

@@ -9,8 +9,8 @@ from conftest import ROOT
 _IN_BLENDER = {"bpy", "mathutils", "numpy", *sys.stdlib_module_names}
 
 
-def _imports(folder):
-    for path in (ROOT / folder).rglob("*.py"):
+def _imports(folder, *patterns):
+    for path in (path for pattern in patterns or ["**/*.py"] for path in (ROOT / folder).glob(pattern)):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
@@ -19,11 +19,27 @@ def _imports(folder):
 
 
 def test_the_addon_imports_only_what_blender_has():
-    assert {name.partition(".")[0] for name in _imports("blender_addon")} - {""} <= _IN_BLENDER
+    assert {name.partition(".")[0] for name in _imports(".", "blender_addon/**/*.py", "backend/*/janitor.py")} - {
+        ""
+    } <= _IN_BLENDER
 
 
 def test_the_backend_never_imports_blender():
     assert not {name.partition(".")[0] for name in _imports("backend")} & {"bpy", "mathutils"}
+
+
+_LAYERS = """errors arrays janitor files packing kernels lanes vectors rotations gaussians body shells avatar
+generator motion render formats loading crowd training editing study doctor demo server cli __main__ __init__"""
+
+
+def test_the_backend_imports_point_one_way():
+    """But for `Avatar.save`, which calls the file format that needs its class."""
+    layers, upwards = _LAYERS.split(), set()
+    for index, layer in enumerate(layers):
+        for name in _imports("backend/shellsplat", f"{layer}.py", f"{layer}/**/*.py"):
+            if name.startswith("shellsplat.") and layers.index(name.split(".")[1]) > index:
+                upwards.add((layer, name))
+    assert upwards == {("avatar", "shellsplat.formats.avatar_file")}
 
 
 def test_scene_code_does_not_reach_upwards():

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from shellsplat import Camera, Gaussians
 from shellsplat.arrays import normalized
 from shellsplat.render import differentiable, reference
+from shellsplat.render.colors import premultiplied
 from shellsplat.render.devices import choose
-from shellsplat.render.measures import premultiplied
 
 DEVICES = sorted({"cpu", choose().name})
 

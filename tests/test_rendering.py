@@ -9,9 +9,10 @@ import shellsplat
 from shellsplat import Camera, Gaussians, ShellsplatError
 from shellsplat.arrays import normalized
 from shellsplat.render import cpu, reference
+from shellsplat.render.colors import premultiplied
 from shellsplat.render.devices import choose
 from shellsplat.render.framing import frame_figure
-from shellsplat.render.measures import premultiplied, psnr
+from shellsplat.render.measures import psnr
 from shellsplat.render.scene import transformed
 
 

@@ -44,3 +44,8 @@ class Table:
     @classmethod
     def concatenate(cls, tables: list[Self]) -> Self:
         return cls(**{name: np.concatenate([getattr(table, name) for table in tables]) for name in tables[0].columns()})
+
+
+def check_indices(name: str, indices: Array, count: int) -> None:
+    if indices.dtype.kind not in "iu" or (indices.size and not 0 <= indices.min() <= indices.max() < count):
+        raise ValueError(f"its {name} are out of range")

@@ -1,7 +1,6 @@
 """A self-test that runs each part once, which also compiles and caches every kernel."""
 
 import platform
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from shellsplat.crowd.grounds import Surface
 from shellsplat.crowd.merging import simplify
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.images import write_image
+from shellsplat.janitor import scratch
 from shellsplat.kernels import THREADS
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.render import scene
@@ -25,7 +25,7 @@ def check() -> Iterator[tuple[str, str]]:
     yield "shellsplat", f"{shellsplat.__version__} on Python {platform.python_version()}, {THREADS} threads"
     model = load_model()
     yield "model", f"{len(model.items)} items"
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch() as folder:
         model.generate(seed=1).redress(model.generate(seed=2)).save(Path(folder, "a.npz"))
         avatar = load_avatar(Path(folder, "a.npz"))
         yield "generator", f"made an avatar of {len(avatar.posed()):,} Gaussians"

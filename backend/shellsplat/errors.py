@@ -7,6 +7,9 @@ from contextlib import contextmanager
 class ShellsplatError(ValueError):
     """Bad input or an impossible request. The message is one line that names the cause."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(message.splitlines()))
+
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike
 from shellsplat.formats.amass import read_amass
 from shellsplat.formats.avatar_file import read_avatar
 from shellsplat.formats.bvh import read_bvh
-from shellsplat.formats.files import PathLike
 from shellsplat.motion import builtin
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import retarget

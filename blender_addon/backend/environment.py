@@ -11,7 +11,7 @@ from pathlib import Path
 
 import bpy
 
-from .. import preferences
+from .. import janitor, preferences
 from ..errors import Failure
 from ..jobs import Steps
 from .spawning import Command
@@ -45,14 +45,8 @@ def build() -> Steps[None]:
         raise Failure("Set-up downloads packages: turn on Allow Online Access in Preferences > System > Network")
     previous, folder = installed(), Path(tempfile.mkdtemp(prefix="env-", dir=home()))
     try:
-        uv, python = _unpack_uv(folder), _python(folder)
-        yield Command("Creating the environment", uv, "venv", "--no-project", "-p", sys.executable, folder / "venv")
-        yield 0.05
-        install = uv, "pip", "install", "--python", python, "--no-cache", "--color", "never"
-        yield from _install_packages(install, wheel, offline)
-        yield 0.7
-        yield Command("Testing, and compiling kernels", python, "-I", "-m", "shellsplat", "doctor")
-        uv.unlink()
+        with janitor.watched(str(folder)):
+            yield from _fill(folder, wheel, offline)
         (folder / "ready.json").write_text(json.dumps({"folder": folder.name, "wheel": wheel.name}), "utf-8")
         (folder / "ready.json").replace(home() / "ready.json")
     except BaseException:
@@ -66,6 +60,28 @@ def build() -> Steps[None]:
 def remove() -> None:
     (home() / "ready.json").unlink(missing_ok=True)
     shutil.rmtree(home())
+
+
+def _fill(folder: Path, wheel: Path, offline: bool) -> Steps[None]:
+    uv, python = _unpack_uv(folder), _python(folder)
+    yield Command(
+        "Creating the environment",
+        uv,
+        "venv",
+        "--no-project",
+        "--cache-dir",
+        folder / "cache",
+        "-p",
+        sys.executable,
+        folder / "venv",
+    )
+    yield 0.05
+    install = uv, "pip", "install", "--python", python, "--cache-dir", folder / "cache", "--color", "never"
+    yield from _install_packages(install, wheel, offline)
+    yield 0.7
+    yield Command("Testing, and compiling kernels", python, "-I", "-m", "shellsplat", "doctor")
+    uv.unlink()
+    shutil.rmtree(folder / "cache", ignore_errors=True)
 
 
 def _install_packages(install: tuple[str | Path, ...], wheel: Path, offline: bool) -> Steps[None]:

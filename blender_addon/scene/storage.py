@@ -6,6 +6,7 @@ a custom property would be copied into each of them.
 
 import json
 from functools import lru_cache
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,15 @@ from . import clouds
 VERSION = 1
 AVATAR, CROWD = "shellsplat_avatar", "shellsplat_crowd"  # the properties that hold descriptions
 _COLUMNS = 8  # of two 32-bit integers
-_parsed = lru_cache(maxsize=64)(json.loads)
+# What the add-on reads from a description. A list holds any number of its one entry, and so does a key of `str`.
+_CREDITS = [{str: str}]
+_LAYOUTS: dict[str, Any] = {
+    AVATAR: {
+        "origin": {}, "antialiased": bool, "shape": {str: Real}, "joints": [str], "layers": [str],
+        "outfit": {str: str}, "colors": {str: str}, "pieces": {str: {"credits": _CREDITS, "dye": dict | None}},
+    },
+    CROWD: {"credits": _CREDITS},
+}  # fmt: skip
 
 
 def attach(data: Any, kind: str, described: dict[str, Any], source: Path) -> None:
@@ -35,8 +44,8 @@ def attach(data: Any, kind: str, described: dict[str, Any], source: Path) -> Non
 def description(owner: Any, kind: str) -> dict[str, Any]:
     _check_version(owner)
     try:
-        return _parsed(owner.data[kind])
-    except (ValueError, TypeError) as error:
+        return _parsed(owner.data[kind], kind)
+    except (ValueError, TypeError, RecursionError) as error:
         raise Failure(f"The description of {owner.name} is damaged") from error
 
 
@@ -62,6 +71,24 @@ def discard(data: Any) -> None:
         bpy.data.pointclouds.remove(data)
         if isinstance(source, bpy.types.Mesh) and not source.users:
             bpy.data.meshes.remove(source)
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, kind: str) -> dict[str, Any]:
+    if not _fits(found := json.loads(text), _LAYOUTS[kind]):
+        raise ValueError(text)
+    return found
+
+
+def _fits(value: Any, layout: Any) -> bool:
+    if isinstance(layout, list):
+        return isinstance(value, list) and all(_fits(each, layout[0]) for each in value)
+    if not isinstance(layout, dict):
+        return isinstance(value, layout)
+    if not isinstance(value, dict):
+        return False
+    wanted = dict.fromkeys(value, layout[str]) if str in layout else layout
+    return all(key in value and _fits(value[key], own) for key, own in wanted.items())
 
 
 def _check_version(owner: Any) -> None:

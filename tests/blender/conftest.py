@@ -11,6 +11,8 @@ import pytest
 RESOURCES = tempfile.TemporaryDirectory(prefix="blender é ")
 os.environ["BLENDER_USER_RESOURCES"] = RESOURCES.name
 
+sys.path.append(str(Path(__file__).parents[1]))  # for the helpers that both suites use
+
 import bpy  # noqa: E402
 from support import PACKAGE  # noqa: E402
 

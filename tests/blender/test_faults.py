@@ -1,13 +1,15 @@
-import os
+import json
+import random
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
 from support import PACKAGE, attribute, described, generate, ops
+
+from killing import KILLS, doomed, needs_proc
 
 
 def test_a_dead_backend_leaves_the_scene_alone_and_is_restarted(addon):
@@ -82,26 +84,32 @@ def test_no_file_can_choose_the_interpreter(addon, monkeypatch):
         ops.set_up()
 
 
+@pytest.mark.parametrize("damage", ["", "[]", '{"origin": {}}', None])
+def test_a_damaged_description_is_reported(damage):
+    _, cloud = generate(1)
+    cloud.data["shellsplat_avatar"] = json.dumps(described(cloud) | {"joints": [1]}) if damage is None else damage
+    with pytest.raises(RuntimeError, match=r"^Error: The description of .* is damaged"):
+        ops.pose(preset="sitting")
+
+
 _SECOND_BLENDER = f"""
-import os, bpy, sys
+import bpy, sys
 bpy.ops.preferences.addon_enable(module="{PACKAGE}")
 bpy.ops.shellsplat.generate(seed=1)
-print("backend", sys.modules["{PACKAGE}.backend.process"].current.process.pid, flush=True)
-sys.stdin.read()
+bpy.context.scene.render.resolution_percentage, bpy.context.scene.frame_end = 10, 10
+print("ready", flush=True)
+while True:
+    bpy.ops.shellsplat.render(filepath=sys.argv[1] + "/a.mp4")
+    bpy.ops.shellsplat.generate(seed=2, replace=True)
+    bpy.ops.shellsplat.export_splats(filepath=sys.argv[1] + "/a.ply")
 """
 
 
-@pytest.mark.skipif(not Path("/proc").is_dir(), reason="looks processes up in /proc")
-def test_two_blenders_run_at_once_and_a_backend_exits_with_its_own(tmp_path):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [sys.executable, "-c", _SECOND_BLENDER], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes
-    ) as other:
+@needs_proc
+@pytest.mark.parametrize("kill", range(KILLS))
+def test_two_blenders_run_at_once_and_a_killed_one_leaves_nothing(tmp_path, kill):
+    with doomed([sys.executable, "-c", _SECOND_BLENDER, tmp_path], tmp_path, stdout=subprocess.PIPE) as other:
+        assert b"ready\n" in other.stdout
         generate(2)
-        status = Path("/proc", next(line for line in other.stdout if line.startswith("backend")).split()[1], "cmdline")
-        assert status.read_bytes()
-        other.kill()
-    deadline = time.monotonic() + 30
-    while status.exists() and status.read_bytes():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(random.Random(kill).uniform(0, 3))
+        assert other.poll() is None

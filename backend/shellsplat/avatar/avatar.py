@@ -16,7 +16,7 @@ from shellsplat.body.pose import Pose
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import skin
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike
+from shellsplat.files import PathLike
 from shellsplat.gaussians import Gaussians
 
 

@@ -16,10 +16,10 @@ from shellsplat.avatar.slots import CLOTHES
 from shellsplat.avatar.sounding import Sounding, sound
 from shellsplat.body.body import Figure
 from shellsplat.body.joints import HANDS
+from shellsplat.body.scaffold import Part
 from shellsplat.gaussians import Gaussians
 from shellsplat.shells.fields import distance_from, draped, smoothed
 from shellsplat.shells.placement import place
-from shellsplat.shells.scaffold import Part
 
 # Gaussians are sorted by their centres, so layers closer than about their own width bleed through each other.
 _CLEARANCE = 0.005

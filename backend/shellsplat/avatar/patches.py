@@ -11,9 +11,9 @@ from shellsplat.avatar.dressing import Labels, worn
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES, SLOTS
 from shellsplat.body.body import Figure
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.errors import ShellsplatError
 from shellsplat.shells.anchors import Anchored
-from shellsplat.shells.scaffold import Scaffold
 
 BODY_PARTS = {
     "torso": ("pelvis", "spine", "collar", "neck", "head"),

@@ -6,8 +6,8 @@ from typing import Any
 from shellsplat.arrays import Array
 from shellsplat.avatar.dye import Dye, dyed, main_color, parse_color
 from shellsplat.avatar.slots import check_slot
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.shells.anchors import Anchored
-from shellsplat.shells.scaffold import Scaffold
 
 
 @dataclass(frozen=True, eq=False)

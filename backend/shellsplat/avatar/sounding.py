@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shellsplat.arrays import Array
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.kernels import in_parallel, kernel
-from shellsplat.shells.scaffold import Scaffold
 from shellsplat.vectors import HALF, ONE, dot, plus, row3, scaled
 
 _VOXEL = np.float32(0.006)

@@ -7,10 +7,10 @@ import numpy as np
 
 from shellsplat.arrays import Array
 from shellsplat.body.rest import SOLE
+from shellsplat.body.scaffold import Part, Scaffold
 from shellsplat.body.shape import BETAS, coefficients, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.errors import ShellsplatError
-from shellsplat.shells.scaffold import Part, Scaffold
 
 
 @dataclass(frozen=True, eq=False)

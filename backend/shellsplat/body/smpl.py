@@ -10,11 +10,11 @@ from shellsplat.arrays import Array
 from shellsplat.body.bare import UPRIGHT, BareBody
 from shellsplat.body.body import Figure
 from shellsplat.body.joints import LAYOUTS
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.shape import BETAS, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.errors import ShellsplatError, needing
-from shellsplat.shells.scaffold import Scaffold
 
 
 @dataclass(frozen=True, eq=False)

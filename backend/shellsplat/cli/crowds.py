@@ -9,9 +9,9 @@ from shellsplat.crowd.grounds import Grid
 from shellsplat.crowd.shots import write_crowd
 from shellsplat.crowd.templates import Templates
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import is_sequence
 from shellsplat.formats import images, video
 from shellsplat.formats.credits import write_credits
-from shellsplat.formats.files import is_sequence
 from shellsplat.motion.motion import check_frames
 from shellsplat.render.camera import Camera
 from shellsplat.render.devices import choose

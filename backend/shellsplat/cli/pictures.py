@@ -10,16 +10,17 @@ from shellsplat.cli.progress import counted
 from shellsplat.crowd.merging import simplify
 from shellsplat.demo import make_demo
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import is_sequence, numbered
 from shellsplat.formats import video
 from shellsplat.formats.credits import write_credits
 from shellsplat.formats.export import export as export_splats
-from shellsplat.formats.files import is_sequence, numbered
 from shellsplat.formats.images import write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.motion.motion import check_frames
 from shellsplat.motion.presets import preset
+from shellsplat.render.colors import BACKDROP
 from shellsplat.render.pictures import render_frames
-from shellsplat.render.sheets import write_sheet
+from shellsplat.render.sheets import contact_sheet
 
 
 def _avatar(options: Namespace) -> Avatar:
@@ -73,7 +74,8 @@ def sheet(options: Namespace) -> None:
     if options.columns < 1 or options.height < 16 or pixels > 2e8:
         raise ShellsplatError("a sheet needs a column, figures at least 16 pixels tall, and under 200 million pixels")
     avatars = map(load_model(options.model).generate, counted(options.seeds, len(options.seeds), "Drawing"))
-    write_sheet(options.output, avatars, options.shots, options.height, min(options.columns, len(options.seeds)))
+    picture = contact_sheet(avatars, options.shots, options.height, min(options.columns, len(options.seeds)))
+    write_image(options.output, picture, BACKDROP)
 
 
 def demo(options: Namespace) -> None:

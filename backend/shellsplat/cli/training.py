@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 
 from shellsplat.cli.progress import counted
 from shellsplat.errors import ShellsplatError
+from shellsplat.formats.labels import check_count
 from shellsplat.generator.model import Model
 from shellsplat.loading import DEFAULT_MODEL, load_model
 from shellsplat.training.adversarial.recipe import PRESETS, Recipe
@@ -28,6 +29,7 @@ def bake(options: Namespace) -> None:
 def dataset(options: Namespace) -> None:
     from shellsplat.training.dataset_rendering import write_dataset
 
+    check_count(len(options.seeds) * options.views)
     model = Model((baked := Bake(options.bake)).body, baked, "bake") if options.bake else load_model()
     people = (model.generate(seed) for seed in counted(options.seeds, len(options.seeds), "Rendering"))
     print(f"{write_dataset(options.output, people, options.views, options.size):,} pictures in {options.output}")

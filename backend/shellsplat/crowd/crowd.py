@@ -18,9 +18,9 @@ from shellsplat.crowd.clips import Clips, looping
 from shellsplat.crowd.grounds import Grid, Ground
 from shellsplat.crowd.members import Members, cast_members
 from shellsplat.crowd.routes import Places, Routes, pack
-from shellsplat.crowd.templates import Templates
+from shellsplat.crowd.templates import Look, Templates
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike
+from shellsplat.files import PathLike
 from shellsplat.loading import load_motion
 from shellsplat.motion.motion import Motion
 from shellsplat.render.camera import Camera
@@ -37,6 +37,7 @@ class Crowd:
     routes: Routes
     places: Places
     members: Members
+    looks: Sequence[Look] = ()  # of the templates when the crowd was stored; the model may have changed since
 
     def __len__(self) -> int:
         return len(self.members)
@@ -97,7 +98,10 @@ class Crowd:
         """One person as a full avatar, at their template's size."""
         if not 0 <= index < len(self):
             raise ShellsplatError(f"the crowd's people are numbered from 0 to {len(self) - 1}, not {index}")
-        head, outfit = (self.templates[column[index]].make() for column in (self.members.heads, self.members.outfits))
+        head, outfit = (
+            self.templates.remade(number, self.looks[number]) if self.looks else self.templates[number].make()
+            for number in (self.members.heads[index], self.members.outfits[index])
+        )
         avatar = head.redress(outfit, "outfit")
         pieces = dict(avatar.pieces)
         for slot, piece in avatar.pieces.items():

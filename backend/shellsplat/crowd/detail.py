@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from shellsplat.arrays import Array
-from shellsplat.formats.files import PathLike, reading, writing
+from shellsplat.files import PathLike, reading, writing
 from shellsplat.formats.validation import check_version
 
 VERSION = 1

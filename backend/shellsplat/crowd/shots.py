@@ -11,8 +11,8 @@ from shellsplat.arrays import Array
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.drawing import render_crowd
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike, is_sequence, numbered
 from shellsplat.formats import video
-from shellsplat.formats.files import PathLike, is_sequence, numbered
 from shellsplat.formats.images import write_image
 
 _PART = 60  # frames of a video that are kept together

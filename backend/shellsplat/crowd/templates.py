@@ -22,7 +22,7 @@ import shellsplat
 from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dressing import Dressed
-from shellsplat.avatar.dye import format_color, parse_color
+from shellsplat.avatar.dye import Dye, format_color, parse_color
 from shellsplat.avatar.slots import BODY, REGIONS, SLOTS
 from shellsplat.body.joints import HANDS
 from shellsplat.body.shape import ANCESTRIES, FACE
@@ -32,8 +32,10 @@ from shellsplat.body.standard import STANDARD
 from shellsplat.crowd.detail import COUNTS, FULL
 from shellsplat.crowd.merging import merged
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike, reading
 from shellsplat.formats.archives import open_archive, write_archive
-from shellsplat.formats.files import PathLike, reading
+from shellsplat.formats.avatar_file import describe
+from shellsplat.formats.model_description import makes_layers, read_description
 from shellsplat.gaussians import Gaussians
 from shellsplat.generator import palettes
 from shellsplat.generator.casting import cast
@@ -51,7 +53,8 @@ MOST = 256
 DYES = 16  # alternative colours of each garment
 HEAD_SLOTS = tuple(slot for slot in SLOTS if slot in (*BODY, *REGIONS["head"]))
 _FIRST_SEED = 700_000
-_RECIPE = 1  # raise it when templates are built differently
+Look = dict[str, Any]  # the `shape` and `pieces` of an avatar's description
+_RECIPE = 2  # raise it when templates are built differently
 
 
 class Sections(NamedTuple):
@@ -72,7 +75,11 @@ class Template:
         with open_archive(self._path, "a cached template") as arrays:
             self.skeleton = Skeleton(STANDARD.names, STANDARD.parents, arrays["joints"])
             self.colors, self.dyes = arrays["colors"], arrays["dyes"]  # [slots, 3] and [slots, DYES, 3]
-            self.credits: list[dict[str, Any]] = json.loads(arrays["credits"].tobytes())
+            self.look: Look = json.loads(arrays["look"].tobytes())
+
+    @property
+    def credits(self) -> list[dict[str, Any]]:
+        return [credit for piece in self.look["pieces"].values() for credit in piece["credits"]]
 
     def sections(self, level: int) -> Sections:
         if level == FULL and level not in self._levels:
@@ -97,8 +104,7 @@ class Templates:
         if not 1 <= count <= MOST:
             raise ShellsplatError(f"a crowd has 1 to {MOST} templates, not {count}")
         self.count, self._folder = count, Path(model or DEFAULT_MODEL)
-        with reading(self._folder / "model.json", "a model"):
-            self._layered = "items" in json.loads((self._folder / "model.json").read_bytes())
+        self._layered = makes_layers(read_description(self._folder))
         self.family_size = min(max(count // 6, 1), 4) if self._layered else 1  # whole people keep their heads
         self._load, self._loading = cache(lambda: load_model(model)), threading.Lock()
         self._ready: dict[int, Template] = {}
@@ -129,6 +135,16 @@ class Templates:
             return
         with ThreadPoolExecutor(min(THREADS, 4)) as builders:
             yield from builders.map(self.__getitem__, range(self.count))
+
+    def remade(self, index: int, look: Look) -> Avatar:
+        """A template as it once looked, from whatever this model now makes of its seed."""
+        avatar, model, pieces = self[index].make(), self._model(), {}
+        for slot, wanted in look["pieces"].items():
+            own = avatar.pieces.get(slot)
+            piece = own if own and own.name == wanted["name"] else model.piece(wanted["name"])
+            pieces[slot] = replace(piece, dye=wanted["dye"] and Dye(**wanted["dye"]))
+        shaped = avatar if avatar.figure.shape == look["shape"] else model.reshape(avatar, look["shape"])
+        return replace(shaped, pieces=pieces)
 
     def _model(self) -> "Model | WholeModel":
         with self._loading:
@@ -190,8 +206,8 @@ def _built(avatar: Avatar, model: "Model | WholeModel") -> dict[str, Array]:
         colors[SLOTS.index(slot)] = dyes[SLOTS.index(slot)] = piece.main_color
         if slot not in (*BODY, "hair") and (palette := model.items[piece.name].palette):
             dyes[SLOTS.index(slot), 1:] = [palettes.draw(palette, random, 1.0) for _ in range(DYES - 1)]
-    credits = np.frombuffer(json.dumps(avatar.credits).encode(), np.uint8)
-    arrays = {"joints": dressed.skeleton.joints, "colors": colors, "dyes": dyes, "credits": credits}
+    look = np.frombuffer(json.dumps({key: describe(avatar)[key] for key in ("shape", "pieces")}).encode(), np.uint8)
+    arrays = {"joints": dressed.skeleton.joints, "colors": colors, "dyes": dyes, "look": look}
     for level, (own, influences, dyeable, members) in enumerate(merged(dressed, roots, COUNTS, strengths), 1):
         coarse = own.means.astype(np.float16)  # which is only good to a millimetre, so the remainder follows
         columns = (

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from shellsplat.arrays import Array
-from shellsplat.formats.files import PathLike, reading, writing
+from shellsplat.files import PathLike, reading, writing
 
 MAX_UNPACKED = 1 << 30
 

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table
+from shellsplat.arrays import Array, Table, check_indices
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dressing import Dressed, Labels
 from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.body.body import Figure
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
+from shellsplat.files import PathLike
 from shellsplat.formats import validation
 from shellsplat.formats.archives import open_archive, write_archive
 from shellsplat.formats.credits import read_credits
-from shellsplat.formats.files import PathLike
 from shellsplat.gaussians import Gaussians
 from shellsplat.shells.anchors import Anchored
-from shellsplat.shells.scaffold import Scaffold
 
 VERSION = 1
 _INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1", "shells": "u1"}
@@ -104,7 +104,7 @@ def _table(kind: type[Table], arrays: Mapping[str, Array], prefix: str) -> Any:
 
 def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], scaffold: Scaffold) -> Piece:
     gaussians = _table(Anchored, arrays, f"pieces/{slot}/")
-    validation.check_indices("triangles", gaussians.triangles, len(scaffold.faces))
+    check_indices("triangles", gaussians.triangles, len(scaffold.faces))
     credits, dye = read_credits(entry["credits"]), entry["dye"] and Dye(**entry["dye"])
     return Piece(slot, str(entry["name"]), gaussians, scaffold.fingerprint, max(int(entry["columns"]), 1), credits, dye)
 

@@ -7,15 +7,16 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
+from shellsplat.arrays import check_indices
 from shellsplat.body.body import Body, Figure
-from shellsplat.body.shape import complete
+from shellsplat.body.scaffold import Scaffold
+from shellsplat.body.shape import coefficients, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
-from shellsplat.formats.files import reading, writing
-from shellsplat.formats.packing import pack, unpack
-from shellsplat.formats.validation import check_figure, check_indices
+from shellsplat.files import reading, writing
+from shellsplat.formats.validation import check_array, check_figure
+from shellsplat.packing import pack, unpack
 from shellsplat.shells.anchors import Anchors
-from shellsplat.shells.scaffold import Scaffold
 
 _DIRECTION_STEP = 2e-5  # metres
 _SPACING_STEP = 5e-5
@@ -58,6 +59,9 @@ def read_body(path: Path) -> tuple[Body, Anchors]:
         directions = np.multiply(steps, _DIRECTION_STEP, dtype=np.float32, order="C")
         triangles = unpack(get("column_triangles"), np.int32, 1)[0]
         check_indices("triangles", triangles, len(faces))
+        check_array("shell heights", get("shell_heights"), len(get("shell_heights")))
+        check_array("fitting mesh", get("fitting_mesh"), 19158, 3)
+        coefficients({}, names["directions"])
         anchors = Anchors(
             get("shell_heights"),
             triangles,

@@ -6,28 +6,27 @@ from pathlib import Path
 import numpy as np
 
 from shellsplat import rotations
-from shellsplat.formats.files import reading
+from shellsplat.files import check_size, reading
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import check_frames
 
-_MOST_BYTES = 1 << 28
 _MOST_JOINTS = 2000
 _STATEMENT = re.compile(
-    r"(?:ROOT|JOINT)\s+([^{}]*?)\s*\{|(End\s+Site)\s*\{|OFFSET((?:\s+\S+){3})|CHANNELS\s+\d+((?:\s+[xyz](?:position|rotation))*)|(\})",
+    r"(?:ROOT|JOINT)\s++([^{}]{0,500}+)\{|(End\s++Site)\s*+\{|OFFSET((?:\s++\S{1,99}+){3})"
+    r"|CHANNELS\s++\d+((?:\s++[xyz](?:position|rotation))*)|(\})",
     re.I,
 )
-_HEADER = re.compile(r"^\s*MOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I | re.M)
+_HEADER = re.compile(r"\bMOTION\s++Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I)
 
 
 def read_bvh(path: Path) -> Capture:
     with reading(path, "a BVH motion"):
-        if path.stat().st_size > _MOST_BYTES:
-            raise ValueError("it is larger than 256 MiB")
+        check_size(path.stat().st_size, 256)
         text = path.read_text("utf-8-sig", "replace")
         if (header := _HEADER.search(text)) is None:
             raise ValueError("it has no MOTION section with Frames and Frame Time")
         names, parents, offsets, channels = _hierarchy(text[: header.start()])
-        frames, values = check_frames(int(header[1])), np.array(text[header.end() :].split(), float)
+        frames, values = check_frames(int(header[1])), np.fromstring(text[header.end() :], sep=" ")
         if len(values) != (wanted := frames * sum(map(len, channels))):
             raise ValueError(f"its {frames} frames need {wanted} numbers, and it has {len(values)}")
         if not 0 < float(header[2]) < 10:
@@ -56,11 +55,13 @@ def _hierarchy(text: str) -> tuple[tuple[str, ...], list[int], list[np.ndarray],
     for found in _STATEMENT.finditer(text):
         name, end_site, offset, listed, _ = found.groups()
         if name is not None or end_site:
-            names.append(name or "End Site")
+            names.append((name or "End Site").strip())
             parents.append(open_joints[-1])
             offsets.append(np.zeros(3))
             channels.append([])
             open_joints.append(len(names) - 1)
+            if len(names) > _MOST_JOINTS:
+                break
         elif len(open_joints) == 1:
             raise ValueError(f"it has {found[0].split()[0]} outside any joint")
         elif offset:

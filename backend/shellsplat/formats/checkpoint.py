@@ -5,26 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from shellsplat import rotations
 from shellsplat.arrays import normalized
 from shellsplat.body.bare import UPRIGHT, BareBody
 from shellsplat.body.body import Figure
 from shellsplat.body.joints import SMPL
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike, reading
+from shellsplat.files import PathLike, reading
 from shellsplat.formats.model_file import write_whole_model
 from shellsplat.formats.pickles import attributes, load, number, tensor
 from shellsplat.formats.validation import check_figure
 from shellsplat.generator.anchoring import WholeAnchors
 from shellsplat.generator.network import Config, ShellGenerator
 from shellsplat.generator.stylegan import Dense
+from shellsplat.generator.weights import Unfilled, with_weights
 from shellsplat.generator.whole import TRAINING_TURN, WholeModel
-from shellsplat.shells.scaffold import Scaffold
 
 _HEADS = {"colors": "color", "opacities": "opacity", "scales": "scaling", "quats": "rotation"}
 # The label of a front view, for networks that are conditioned on the camera: its pose, then its intrinsics.
@@ -62,8 +62,6 @@ def _check_supported(generator: Attributes) -> None:
 
 def _network(generator: Attributes, shells: Attributes) -> ShellGenerator:
     backbone, resolution = attributes(generator["backbone"]), int(generator["tex_final_res"])
-    if resolution not in (8 << step for step in range(9)):
-        raise ValueError(f"its maps are {resolution} texels wide")
     mapping, synthesis = attributes(backbone["mapping"]), attributes(backbone["synthesis"])
     blocks = [attributes(synthesis[f"b{4 << block}"]) for block in range(resolution.bit_length() - 2)]
     widths, clamp = (
@@ -84,7 +82,7 @@ def _network(generator: Attributes, shells: Attributes) -> ShellGenerator:
         max_scale=number(shells["max_scaling"]),
         scale_activation=str(shells.get("_init_kwargs", {}).get("scale_act", "exp")),
     )
-    with torch.device("meta"):
+    with Unfilled():
         network = ShellGenerator(config)
     state = {"mapping.w_avg": tensor(mapping["w_avg"]), "synthesis.const": tensor(blocks[0]["const"])}
     for name, theirs in _layers(mapping, blocks):
@@ -96,7 +94,7 @@ def _network(generator: Attributes, shells: Attributes) -> ShellGenerator:
     if config.label_size and not options.get("c_gen_conditioning_zero", True):
         label = number(options.get("c_scale", 1)) * _FRONT
         state["mapping.embed.bias"] += state["mapping.embed.weight"] @ label / np.sqrt(config.label_size)
-    return network.with_weights(state)
+    return with_weights(lambda: network, state)
 
 
 def _layers(mapping: Attributes, blocks: list[Attributes]) -> Iterator[tuple[str, Attributes]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from shellsplat.formats.files import PathLike, writing
+from shellsplat.files import PathLike, writing
 
 _PREFACE = """\
 Made with Shellsplat from the assets below, which were refitted, resampled as Gaussians and recoloured.

@@ -12,9 +12,8 @@ from PIL import Image
 from shellsplat.arrays import Array
 from shellsplat.body.standard import STANDARD
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike, check_size, reading
 from shellsplat.formats import labels
-from shellsplat.formats.archives import MAX_UNPACKED
-from shellsplat.formats.files import PathLike, reading
 from shellsplat.formats.images import read_image
 from shellsplat.formats.labels import Label
 from shellsplat.kernels import each_in_parallel
@@ -34,8 +33,6 @@ class Dataset:
         with reading(self.path / name, "a dataset's labels"):
             content = self._bytes(name)
             found = (labels.parse_authors if self._authors else labels.parse_ours)(content).for_body(body)
-            if not found.entries:
-                raise ValueError("it lists no images")
         self.credits, self.fingerprint = found.credits, hashlib.sha256(content).hexdigest()
         self.size = size or self._image(found.entries[0].image).size
         keep = 4 * len(found.entries) * self.size[0] * self.size[1] < _KEPT_BYTES
@@ -97,8 +94,7 @@ class Dataset:
         file = self._root.joinpath(*relative.parts)
         if not file.is_file():
             raise ValueError("there is no such file")
-        if (file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size) > MAX_UNPACKED:
-            raise ValueError("it is larger than 1 GiB")
+        check_size(file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size, 1024)
         return file.read_bytes()
 
 

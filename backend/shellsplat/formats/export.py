@@ -5,8 +5,8 @@ from pathlib import Path
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike, writing
 from shellsplat.formats.credits import write_credits
-from shellsplat.formats.files import PathLike, writing
 from shellsplat.formats.splats import WRITERS
 from shellsplat.gaussians import Gaussians
 

@@ -12,11 +12,13 @@ from shellsplat.arrays import Array
 from shellsplat.body.bare import UPRIGHT
 from shellsplat.body.joints import LAYOUTS
 from shellsplat.body.pose import Pose
+from shellsplat.errors import ShellsplatError
 from shellsplat.formats.credits import read_credits
 from shellsplat.formats.validation import check_version
 from shellsplat.render.camera import Camera
 
 VERSION = 1
+MOST = 1_000_000  # pictures
 OURS, AUTHORS = "labels.json", "dataset.mat"
 _AXES = np.eye(4)
 _AXES[:3, :3] = rotations.to_matrices(UPRIGHT)
@@ -71,11 +73,17 @@ class Labels:
         ).encode()
 
 
+def check_count(count: int) -> None:
+    if not 1 <= count <= MOST:
+        raise ShellsplatError(f"a dataset has 1 to {MOST:,} pictures, not {count:,}")
+
+
 def parse_ours(content: bytes) -> Labels:
     found = json.loads(content)
     check_version(found.get("format_version", VERSION), VERSION)
     if (body := found.get("body", "smpl")) not in ("smpl", "default"):
         raise ValueError(f"its body is {body!r} instead of smpl or default")
+    check_count(len(found["images"]))
     return Labels([_label(entry) for entry in found["images"]], body, read_credits(found.get("credits", ())))
 
 
@@ -87,6 +95,7 @@ def parse_authors(content: bytes) -> Labels:
         rows = loadmat(io.BytesIO(content), variable_names=["labels"])["labels"]
     except MatReadError as error:
         raise ValueError(error) from error
+    check_count(len(rows))
     entries = []
     for name, values in sorted(((str(name.item()), np.ravel(values)) for name, values in rows), key=lambda row: row[0]):
         if len(values) != 107:

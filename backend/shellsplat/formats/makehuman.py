@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from PIL import Image
 
 from shellsplat.arrays import Array
-from shellsplat.formats.files import reading
+from shellsplat.files import check_size, reading
+from shellsplat.formats.images import read_image
+from shellsplat.formats.validation import check_array
 
 _FROM_MAKEHUMAN = 0.1 * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # decimetres with Y up, for row vectors
 _SCALE_AXES = {"x_scale": 0, "z_scale": 1, "y_scale": 2}
@@ -29,9 +30,14 @@ def from_makehuman(vectors: Array) -> Array:
     return vectors @ _FROM_MAKEHUMAN
 
 
+def read_text(path: Path) -> str:
+    check_size(path.stat().st_size, 64)
+    return path.read_text("utf-8-sig", "replace")
+
+
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """The first word and the rest of each line that has any."""
-    for line in path.read_text("utf-8-sig", "replace").splitlines():
+    for line in read_text(path).splitlines():
         if words := line.split(maxsplit=1):
             yield words[0], words[-1].strip()
 
@@ -65,6 +71,7 @@ def read_obj(path: Path) -> Mesh:
         if indices.min() < 0 or indices[..., 0].max() >= len(vertices):
             raise ValueError("a face names a vertex that does not exist")
         corner_uvs = np.asarray_chkfinite(uvs, float)[indices[..., 1]]
+        check_array("texture coordinates", corner_uvs, len(corners), 3, 2)
         return Mesh(from_makehuman(np.array(vertices, float)), indices[..., 0], corner_uvs, np.array(groups))
 
 
@@ -73,15 +80,13 @@ def read_texture(material: Path) -> Array:
     with reading(material, "a MakeHuman material"):
         settings = dict(_lines(material))
         if "diffuseTexture" not in settings:
-            color = np.array(settings.get("diffuseColor", "0.8 0.8 0.8").split(), np.float32)
+            color = np.asarray_chkfinite(settings.get("diffuseColor", "0.8 0.8 0.8").split(), np.float32).clip(0, 1)
             return np.append(color, np.float32(1)).reshape(1, 1, 4)
-        with Image.open(_beside(material, settings["diffuseTexture"])) as image:
-            texture = np.asarray(image.convert("RGBA"), np.float32) / 255
+        image = read_image(_beside(material, settings["diffuseTexture"]))
+        texture = np.asarray(image.convert("RGBA")) / np.float32(255)
         if "aomapTexture" in settings:
-            with Image.open(_beside(material, settings["aomapTexture"])) as image:
-                texture[..., :3] *= np.sqrt(np.asarray(image.convert("L").resize(texture.shape[1::-1])) / 255)[
-                    ..., None
-                ]
+            creases = read_image(_beside(material, settings["aomapTexture"])).convert("L").resize(image.size)
+            texture[..., :3] *= np.sqrt(np.asarray(creases) / 255)[..., None]
         return texture
 
 
@@ -108,4 +113,5 @@ def read_asset(path: Path, base: Array) -> tuple[Mesh, Array]:
                 scale[axis] = abs(base[int(a), axis] - base[int(b), axis]) / (0.1 * float(length))
         bound = np.einsum("vk,vkd->vd", rules[:, 3:6], base[rules[:, :3].astype(int)])
         fitted = Mesh(bound + from_makehuman(rules[:, 6:]) * scale, mesh.faces, mesh.uvs, mesh.groups)
+        check_array("fitted vertices", fitted.vertices, len(rows), 3)
         return fitted, read_texture(_beside(path, settings["material"]))

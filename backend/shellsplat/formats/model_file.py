@@ -6,30 +6,29 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save
 
-from shellsplat.arrays import Array
+from shellsplat.arrays import Array, check_indices
 from shellsplat.body.bare import BareBody, origin_under
 from shellsplat.body.body import Figure
 from shellsplat.body.joints import LAYOUTS, SMPL
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
+from shellsplat.files import reading, writing
 from shellsplat.formats.body_file import read_body
 from shellsplat.formats.credits import credits_text, read_credits
-from shellsplat.formats.files import reading, writing
-from shellsplat.formats.validation import check_array, check_figure, check_indices, check_table, check_version
+from shellsplat.formats.model_description import VERSION, makes_layers, read_description, read_items
+from shellsplat.formats.validation import check_array, check_figure, check_table
 from shellsplat.generator.anchoring import ANCHORINGS, WholeAnchors
-from shellsplat.generator.catalog import Item
 from shellsplat.generator.details import LayerGenerator
 from shellsplat.generator.layers import Layers
 from shellsplat.generator.model import Model
-from shellsplat.generator.network import Config, ShellGenerator
+from shellsplat.generator.network import CHANNELS, Config, ShellGenerator
+from shellsplat.generator.weights import with_weights
 from shellsplat.generator.whole import WholeModel
-from shellsplat.shells.scaffold import Scaffold
 
-VERSION = 2
 _SMPL_NOTICE = "This model holds SMPL's data: do not redistribute it.\n"
 _WEIGHTS = "network/"
 
@@ -82,25 +81,22 @@ def _write(folder: Path, contents: dict[str, bytes]) -> None:
 
 def read_model(folder: Path) -> Model | WholeModel:
     with reading(folder / "model.json", "a model"):
-        description = json.loads((folder / "model.json").read_bytes())
-        check_version(description["format_version"], VERSION)
+        description = read_description(folder)
         config, name = Config(**description["network"]), folder.resolve().name
-        if "items" not in description:
+        if not makes_layers(description):
             return _whole_model(folder, config, description, name)
-        items = {entry["name"]: Item(**entry | {"tags": tuple(entry["tags"])}) for entry in description["items"]}
-        antialiased = bool(description["antialiased"])
+        items, antialiased = read_items(description["items"]), bool(description["antialiased"])
+        if any(item.form not in items for item in items.values()) or config.heads != len(CHANNELS):
+            raise ValueError("its items do not suit its network")
     body, anchors = read_body(folder / "body.safetensors")
     with reading(folder / "generator.safetensors", "a model's generator"):
         details = load_file(folder / "generator.safetensors")
-        with torch.random.fork_rng(devices=[]):
-            network = LayerGenerator(config, len(items))
-        for key, tensor in network.state_dict().items():
-            stored = np.asarray_chkfinite(details.pop(_WEIGHTS + key))
-            tensor.copy_(torch.from_numpy(stored.reshape(tensor.shape)))
+        weights = {key.removeprefix(_WEIGHTS): details.pop(key) for key in list(details) if key.startswith(_WEIGHTS)}
+        network = with_weights(lambda: LayerGenerator(config, len(items)), weights)
         needed = {key for item in items.values() for key in (f"paint/{item.name}", f"form/{item.form}")}
         if missing := needed - details.keys():
             raise KeyError(min(missing))
-    return Model(body, Layers(network.requires_grad_(False), anchors, items, details), name, antialiased)
+    return Model(body, Layers(network, anchors, items, details), name, antialiased)
 
 
 def _whole_model(folder: Path, config: Config, description: dict[str, Any], name: str) -> WholeModel:
@@ -123,9 +119,7 @@ def _whole_model(folder: Path, config: Config, description: dict[str, Any], name
         )
         check_array("origin", stored["origin"], 3)
     with reading(folder / "generator.safetensors", "a model's generator"):
-        with torch.device("meta"):
-            network = ShellGenerator(config)
-        network.with_weights(load_file(folder / "generator.safetensors"))
+        network = with_weights(lambda: ShellGenerator(config), load_file(folder / "generator.safetensors"))
     with reading(folder / "model.json", "a model"):
         if (anchoring := description["anchoring"]) not in ANCHORINGS or (anchoring == "box" and config.shells != 3):
             raise ValueError(f"its anchoring cannot be {anchoring!r}")

@@ -89,10 +89,11 @@ def number(value: Any) -> float:
 def array(value: Record) -> Array:
     """A NumPy array, a chumpy array or a selection from one, or one of SciPy's compressed sparse matrices."""
     if value.name == "_frombuffer":
-        return _from_bytes(*value.arguments[:4])
+        raw, dtype, shape, order, *axes = value.arguments
+        return _from_bytes(raw, dtype, shape, order == "F").transpose(*axes)
     if value.name == "_reconstruct":
         *_, shape, dtype, fortran, raw = value.state
-        return _from_bytes(raw, dtype, shape, "F" if fortran else "C")
+        return _from_bytes(raw, dtype, shape, fortran)
     state = value.state
     if "x" in state:
         return array(state["x"])
@@ -110,13 +111,15 @@ def array(value: Record) -> Array:
     return matrix.toarray()
 
 
-def _from_bytes(raw: Any, dtype: Record, shape: Any, order: Any) -> Array:
+def _from_bytes(raw: Any, dtype: Record, shape: Any, fortran: bool) -> Array:
     if isinstance(raw, Record):  # how Python 3 writes bytes for Python 2
         raw = raw.arguments[0]
     if not re.fullmatch("[fiu][1248]", code := dtype.arguments[0]):
         raise ValueError("an array in it does not hold numbers")
     content = raw.encode("latin-1") if isinstance(raw, str) else raw
-    return np.frombuffer(content, (">" if dtype.state[1] == ">" else "<") + code).reshape(shape, order=order)
+    return np.frombuffer(content, (">" if dtype.state[1] == ">" else "<") + code).reshape(
+        shape, order="F" if fortran else "C"
+    )
 
 
 def tensor(value: Record) -> Array:

@@ -8,7 +8,7 @@ from shellsplat.arrays import Array
 from shellsplat.avatar import one_layer
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike, reading
+from shellsplat.files import PathLike, reading
 
 
 def load_selection(path: PathLike, avatar: Avatar) -> Array:
@@ -17,4 +17,6 @@ def load_selection(path: PathLike, avatar: Avatar) -> Array:
         raise ShellsplatError("selection files are for avatars of an imported checkpoint")
     with reading(path, "a selection of triangles"):
         triangles = np.asarray_chkfinite(Path(path).read_text("utf-8-sig").split(), float)
+        if not len(triangles):
+            raise ValueError("it lists none")
     return one_layer.on_triangles(avatar.figure, avatar.pieces["skin"], triangles)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat.arrays import Array
+from shellsplat.arrays import Array, check_indices
 from shellsplat.body.smpl import Smpl
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike, reading
 from shellsplat.formats import pickles
 from shellsplat.formats.archives import open_archive
-from shellsplat.formats.files import PathLike, reading
 from shellsplat.formats.makehuman import read_obj
-from shellsplat.formats.validation import check_array, check_figure, check_indices
+from shellsplat.formats.validation import check_array, check_figure
 
 _KIND = "an SMPL model"
 
@@ -32,8 +32,6 @@ def load_smpl(path: PathLike, uv_mesh: PathLike | None = None) -> Smpl:
     mesh = read_obj(Path(uv_mesh))
     if len(mesh.vertices) != len(model.template):
         raise ShellsplatError(f"{uv_mesh} has {len(mesh.vertices)} vertices, and {path} has {len(model.template)}")
-    if not np.ptp(mesh.uvs):
-        raise ShellsplatError(f"{uv_mesh} has no UVs")
     return replace(model, faces=mesh.faces.astype(np.int32), uvs=mesh.uvs.astype(np.float32))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from shellsplat import rotations
 from shellsplat.arrays import Array
-from shellsplat.formats.images import to_linear
 from shellsplat.gaussians import Gaussians
+from shellsplat.render.colors import to_linear
 
 SH_ZERO = 0.5 / math.sqrt(math.pi)  # the constant spherical harmonic
 _Y_DOWN, _Y_UP = rotations.from_degrees(x=90), rotations.from_degrees(x=-90)

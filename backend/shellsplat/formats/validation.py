@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table
+from shellsplat.arrays import Array, Table, check_indices
 from shellsplat.body.body import Figure
+from shellsplat.body.joints import LAYOUTS
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 
@@ -35,11 +36,6 @@ def check_array(name: str, array: Array, *shape: int) -> None:
         raise ValueError(f"its {name} are not all finite and of a human size")
 
 
-def check_indices(name: str, indices: Array, count: int) -> None:
-    if indices.dtype.kind not in "iu" or (indices.size and not 0 <= indices.min() <= indices.max() < count):
-        raise ValueError(f"its {name} are out of range")
-
-
 def check_table(table: Table, count: int) -> None:
     for name, column in table.columns().items():
         check_array(name, column, count, *([_WIDTHS[name]] if name in _WIDTHS else []))
@@ -50,10 +46,10 @@ def check_skeleton(skeleton: Skeleton) -> None:
     check_array("joints", skeleton.joints, count, 3)
     check_array("parents", skeleton.parents, count)
     check_indices("parents", skeleton.parents[1:], count)
-    if count > 256 or (skeleton.parents >= np.arange(count)).any() or skeleton.parents[0] != -1:
-        raise ValueError("its joints do not form a tree of at most 256")
-    if missing := {"pelvis", "left_hip", "head", "left_wrist"}.difference(skeleton.names):
-        raise ValueError(f"its skeleton has no {min(missing)}")
+    if (skeleton.parents >= np.arange(count)).any() or skeleton.parents[0] != -1:
+        raise ValueError("its joints do not form a tree")
+    if skeleton.names not in LAYOUTS.values():
+        raise ValueError("its joints are not those of SMPL, SMPL-H or SMPL-X")
 
 
 def check_influences(influences: Influences, count: int, skeleton: Skeleton) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 
 from shellsplat.arrays import Array
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike, writing
-from shellsplat.formats.images import flattened
+from shellsplat.files import PathLike, writing
+from shellsplat.render.colors import flattened
 
 SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT709 = 1

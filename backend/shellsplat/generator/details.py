@@ -4,6 +4,7 @@ An item has two sets. Its *form* gives everything but colour, and is shared by i
 skins do. Its *paint* gives colour. What they decode to is added to the sampled maps before activation.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,10 +24,10 @@ def steps(kind: str) -> Tensor:
     """What one step of each code adds to each channel before any training, [codes, channels]."""
     if kind == "paint":  # lightness, red against blue, and green against both
         return torch.tensor([[0.055, 0.055, 0.055], [0.045, 0, -0.045], [-0.022, 0.045, -0.022]])
-    sizes = torch.tensor([0.3, 0.085, 0.085, 0, 0, 0.06, 0.06, 0.09, 0.1, 0.1, 0.085, 0.02])
-    matrix = torch.diag(sizes)
+    sizes = np.array([0.3, 0.085, 0.085, 0, 0, 0.06, 0.06, 0.09, 0.1, 0.1, 0.085, 0.02], np.float32)
+    matrix = np.diag(sizes)
     matrix[1:3, 3] = sizes[1] / 2  # thickness follows the other two scales
-    return matrix[sizes > 0]
+    return torch.from_numpy(matrix[sizes > 0])
 
 
 class DetailDecoder(nn.Module):

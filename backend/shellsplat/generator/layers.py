@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shellsplat.arrays import Array
-from shellsplat.formats.packing import unpack
-from shellsplat.formats.validation import check_indices
+from shellsplat.arrays import Array, check_indices
+from shellsplat.files import reading
 from shellsplat.generator.catalog import Item
 from shellsplat.generator.details import FINENESS, SPANS, LayerGenerator, steps
 from shellsplat.generator.network import CHANNELS, activate
+from shellsplat.packing import unpack
 from shellsplat.shells.anchors import Anchored, Anchors
 
 
@@ -29,8 +29,9 @@ class Layers:
     @torch.inference_mode()
     def generate(self, mix: Mapping[str, float]) -> Anchored:
         """One item, or a weighted mix of items that share a form."""
-        form = self._form(self.items[next(iter(mix))].form)
-        return Anchored(**form, colors=_stored(self.paint(mix, form["anchors"])))
+        with reading("generator.safetensors", f"a model with {' and '.join(mix)}"):  # items are unpacked only now
+            form = self._form(self.items[next(iter(mix))].form)
+            return Anchored(**form, colors=_stored(self.paint(mix, form["anchors"])))
 
     def paint(self, mix: Mapping[str, float], anchors: Array) -> Tensor:
         """The colours at all the anchors of the items' form."""

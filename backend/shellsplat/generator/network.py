@@ -1,14 +1,13 @@
 """The shell map generator: latents to maps, maps to values at anchors, and values to Gaussian attributes."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shellsplat.arrays import Array
 from shellsplat.generator.stylegan import Dense, Mapping, Synthesis, leaky
 
 # The maps' channels. The GSM paper has the first four heads.
@@ -20,6 +19,11 @@ CHANNELS = {
     "offsets": slice(11, 14),
     "shades": slice(14, 15),
 }
+_RANGES = {
+    "shells": (1, 32), "resolution": (8, 2048), "heads": (4, len(CHANNELS)), "z_size": (1, 4096), "w_size": (1, 4096),
+    "label_size": (0, 4096), "mapping_depth": (1, 32), "channel_base": (8, 1 << 18), "channel_max": (1, 2048),
+    "features": (1, 1024),
+}  # fmt: skip
 _SCALE_ACTIVATIONS: dict[str, Any] = {"exp": torch.exp, "softplus": functional.softplus, "sigmoid": torch.sigmoid}
 
 
@@ -42,6 +46,13 @@ class Config:
     scale_activation: str = "exp"
 
     def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            if type(value := getattr(self, name)) is not int or not least <= value <= most:
+                raise ValueError(f"its network's {name} is {value!r} instead of {least} to {most}")
+        if self.resolution & (self.resolution - 1) or self.channel_base < self.resolution:
+            raise ValueError(f"its network cannot make maps of {self.resolution} texels")
+        if not (0 < self.max_scale < 100 and 0 < (self.conv_clamp or 1) < math.inf):
+            raise ValueError("its network's limits are not positive numbers")
         if self.scale_activation not in _SCALE_ACTIVATIONS:
             raise ValueError(f"its scale activation is {self.scale_activation!r}, which is not supported")
 
@@ -57,16 +68,6 @@ class ShellGenerator(nn.Module):
         self.heads = nn.ModuleDict()
         for name, span in list(CHANNELS.items())[: config.heads]:
             self.heads[name] = _Head(config.features, config.shells * (span.stop - span.start))
-
-    def with_weights(self, weights: dict[str, Array]) -> Self:
-        """For a network made on the meta device, which allocates nothing until the weights are known to fit."""
-        shapes = {name: tensor.shape for name, tensor in self.state_dict().items()}
-        state = {
-            name: torch.from_numpy(np.asarray_chkfinite(weights[name], "f").reshape(shape))
-            for name, shape in shapes.items()
-        }
-        self.load_state_dict(state, assign=True)
-        return self.requires_grad_(False)
 
     def styles(self, z: Tensor, truncation: float = 1.0, cutoff: int | None = None) -> Tensor:
         """One w for each layer, [B, rows, W]. Those before `cutoff` are drawn towards the mean."""

@@ -6,7 +6,7 @@ from shellsplat.arrays import Array
 from shellsplat.avatar.dye import parse_color
 
 # Within each, the more usual colours come first.
-_PALETTES = {
+PALETTES = {
     "cloth": "e8e6e1 26272b 24324f 8d9096 a3262c 3f5d43 6f93b8 5d1f2e 1f6670 c1953f b9552f 2f58a6 6b6f42 d98c9a "
     "55406e 9fc2b0 e0d5bb 4a4d55 dd6b4d a99bc7 2c8a63 a83d62 d9c276 83adbf",
     "trousers": "27282c 2a3348 4b4d53 a08d68 575a3d 53402f 85878b cfc6b2 4f2529 2f463d",
@@ -27,7 +27,7 @@ GRAY_HAIR = parse_color("b5b2ad")
 
 def draw(palette: str, random: np.random.Generator, spread: float) -> Array:
     """A colour near one of the palette's. `spread` is 1 for the usual variety and 0 for only the first."""
-    colors = _PALETTES[palette].split()
+    colors = PALETTES[palette].split()
     chosen = np.argmax(spread * random.gumbel(size=len(colors)) - 0.45 * np.log1p(np.arange(len(colors))))
     drift = spread * (random.normal(0, 0.06) + random.normal(0, 0.018, 3))
     return (parse_color(colors[chosen]) * np.exp(drift)).clip(0, 0.93)

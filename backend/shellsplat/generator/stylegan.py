@@ -28,7 +28,7 @@ class Dense(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, pace: float = 1.0, bias: float = 0.0) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs) / pace)
+        self.weight = nn.Parameter(torch.randn(outputs, inputs).div_(pace))
         self.bias = nn.Parameter(torch.full((outputs,), bias))
         self.weight_gain, self.bias_gain = pace / math.sqrt(inputs), pace
 

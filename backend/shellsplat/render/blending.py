@@ -15,7 +15,7 @@ X, Y, XX, XY, YY, PEAK, RED, GREEN, BLUE = range(9)
 _MIN_ALPHA, _LN_2, _OPAQUE = np.array([MIN_ALPHA, math.log(2), 1e-4], np.float32)
 
 
-def blend(splats: Array, order: Array, boxes: Array, size: tuple[int, int]) -> Array:
+def blend(size: tuple[int, int], splats: Array, order: Array, boxes: Array) -> Array:
     """Premultiplied RGBA, [4, height, width], from splats [9, N], their order and their boxes [4, N]."""
     canvas = _blocks(np.zeros((4, size[1], size[0]), np.float32))
     canvas[:, :, 3] = 1

@@ -96,7 +96,7 @@ class _Blend(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, splats: Tensor, orders: list[Array], boxes: Array, size: tuple[int, int]) -> Tensor:
         ctx.inputs = list(zip(splats.detach().numpy(), orders, boxes))
-        ctx.pictures = np.stack(each_in_parallel(lambda own: blending.blend(*own, size), ctx.inputs))
+        ctx.pictures = np.stack(each_in_parallel(lambda own: blending.blend(size, *own), ctx.inputs))
         return torch.tensor(ctx.pictures)
 
     @staticmethod

@@ -4,16 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from shellsplat.arrays import Array
+from shellsplat.render.colors import premultiplied
 
 _GRAY = 0.5
-
-
-def premultiplied(rgba: Array) -> Array:
-    return np.dstack([rgba[..., :3] * rgba[..., 3:], rgba[..., 3]])
-
-
-def straight(rgba: Array) -> Array:
-    return np.dstack([rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-6), rgba[..., 3]])
 
 
 def squared_error(a: Array, b: Array) -> float:

@@ -6,10 +6,10 @@ import numpy as np
 
 from shellsplat import rotations
 from shellsplat.arrays import Array, dot, normalized
-from shellsplat.formats.images import to_linear, to_srgb
 from shellsplat.gaussians import Gaussians
 from shellsplat.kernels import kernel
 from shellsplat.render.camera import Camera
+from shellsplat.render.colors import to_linear, to_srgb
 from shellsplat.vectors import axes, from_axes, put3, put4, row3, row4
 
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.formats.files import PathLike
-from shellsplat.formats.images import BACKDROP, write_image
 from shellsplat.motion.builtin import built_in
 from shellsplat.motion.presets import POSES
+from shellsplat.render.colors import premultiplied, straight
 from shellsplat.render.pictures import render
 
 SHOTS = ("front", "back", "portrait", "stride")
@@ -20,11 +19,8 @@ def shot(avatar: Avatar, name: str, height: int) -> Array:
     size = (2 * height if name == "portrait" else height // 2 * 2, 2 * height)
     pose = built_in("walk")[0] if name == "stride" else POSES["relaxed"]
     view = {"front": 0, "back": 180, "portrait": 18, "stride": 50}[name]
-    rgba = render(avatar, pose, size, view=view, portrait=name == "portrait")
-    rgba[..., :3] *= rgba[..., 3:]
-    rgba = (rgba[::2, ::2] + rgba[1::2, ::2] + rgba[::2, 1::2] + rgba[1::2, 1::2]) / 4
-    rgba[..., :3] /= np.maximum(rgba[..., 3:], 1e-6)
-    return rgba
+    rgba = premultiplied(render(avatar, pose, size, view=view, portrait=name == "portrait"))
+    return straight((rgba[::2, ::2] + rgba[1::2, ::2] + rgba[::2, 1::2] + rgba[1::2, 1::2]) / 4)
 
 
 def grid(cells: Sequence[Array], columns: int) -> Array:
@@ -32,8 +28,7 @@ def grid(cells: Sequence[Array], columns: int) -> Array:
     return np.vstack([np.hstack(padded[first : first + columns]) for first in range(0, len(padded), columns)])
 
 
-def write_sheet(
-    path: PathLike, avatars: Iterable[Avatar], shots: Sequence[str] = SHOTS, height: int = 320, columns: int = 2
-) -> None:
-    cells = [np.hstack([shot(avatar, name, height) for name in shots]) for avatar in avatars]
-    write_image(path, grid(cells, columns), BACKDROP)
+def contact_sheet(
+    avatars: Iterable[Avatar], shots: Sequence[str] = SHOTS, height: int = 320, columns: int = 2
+) -> Array:
+    return grid([np.hstack([shot(avatar, name, height) for name in shots]) for avatar in avatars], columns)

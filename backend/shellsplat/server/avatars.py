@@ -13,8 +13,9 @@ from shellsplat.editing import Edits
 from shellsplat.formats.archives import write_archive
 from shellsplat.formats.avatar_file import describe, drawn_arrays, read_avatar, source_arrays
 from shellsplat.formats.credits import write_credits
-from shellsplat.formats.images import BACKDROP, to_linear, write_image
+from shellsplat.formats.images import write_image
 from shellsplat.kernels import meanwhile
+from shellsplat.render.colors import BACKDROP, to_linear
 from shellsplat.render.sheets import shot
 from shellsplat.server.models import loaded
 

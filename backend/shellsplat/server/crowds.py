@@ -12,9 +12,9 @@ from shellsplat.crowd import grounds
 from shellsplat.crowd.crowd import Crowd, peopled, plan
 from shellsplat.crowd.detail import COUNTS, Thresholds
 from shellsplat.crowd.drawing import HEIGHT
+from shellsplat.crowd.layout_file import read_layout, write_layout
 from shellsplat.crowd.templates import Templates
 from shellsplat.formats.archives import write_archive
-from shellsplat.formats.crowd_file import read_layout, write_layout
 from shellsplat.gaussians import Gaussians
 from shellsplat.render.instances import Dyeing
 from shellsplat.server.avatars import delivered

@@ -1,6 +1,7 @@
 """The model that stays loaded between calls."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import shellsplat
@@ -11,9 +12,15 @@ if TYPE_CHECKING:
     from shellsplat.generator.whole import WholeModel
 
 
-@lru_cache(maxsize=1)
 def loaded(folder: str) -> "Model | WholeModel":
-    """An empty name stands for the shipped model."""
+    """An empty name stands for the shipped model. One that has been trained further is read again."""
+    return _loaded(
+        folder, max((file.stat().st_mtime for file in Path(folder).glob("*.safetensors")), default=0) if folder else 0
+    )
+
+
+@lru_cache(maxsize=1)
+def _loaded(folder: str, _written: float) -> "Model | WholeModel":
     return load_model(folder or None)
 
 

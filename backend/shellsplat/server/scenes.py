@@ -13,6 +13,7 @@ from shellsplat.formats import images, splats, video
 from shellsplat.formats.export import export
 from shellsplat.gaussians import Gaussians
 from shellsplat.render.camera import Camera
+from shellsplat.render.colors import BACKDROP, flattened, to_linear_premultiplied, to_srgb
 from shellsplat.render.devices import choose
 from shellsplat.render.frame import Frame
 from shellsplat.render.scene import Lighting, facing_normals, lit, transformed
@@ -25,7 +26,7 @@ def passes(output: str, scene: str, shot: dict[str, Any], names: list[str]) -> N
     gaussians, camera = _gaussians(scene), _camera(shot)
     frame = _drawn(gaussians, camera, shot)
     behind = (0, 0, 0, 0) if shot["background"] is None else (*shot["background"], 1)
-    found = {"Combined": images.to_linear_premultiplied(frame.rgba[::-1], behind)}
+    found = {"Combined": to_linear_premultiplied(frame.rgba[::-1], behind)}
     if "Depth" in names:
         found["Depth"] = np.where(frame.rgba[..., 3] > 0.5, frame.depth, np.float32(_NO_DEPTH))[::-1]
     if "Normal" in names:
@@ -41,14 +42,14 @@ def write_scene(path: str, scene: str, shot: dict[str, Any] | None) -> None:
     if shot is None:
         export(_gaussians(scene), path)
         return
-    backdrop = shot["background"] and images.to_srgb(np.array(shot["background"]))
+    backdrop = shot["background"] and to_srgb(np.array(shot["background"]))
     images.write_image(path, _drawn(_gaussians(scene), _camera(shot), shot).rgba, backdrop)
 
 
 def write_frame(path: str, scene: str, shot: dict[str, Any]) -> None:
     """A frame for `encode`: a JPEG at a quality that the video's own loss dwarfs."""
-    backdrop = images.to_srgb(np.array(shot["background"])) if shot["background"] else images.BACKDROP
-    rgb = images.flattened(_drawn(_gaussians(scene), _camera(shot), shot).rgba, backdrop)
+    backdrop = to_srgb(np.array(shot["background"])) if shot["background"] else BACKDROP
+    rgb = flattened(_drawn(_gaussians(scene), _camera(shot), shot).rgba, backdrop)
     Image.fromarray(rgb).save(path, quality=99, subsampling=0)
 
 
@@ -77,7 +78,7 @@ def _cloud(arrays: Any, index: int) -> Gaussians:
         colors = (0.5 + splats.SH_ZERO * rgba[:, :3]).clip(0)
     else:
         rgba = arrays[f"{index}/albedo"]
-        colors = images.to_srgb(rgba[:, :3])
+        colors = to_srgb(rgba[:, :3])
     position, rotation, scale = (arrays[f"{index}/{name}"] for name in ("position", "rotation", "scale"))
     return Gaussians(position, normalized(rotation), scale, rgba[:, 3], colors)
 

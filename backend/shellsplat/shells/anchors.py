@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shellsplat.arrays import Array, Table
-from shellsplat.shells.mesh import interpolate
+from shellsplat.body.mesh import interpolate
 
 
 @dataclass(frozen=True, eq=False)

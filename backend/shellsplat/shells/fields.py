@@ -3,8 +3,8 @@
 import numpy as np
 
 from shellsplat.arrays import Array
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.kernels import kernel
-from shellsplat.shells.scaffold import Scaffold
 
 
 def distance_from(sources: Array, scaffold: Scaffold, limit: float) -> Array:

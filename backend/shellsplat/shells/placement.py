@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from shellsplat.arrays import Array
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.gaussians import Gaussians
 from shellsplat.kernels import in_parallel, inline, kernel
 from shellsplat.shells.anchors import Anchored
-from shellsplat.shells.scaffold import Scaffold
 from shellsplat.vectors import (
     ONE,
     TINY,

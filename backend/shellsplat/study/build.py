@@ -5,16 +5,16 @@ import json
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
+from shellsplat import janitor
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.crowd.merging import simplify
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike
 from shellsplat.formats.credits import write_credits
-from shellsplat.formats.files import PathLike
 from shellsplat.formats.video import write_video
 from shellsplat.study.stimuli import CRF, FPS, LODS, MOTIONS, PIXELS, Condition, camera_for, cycle, paired
 
@@ -32,7 +32,7 @@ def build_study(folder: PathLike, avatar: Avatar, seconds: float = 5) -> Iterato
             f"a study needs an avatar of over {max(LODS):,} Gaussians, and clips of 0.1 to 60 seconds"
         )
     target.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=target) as scratch:
+    with janitor.scratch(target) as scratch:
         site = Path(shutil.copytree(Path(__file__).with_name("page"), Path(scratch, "site")))
         key, frames, merged = [], round(seconds * FPS), {lod: simplify(avatar, lod) for lod in LODS}
         for motion, pixels in product(MOTIONS, PIXELS):

@@ -9,11 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike, reading
+from shellsplat.files import PathLike, check_size, reading
 from shellsplat.study import FACTORS
 
 _NEEDED = ("participant", *FACTORS, "reference_side", "choice")
-_MOST_BYTES = 1 << 26
 
 
 def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd.DataFrame:
@@ -36,8 +35,7 @@ def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd
 
 def _table(path: Path) -> pd.DataFrame:
     """All cells as text, from the header on. The index is the line number."""
-    if path.stat().st_size > _MOST_BYTES:
-        raise ValueError("it is larger than 64 MiB")
+    check_size(path.stat().st_size, 64)
     lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", "backslashreplace")).splitlines() or [""]
     first = next((at for at, line in enumerate(lines) if re.search(r"(?i)[,;\t][\s\"]*(choice|lod)\b", line)), 0)
     reader = csv.reader(lines[first:], delimiter=max(",;\t", key=lines[first].count), skipinitialspace=True)

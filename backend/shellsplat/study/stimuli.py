@@ -9,9 +9,9 @@ import numpy as np
 
 from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.formats.images import flattened
 from shellsplat.motion.builtin import built_in
 from shellsplat.render.camera import Camera
+from shellsplat.render.colors import flattened
 from shellsplat.render.pictures import render_frames
 from shellsplat.study import HEIGHT
 

@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from shellsplat.arrays import check_indices
 from shellsplat.body.body import Body
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike, reading, writing
+from shellsplat.formats.archives import open_archive, write_archive
 from shellsplat.formats.body_file import read_body, write_body
-from shellsplat.formats.files import PathLike, reading, writing
 from shellsplat.formats.makehuman import read_texture
-from shellsplat.generator.catalog import Item
+from shellsplat.formats.model_description import read_items
+from shellsplat.formats.validation import check_table
 from shellsplat.shells.anchors import Anchored
 from shellsplat.training import anny_body, tailoring
 from shellsplat.training.baker import Baker
@@ -29,17 +32,21 @@ class Bake:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         with reading(self.folder / "bake.json", "a bake"):
-            index = json.loads((self.folder / "bake.json").read_text("utf-8"))
-            self.items = {entry["item"]["name"]: Item(**entry["item"]) for entry in index}
-            self._files = {entry["item"]["name"]: entry["file"] for entry in index}
+            index = json.loads((self.folder / "bake.json").read_bytes())
+            self.items = read_items(entry["item"] for entry in index)
+            self._files = {entry["item"]["name"]: str(entry["file"]) for entry in index}
         self.body, self.anchors = read_body(self.folder / "body.safetensors")
 
     def gaussians(self, name: str) -> Anchored:
         if name not in self._files:
             raise ShellsplatError(f"the bake in {self.folder} has no {name}")
         path = self.folder / "items" / self._files[name]
-        with reading(path, "a baked item"), np.load(path) as file:
-            return Anchored(**file)
+        with open_archive(path, "a baked item") as arrays:
+            gaussians = Anchored(**arrays)
+            check_table(gaussians, len(gaussians))
+            check_indices("triangles", gaussians.triangles, len(self.body.template.scaffold.faces))
+            check_indices("anchors", gaussians.anchors, len(self.anchors.heights) * len(self.anchors.triangles))
+            return gaussians
 
     def generate(self, mix: Mapping[str, float]) -> Anchored:
         """What a perfect generator would make of `mix`."""
@@ -68,8 +75,7 @@ def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> 
         path = folder / "items" / f"{source.item.name}.{_stamp(source, body_file)}.npz"
         if not path.exists():
             baked = bake_asset(source.path, source.item.slot, baker, loaded, "half" in source.item.tags)
-            with writing(path) as partial:
-                np.savez(partial, allow_pickle=False, **baked.columns())
+            write_archive(path, baked.columns())
         index.append({"item": asdict(source.item), "file": path.name})
     with writing(folder / "bake.json") as partial:
         partial.write_text(json.dumps(index, indent=1), "utf-8")

@@ -14,11 +14,11 @@ from shellsplat import rotations
 from shellsplat.arrays import Array, dot, normalized
 from shellsplat.avatar.slots import CLOTHES, HAIRS
 from shellsplat.body.body import Body
+from shellsplat.body.scaffold import Part
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.makehuman import Mesh
 from shellsplat.shells.anchors import Anchored, Anchors
 from shellsplat.shells.placement import frames
-from shellsplat.shells.scaffold import Part
 from shellsplat.training import footprints
 from shellsplat.training.clusters import Clusters, assign_shells, cluster
 from shellsplat.training.columns import CELL_AREA, metric, outer_faces

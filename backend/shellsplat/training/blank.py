@@ -25,7 +25,7 @@ def blank_model(
         "quats": torch.eye(4)[0].repeat(config.shells),
     }
     for name, head in model.network.heads.items():
-        head.get_parameter("layer2.weight").mul_(0.3 if name == "colors" else 0.05)
+        head.get_parameter("layer2.weight").mul_(0.1 if name == "colors" else 0.05)
         head.get_parameter("layer2.bias").add_(starts.get(name, 0))
     return model
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from shellsplat.arrays import Array, smoothstep
+from shellsplat.body import mesh
 from shellsplat.body.body import Figure
 from shellsplat.body.joints import HANDS
-from shellsplat.shells import mesh
+from shellsplat.body.scaffold import Part
 from shellsplat.shells.anchors import Anchors
-from shellsplat.shells.scaffold import Part
 from shellsplat.training.occlusion import openness
 from shellsplat.training.sampling import curve_order, scatter
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike, writing
+from shellsplat.files import PathLike, writing
 from shellsplat.formats.images import write_image
 from shellsplat.formats.labels import OURS, Label, Labels
 from shellsplat.motion.builtin import built_in
@@ -28,7 +29,7 @@ def write_dataset(folder: PathLike, people: Iterable[Avatar], views: int, size: 
     """Each picture has a pose and a camera of its own. Returns how many there are."""
     if Path(folder, OURS).exists():
         raise ShellsplatError(f"{folder} already holds a dataset; choose another folder")
-    body, entries, credits = open_body(), [], {}
+    body, entries, credits = open_body(), [], dict[str, Any]()
     for avatar in people:
         random, betas = np.random.default_rng(avatar.origin["seed"]), body.betas(avatar.figure)
         credits |= {credit["title"]: credit for credit in avatar.credits}
@@ -46,7 +47,7 @@ def write_dataset(folder: PathLike, people: Iterable[Avatar], views: int, size: 
 
 def _pose(random: np.random.Generator) -> Pose:
     name = random.choice(_STILLS + _MOTIONS)
-    pose = POSES[name] if name in _STILLS else built_in(name)[random.integers(len(built_in(name)))]
+    pose = POSES[name] if name in _STILLS else built_in(name)[int(random.integers(len(built_in(name))))]
     return replace(pose.mirrored() if random.integers(2) else pose, travel=np.zeros(3))
 
 

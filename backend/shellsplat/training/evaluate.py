@@ -10,14 +10,15 @@ from tqdm import tqdm
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike
+from shellsplat.files import PathLike
 from shellsplat.generator.model import Model
 from shellsplat.generator.whole import WholeModel
 from shellsplat.motion.builtin import built_in
 from shellsplat.motion.presets import POSES
 from shellsplat.render import cpu
+from shellsplat.render.colors import premultiplied
 from shellsplat.render.framing import frame_figure
-from shellsplat.render.measures import decibels, hole_share, premultiplied, squared_error
+from shellsplat.render.measures import decibels, hole_share, squared_error
 from shellsplat.render.pictures import render
 from shellsplat.training.bake import Bake
 from shellsplat.training.source_scene import SourceScene

@@ -1,5 +1,6 @@
 """Fits an avatar to labelled pictures of one person: first its latent, then its maps."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,14 +14,14 @@ from tqdm import tqdm
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike
 from shellsplat.formats.dataset import Dataset
-from shellsplat.formats.files import PathLike
 from shellsplat.generator.model import Model
-from shellsplat.generator.network import CHANNELS, ShellGenerator
+from shellsplat.generator.network import CHANNELS
 from shellsplat.generator.whole import WholeModel
-from shellsplat.render.camera import Camera
+from shellsplat.render.colors import premultiplied
 from shellsplat.render.devices import choose
-from shellsplat.render.measures import decibels, premultiplied, squared_error
+from shellsplat.render.measures import decibels, squared_error
 from shellsplat.render.pictures import render
 from shellsplat.training.adversarial.recipe import PRESETS
 from shellsplat.training.blank import blank_model
@@ -29,9 +30,8 @@ from shellsplat.training.staging import Stage
 
 _LATENT_SHARE = 0.25  # of the steps
 _VIEWS = 2  # in a step
-_TEXELS = 2.0  # along a map's side for each anchor along a shell's, at least
-_LEVELS = 3  # sizes at which maps are changed at once. The coarse ones carry changes into what no picture shows.
-_PACES = (1.0, 1.0, 1.0, 1.0, 0.4, 0.4, 0.4, 0.3, 0.3, 0.3, 0.3, 0.25, 0.25, 0.25)  # of the maps' channels
+_SIDES = (16, 64)  # of the changes to the maps. Coarse ones reach what no picture shows.
+_PACES = {"colors": 1.0, "opacities": 1.0, "scales": 0.3, "quats": 0.3, "offsets": 0.25}
 
 
 class Fit(NamedTuple):
@@ -46,92 +46,83 @@ def fit(
     steps: int = 400,
     device: str = "auto",
 ) -> Fit:
-    """Without a model, it starts from a blank figure, so the pictures must show every side."""
+    """Without a model, it starts from a blank figure, so the pictures should show every side."""
     if isinstance(model, Model):
-        raise ShellsplatError(
-            f"the model {model.name!r} makes separate layers; fitting needs a whole-person one, or none"
-        )
+        raise ShellsplatError(f"the model {model.name!r} makes layers; fitting needs a whole-person model, or none")
     latent_steps, model = (round(_LATENT_SHARE * steps), model) if model else (0, _blank())
-    dataset, name = Dataset(data, size, model.body.kind), choose(device).name
-    betas = np.mean(
-        [np.pad(label.betas, (0, len(model.sliders)))[: len(model.sliders)] for label in dataset.labels], axis=0
-    )
-    shape = {
-        slider: float(np.clip(beta, low, high)) for (slider, (low, _, high)), beta in zip(model.sliders.items(), betas)
-    }
-    labels = [replace(label, betas=np.array(list(shape.values()))) for label in dataset.labels]
-    stage, random = Stage(model), np.random.default_rng(0)
-    network = ShellGenerator(model.network.config).requires_grad_(False)
-    network.load_state_dict(model.network.state_dict())
-    network.to(name)
-
-    def descend(
-        what: str, leaves: list[Tensor], rate: float, count: int, maps: Callable[[], tuple[Tensor, Tensor]]
-    ) -> None:
-        optimizer = torch.optim.Adam(
-            [leaf.requires_grad_() for leaf in leaves], betas=(0.9, 0.99), eps=1e-12, fused=True
-        )
-        for step in tqdm(range(count), f"Fitting the {what}", unit="step", delay=1):
-            optimizer.param_groups[0]["lr"] = rate * (0.52 + 0.48 * math.cos(math.pi * step / count))
-            indices, (own, penalty) = random.permutation(len(labels))[:_VIEWS], maps()
-            attributes = model.attributes(model.anchors.read(own, model.anchoring))
-            drawn = stage.draw(attributes, [labels[index] for index in indices], dataset.size)
-            optimizer.zero_grad()
-            (functional.mse_loss(drawn, drawn.new_tensor(dataset.pictures(indices))) + penalty).backward()
-            optimizer.step()
-
-    usual = network.mapping.w_avg.expand(1, len(network.synthesis.convs) + 1, -1)
-    ws = usual.clone()
-    descend("latent", [ws], 0.08, latent_steps, lambda: (network(ws), 5e-4 * (ws - usual).square().mean()))
-
-    side = max(
-        network.config.resolution,
-        2 ** round(math.log2(_TEXELS * math.sqrt(len(model.anchors) / network.config.shells))),
-    )
-    start = network(ws.detach())[0].permute(0, 3, 1, 2)
-    start = _resized(functional.pad(start, (0, 0, 0, 0, 0, CHANNELS["offsets"].stop - start.shape[1])), side)
-    changes = [start.new_zeros(*start.shape[:2], side >> 2 * level, side >> 2 * level) for level in range(_LEVELS)]
-
-    def changed() -> tuple[Tensor, Tensor]:
-        total = changes[-1]
-        for finer in changes[-2::-1]:
-            total = finer + _resized(total, finer.shape[-1])
-        maps = start.addcmul(total, start.new_tensor(_PACES)[:, None, None])
-        return maps.permute(0, 2, 3, 1)[None], 2e-4 * changes[0].square().mean()
-
-    descend("maps", changes, 0.08, steps - latent_steps, changed)
-    with torch.no_grad():
-        values = model.anchors.read(changed()[0], model.anchoring).cpu()
+    fitter = _Fitter(model, Dataset(data, size, model.body.kind), choose(device).name)
+    values = fitter.maps(fitter.latent(latent_steps), steps - latent_steps)
     origin = {"model": model.name, "seed": 0, "truncation": 0.0, "edits": ["fit"]}
-    avatar = replace(model, credits=(*model.credits, *dataset.credits)).avatar(values, shape, origin)
-    return Fit(avatar, _agreement(avatar, model, dataset))
+    credited = replace(model, credits=(*model.credits, *fitter.dataset.credits))
+    avatar = credited.avatar(values, dict(zip(model.sliders, fitter.betas.tolist())), origin)
+    return Fit(avatar, fitter.agreement(avatar))
+
+
+class _Fitter:
+    def __init__(self, model: WholeModel, dataset: Dataset, device: str) -> None:
+        self.model, self.dataset, self.stage = model, dataset, Stage(model)
+        self.network, self.random = copy.deepcopy(model.network).to(device), np.random.default_rng(0)
+        lows, _, highs = np.array(list(model.sliders.values())).T
+        betas = [np.pad(label.betas, (0, len(lows)))[: len(lows)] for label in dataset.labels]
+        self.betas = np.mean(betas, axis=0).clip(lows, highs)
+        self.labels = [replace(label, betas=self.betas) for label in dataset.labels]
+
+    def latent(self, steps: int) -> Tensor:
+        """A w for each layer, held near the mean."""
+        usual = self.network.mapping.w_avg.expand(1, len(self.network.synthesis.convs) + 1, -1)
+        ws = usual.clone()
+        self._descend(
+            "latent", [ws], steps, lambda: (self._read(self.network(ws)), 2e-3 * (ws - usual).square().mean())
+        )
+        return ws.detach()
+
+    def maps(self, ws: Tensor, steps: int) -> Tensor:
+        """Values at the anchors. Maps change at two sizes and at each anchor, and gain offsets for loose clothes."""
+        paces = ws.new_tensor(
+            [[_PACES[head]] for head in _PACES for _ in range(CHANNELS[head].start, CHANNELS[head].stop)]
+        )
+        start = self._read(self.network(ws))
+        start = functional.pad(start, (0, 0, 0, len(paces) - start.shape[1]))
+        own = torch.zeros_like(start)
+        changes = [start.new_zeros(1, self.network.config.shells, side, side, len(paces)) for side in _SIDES]
+
+        def changed() -> tuple[Tensor, Tensor]:
+            return start.addcmul(sum(map(self._read, changes), own), paces), 1e-3 * own.square().mean()
+
+        self._descend("maps", [own, *changes], steps, changed)
+        return changed()[0].detach().cpu()
+
+    def agreement(self, avatar: Avatar) -> float:
+        """Of the finished avatar, which stands on the floor and is drawn as any other is."""
+        body, errors = self.model.body, []
+        shift = body.origin + avatar.skeleton.joints[0] - body.points(self.betas)[1][0]
+        for index, label in enumerate(self.labels):
+            drawn = premultiplied(render(avatar, label.pose, camera=label.camera(self.dataset.size).moved(shift)))
+            errors.append(squared_error(drawn, self.dataset.pictures(np.array([index]))[0].transpose(1, 2, 0)))
+        return decibels(errors)
+
+    def _read(self, maps: Tensor) -> Tensor:
+        return self.model.anchors.read(maps, self.model.anchoring)
+
+    def _descend(self, what: str, leaves: list[Tensor], steps: int, make: Callable[[], tuple[Tensor, Tensor]]) -> None:
+        """`make` gives the values at the anchors, and a penalty."""
+        optimizer = torch.optim.Adam(
+            [leaf.requires_grad_() for leaf in leaves], betas=(0.9, 0.99), eps=1e-9, fused=True
+        )
+        for step in tqdm(range(steps), f"Fitting the {what}", unit="step", delay=1):
+            optimizer.param_groups[0]["lr"] = 0.042 + 0.038 * math.cos(math.pi * step / steps)
+            indices, (values, penalty) = self.random.permutation(len(self.labels))[:_VIEWS], make()
+            labels = [self.labels[index] for index in indices]
+            drawn = self.stage.draw(self.model.attributes(values), labels, self.dataset.size)
+            optimizer.zero_grad()
+            (functional.mse_loss(drawn, drawn.new_tensor(self.dataset.pictures(indices))) + penalty).backward()
+            optimizer.step()
 
 
 def _blank() -> WholeModel:
-    body = open_body()
+    body, config = open_body(), replace(PRESETS["small"].config, shells=2)
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        model = blank_model(
-            body.bare, body.face_uvs, replace(PRESETS["small"].config, shells=2), 60_000, "triangles", 0.025
-        )
+        model = blank_model(body.bare, body.folded_uvs, config, 60_000, "triangles", 0.025)
     for head in model.network.heads.values():
         head.get_parameter("layer2.weight").zero_()
     return model
-
-
-def _resized(maps: Tensor, side: int) -> Tensor:
-    return functional.interpolate(maps, (side, side), mode="bilinear", align_corners=True)
-
-
-def _agreement(avatar: Avatar, model: WholeModel, dataset: Dataset) -> float:
-    """Of the finished avatar, drawn as any other is."""
-    errors, drop = (
-        [],
-        model.body.points(np.array([avatar.figure.shape[name] for name in model.sliders]))[1][0]
-        - avatar.skeleton.joints[0],
-    )
-    for index, label in enumerate(dataset.labels):
-        camera: Camera = label.camera(dataset.size).moved(model.body.origin - drop)
-        drawn = premultiplied(render(avatar, label.pose, camera=camera))
-        errors.append(squared_error(drawn, dataset.pictures(np.array([index]))[0].transpose(1, 2, 0)))
-    return decibels(errors)

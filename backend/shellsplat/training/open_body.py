@@ -9,12 +9,12 @@ from shellsplat.arrays import Array
 from shellsplat.body.bare import BareBody, origin_under
 from shellsplat.body.body import Figure
 from shellsplat.body.rest import straighten
+from shellsplat.body.scaffold import Part, Scaffold
 from shellsplat.body.shape import ANCESTRIES, BETAS, BUILD, SLIDERS, complete
 from shellsplat.body.skinning import skin
 from shellsplat.formats.body_file import read_body
 from shellsplat.gaussians import Gaussians
 from shellsplat.loading import DEFAULT_MODEL
-from shellsplat.shells.scaffold import Part, Scaffold
 
 _SAMPLES = 48
 
@@ -23,6 +23,24 @@ _SAMPLES = 48
 class OpenBody:
     bare: BareBody
     face_uvs: Array  # [F, 3, 2]
+
+    @property
+    def folded_uvs(self) -> Array:
+        """Left and right share their texels, and rows ring the body. Little training then gives tidy clothes.
+
+        The head and trunk fill the left of the maps. On the right, the arm lies above all that is below the waist.
+        """
+        scaffold, joint = self.bare.template.scaffold, self.bare.template.skeleton.joint
+        x, y, z = np.moveaxis(scaffold.template[scaffold.faces], 2, 0)
+        x, (shoulder, hip, neck) = np.abs(x), (joint(name) for name in ("left_shoulder", "left_hip", "neck"))
+        waist = hip[2] + 0.07
+        on_leg = z.mean(axis=1, keepdims=True) < waist
+        on_arm = (x.mean(axis=1, keepdims=True) > shoulder[0] + 0.03) & (z.mean(axis=1, keepdims=True) > hip[2] + 0.3)
+        aside = np.select([on_arm, on_leg], [z - shoulder[2], x - np.interp(z, (waist - 0.2, waist), (hip[0], 0))], x)
+        around = np.arctan2(np.abs(aside), shoulder[1] - y) / np.pi
+        along = [np.interp(x, (shoulder[0], x.max()), (1, 0.6)), np.interp(z, (0, waist), (0, 0.56))]
+        v = np.select([on_arm, on_leg], along, np.interp(z, (waist, neck[2], z.max()), (0, 0.56, 1)))
+        return np.stack([np.where(on_arm | on_leg, 1 - 0.4 * around, 0.56 * around), v], axis=-1).astype(np.float32)
 
     def betas(self, figure: Figure) -> Array:
         """Those that come nearest to a figure of the default model."""

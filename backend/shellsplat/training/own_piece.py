@@ -5,7 +5,7 @@ from pathlib import Path
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import check_slot
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike
+from shellsplat.files import PathLike
 from shellsplat.generator.model import Model
 from shellsplat.generator.whole import WholeModel
 from shellsplat.training.bake import bake_asset

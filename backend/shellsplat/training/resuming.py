@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import writing
+from shellsplat.files import writing
 
 
 @dataclass(frozen=True)

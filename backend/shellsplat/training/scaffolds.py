@@ -7,13 +7,13 @@ from scipy import sparse
 from scipy.spatial import ConvexHull, KDTree
 
 from shellsplat.arrays import Array, smoothstep
+from shellsplat.body import mesh
 from shellsplat.body.body import Body, Figure
 from shellsplat.body.joints import SMPL_H, mirrored
+from shellsplat.body.scaffold import Part, Scaffold
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
-from shellsplat.shells import mesh
-from shellsplat.shells.scaffold import Part, Scaffold
 from shellsplat.training.anny_body import BaseMesh
 
 SKIRT_TOP = 0.05  # metres above the pelvis, where the trunk is convex and the legs have no pull yet

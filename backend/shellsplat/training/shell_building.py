@@ -7,11 +7,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from shellsplat.arrays import Array, normalized
+from shellsplat.body import mesh
 from shellsplat.body.bare import BareBody
+from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.skinning import Influences
 from shellsplat.generator.anchoring import WholeAnchors
-from shellsplat.shells import mesh
-from shellsplat.shells.scaffold import Scaffold
 
 _DEPTH = 0.25  # of the innermost shell, as a share of the outermost one's height
 

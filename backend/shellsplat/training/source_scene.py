@@ -5,7 +5,6 @@ two have the same body shape and layering.
 """
 
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from shellsplat.avatar.layering import Layering
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.makehuman import read_texture
 from shellsplat.gaussians import Gaussians
+from shellsplat.janitor import scratch
 from shellsplat.render.camera import Camera
 from shellsplat.shells.placement import place
 from shellsplat.training import tailoring
@@ -63,7 +63,7 @@ class SourceScene:
     def render_meshes(self, renderer: Sequence[str], cameras: list[Camera]) -> Array:
         """Premultiplied pictures, [views, side, side, 4], from a command like benchmarks/render_meshes.py."""
         lens = {"views": [camera.view for camera in cameras], "focal": cameras[0].focal[0], "side": cameras[0].size[0]}
-        with tempfile.TemporaryDirectory() as folder:
+        with scratch() as folder:
             np.savez(Path(folder, "scene.npz"), allow_pickle=False, **self._arrays, **lens)  # type: ignore[arg-type]
             done = subprocess.run([*renderer, folder], capture_output=True, text=True, check=False)
             if done.returncode:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shellsplat.arrays import Array, Table, dot, normalized
+from shellsplat.body import mesh as geometry
 from shellsplat.formats.makehuman import Mesh
-from shellsplat.shells import mesh as geometry
 from shellsplat.training.sampling import scatter
 
 _MOST_SAMPLES = 2_500_000

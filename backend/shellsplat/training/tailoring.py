@@ -9,13 +9,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from shellsplat.arrays import Array, smoothstep
+from shellsplat.body import mesh as geometry
 from shellsplat.body.body import Body, Figure
 from shellsplat.body.rest import SOLE
+from shellsplat.body.scaffold import Part
 from shellsplat.errors import ShellsplatError
 from shellsplat.formats.makehuman import Mesh, read_asset
-from shellsplat.shells import mesh as geometry
 from shellsplat.shells.anchors import Anchored
-from shellsplat.shells.scaffold import Part
 
 _UNDERWEAR = np.array([0.17, 0.17, 0.19], np.float32)
 

@@ -15,14 +15,15 @@ from torch import Tensor
 from tqdm import tqdm
 
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import PathLike
+from shellsplat.files import PathLike
+from shellsplat.formats.images import write_image
 from shellsplat.formats.model_file import write_model
-from shellsplat.formats.packing import pack
 from shellsplat.generator.details import SPANS, LayerGenerator, steps
 from shellsplat.generator.layers import Layers
 from shellsplat.generator.model import Model
 from shellsplat.generator.network import CHANNELS, Config
-from shellsplat.render.sheets import write_sheet
+from shellsplat.packing import pack
+from shellsplat.render.sheets import contact_sheet
 from shellsplat.training.bake import Bake
 from shellsplat.training.lessons import Lesson, lessons_of
 from shellsplat.training.resuming import Checkpoint
@@ -47,7 +48,8 @@ def train(bake: PathLike, output: PathLike, epochs: int = 24) -> Model:
         checkpoint.save(trainer.state() | {"done": epoch + 1})
         if (epoch + 1) % _SHEET_EVERY == 0 or epoch + 1 == epochs:
             draft = Model(trainer.bake.body, trainer.layers(), folder.name)
-            write_sheet(checkpoint.path.with_name(f"epoch-{epoch + 1:03}.jpg"), map(draft.generate, range(8)))
+            sheet = contact_sheet(map(draft.generate, range(8)))
+            write_image(checkpoint.path.with_name(f"epoch-{epoch + 1:03}.jpg"), sheet)
     write_model(folder, trainer.layers(), trainer.bake.folder / "body.safetensors")
     checkpoint.path.unlink()
     return Model(trainer.bake.body, trainer.layers(), folder.resolve().name)

@@ -12,7 +12,8 @@ from typing import Any
 
 from shellsplat.avatar.slots import REQUIRED, SLOTS
 from shellsplat.errors import ShellsplatError
-from shellsplat.formats.files import reading
+from shellsplat.files import reading
+from shellsplat.formats.makehuman import read_text
 from shellsplat.generator.catalog import Item
 
 _NOTES = Path(__file__).parents[1] / "data" / "wardrobe.csv"
@@ -36,7 +37,7 @@ def _table(path: Path, delimiter: str) -> list[dict[str, str]]:
 def header_credit(path: Path) -> dict[str, Any]:
     """The credit that an asset states about itself."""
     with reading(path, "a MakeHuman asset"):
-        stated = dict(re.findall(r"^#? *(author|license):? +(.+?)\s*$", path.read_text("utf-8-sig", "replace"), re.M))
+        stated = dict(re.findall(r"^#?[ \t]*+(author|license):?[ \t]++(.*\S)", read_text(path), re.M))
     return {"title": path.stem, "author": stated.get("author", ""), "licence": stated.get("license", ""), "source": ""}
 
 

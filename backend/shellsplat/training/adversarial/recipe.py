@@ -22,6 +22,7 @@ class Recipe:
     gaussians: int = 100_000
     anchoring: str = "triangles"
     reach: float = 0.08  # metres from the skin to the outermost shell
+    folded: bool = False  # whether the default body's two sides share their texels
 
     discriminators: tuple[str, ...] = DISCRIMINATORS
     critic_widths: tuple[int, int] = (32768, 512)  # channels times a layer's side, and the most channels
@@ -67,9 +68,9 @@ PRESETS = {
     "paper": Recipe(),
     "small": Recipe(
         Config(resolution=64, z_size=64, w_size=64, label_size=0, channel_base=1536, channel_max=64, features=16),
-        shells=4, gaussians=20_000, reach=0.04,
+        shells=4, gaussians=20_000, reach=0.04, folded=True,
         critic_widths=(1024, 64), crop_widths=(256, 32), label_depth=2, crops=(32, 16),
-        size=(64, 128), images=80_000, grow_from=16_000, grow_over=4_000, batch=8,
+        size=(64, 128), images=60_000, grow_from=16_000, grow_over=4_000, batch=8,
         rate=0.004, r1=1.0, half_life=2_000, sheet_every=4_000,
     ),
 }  # fmt: skip

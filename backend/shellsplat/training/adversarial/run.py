@@ -10,20 +10,20 @@ import torch
 from tqdm import tqdm
 
 from shellsplat.errors import ShellsplatError, needing
+from shellsplat.files import PathLike
 from shellsplat.formats.dataset import Dataset
-from shellsplat.formats.files import PathLike
 from shellsplat.formats.images import write_image
 from shellsplat.formats.smpl_file import load_smpl
 from shellsplat.generator.whole import WholeModel
 from shellsplat.loading import load_model
-from shellsplat.render.measures import straight
+from shellsplat.render.colors import straight
 from shellsplat.render.sheets import grid
 from shellsplat.training.adversarial.peers import joined
 from shellsplat.training.adversarial.recipe import PRESETS, Recipe
 from shellsplat.training.adversarial.students import LayeredStudent, Student, WholeStudent
 from shellsplat.training.adversarial.trainer import Trainer
 from shellsplat.training.blank import blank_model
-from shellsplat.training.open_body import open_body
+from shellsplat.training.open_body import OpenBody, open_body
 from shellsplat.training.resuming import Checkpoint
 
 _SAVE_EVERY = 60  # seconds
@@ -92,16 +92,17 @@ def _student(
     if uv_mesh and not body:
         raise ShellsplatError("a UV mesh needs the body file that it belongs to")
     source = load_smpl(body, uv_mesh) if body else open_body()
+    uvs = source.folded_uvs if isinstance(source, OpenBody) and recipe.folded else source.face_uvs
     settings = recipe.config, recipe.gaussians, recipe.anchoring, recipe.reach
-    return WholeStudent(blank_model(source.bare, source.face_uvs, *settings), device)
+    return WholeStudent(blank_model(source.bare, uvs, *settings), device)
 
 
 @torch.no_grad()
 def _sheet(trainer: Trainer) -> np.ndarray:
     """The first seeds without truncation, each row over the real pictures whose labels it has."""
     dataset, cells = trainer.dataset, []
-    for seeds in np.arange(_SAMPLES).reshape(2, -1):
-        indices = seeds * len(dataset) // _SAMPLES
+    for seeds in np.arange(_SAMPLES).reshape(2, -1).tolist():
+        indices = np.array(seeds) * len(dataset) // _SAMPLES
         fakes = trainer.student.draw(
             trainer.average, [dataset.labels[index] for index in indices], dataset.size, seeds
         )[0]

@@ -97,7 +97,7 @@ class Trainer:
     def _shown(self, pictures: Tensor, marks: Landmarks) -> Shown:
         conditions, boxes = (pictures.new_tensor(own) for own in marks)
         shown: Shown = {"body": (pictures, conditions)}
-        for name, parts, side in zip(("face", "limbs"), (["face"], self.limbs), self.recipe.crops):
+        for (name, parts), side in zip({"face": ["face"], "limbs": self.limbs}.items(), self.recipe.crops):
             if name in self.critics:
                 shown[name] = crops(pictures, boxes[:, [crop for part in parts for crop in PARTS[part]]], side), None
         return {name: (self._over_white(own), labels) for name, (own, labels) in shown.items()}
@@ -135,10 +135,10 @@ class Trainer:
         half_life = min(self.recipe.half_life, 0.05 * self.images)
         for own, latest in zip(self.average.parameters(), self.student.network.parameters()):
             own.lerp_(latest, 1 - 0.5 ** (self.recipe.batch / half_life))
-        for (name, own), latest in zip(self.average.named_buffers(), self.student.network.buffers()):
+        for name, mean in self.student.network.named_buffers():
             if name.endswith("w_avg"):
-                self.peers.average([latest])
-                own.copy_(latest)
+                self.peers.average([mean])
+                self.average.get_buffer(name).copy_(mean)
 
 
 def _loss(scores: Tensor) -> Tensor:

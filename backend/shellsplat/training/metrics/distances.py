@@ -1,5 +1,7 @@
 """FID and KID, by torchmetrics."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -45,7 +47,7 @@ def distances(real: Tensor, fake: Tensor) -> dict[str, float]:
     with needing("metrics"):
         from torchmetrics.image.fid import FrechetInceptionDistance
         from torchmetrics.image.kid import KernelInceptionDistance
-    given = nn.Identity()
+    given: Any = nn.Identity()
     given.num_features = real.shape[1]
     fid = FrechetInceptionDistance(given)
     kid = KernelInceptionDistance(given, subset_size=min(_SUBSET, len(real), len(fake)))

@@ -6,11 +6,13 @@ from pkgutil import resolve_name
 import numpy as np
 
 from shellsplat.arrays import Array
+from shellsplat.body.bare import BareBody
 from shellsplat.errors import ShellsplatError
+from shellsplat.render.camera import Camera
 
 Detector = Callable[[Array], Array]  # from 8-bit RGB [H, W, 3] to rows of x, y and confidence
 _CONFIDENT = 0.8
-HEAD = 0.22  # metres. A keypoint is correct within half of this, as the picture shows it.
+_HEAD = 0.22  # metres. A keypoint is correct within half of this, as the picture shows it.
 
 
 def named_detector(name: str) -> Detector:
@@ -18,6 +20,11 @@ def named_detector(name: str) -> Detector:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ShellsplatError(f"cannot load the detector {name}: {error}") from error
+
+
+def head_size(body: BareBody, camera: Camera) -> float:
+    """In pixels, at the distance of the pelvis."""
+    return _HEAD * camera.focal[1] / camera.project(body.template.skeleton.joints[:1] - body.origin)[0, 2]
 
 
 def matches(detector: Detector, real: Array, fake: Array, head: float) -> Array:

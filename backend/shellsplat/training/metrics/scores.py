@@ -1,22 +1,24 @@
 """`shellsplat evaluate --dataset`: generates people for a dataset's labels, and compares the two sets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
+from shellsplat.arrays import Array
 from shellsplat.body.bare import BareBody
 from shellsplat.errors import ShellsplatError
+from shellsplat.files import PathLike
 from shellsplat.formats.dataset import Dataset
-from shellsplat.formats.files import PathLike
 from shellsplat.formats.labels import Label
 from shellsplat.generator.model import Model
 from shellsplat.generator.whole import WholeModel
+from shellsplat.render.colors import premultiplied
 from shellsplat.render.devices import choose
-from shellsplat.render.measures import premultiplied
 from shellsplat.training.metrics import keypoints
 from shellsplat.training.metrics.distances import distances, feature_network
 from shellsplat.training.open_body import open_body
@@ -24,7 +26,7 @@ from shellsplat.training.staging import Stage, as_labelled
 
 _BATCH = 16
 _FIRST_SEED = 1_000_000  # past those that datasets are rendered from
-Painter = Callable[[int, Label, tuple[int, int]], Tensor]
+Painter = Callable[[int, Label, tuple[int, int]], Array]
 
 
 @torch.no_grad()
@@ -38,59 +40,63 @@ def score(
     device: str = "auto",
 ) -> dict[str, Any]:
     """Generated pictures take the dataset's labels in turn, in a shuffled order."""
-    detect, network = detector and keypoints.named_detector(detector), feature_network(features).to(choose(device).name)
-    body, paint = _painter(model, device)
-    dataset = Dataset(data, size, body.kind)
-    samples, order = samples or len(dataset), np.random.default_rng(0).permutation(len(dataset))
-    if min(samples, len(dataset)) < 2:
+    device, detect = choose(device).name, keypoints.named_detector(detector) if detector else None
+    network, (body, paint) = feature_network(features).to(device), _painter(model, device)
+    dataset, matches = Dataset(data, size, body.kind), list[bool]()
+    order = np.resize(np.random.default_rng(0).permutation(len(dataset)), samples or len(dataset))
+    if min(len(order), len(dataset)) < 2:
         raise ShellsplatError("comparing needs at least two real and two generated pictures")
-    found: dict[str, list[Any]] = {"real": [], "fake": [], "matches": []}
-    total = max(samples, len(dataset))
-    for first in tqdm(range(0, total, _BATCH), "Comparing", unit="batch", delay=1):
-        indices = order[np.arange(first, min(first + _BATCH, total)) % len(order)]
-        labels = [dataset.labels[index] for index in indices[: max(samples - first, 0)]]
-        pictures = {
-            "real": _over_white(torch.from_numpy(dataset.pictures(indices))),
-            "fake": _over_white(
-                [paint(_FIRST_SEED + first + k, label, dataset.size) for k, label in enumerate(labels)]
-            ),
-        }
-        for kind, count in (("real", len(dataset)), ("fake", samples)):
-            if first < count:
-                found[kind].append(network(torch.stack(pictures[kind][: count - first]).to(choose(device).name)).cpu())
-        for label, *pair in zip(labels if detect else (), *pictures.values()):
-            camera = label.camera(dataset.size)
-            head = (
-                keypoints.HEAD * camera.focal[1] / camera.project(body.template.skeleton.joints[:1] - body.origin)[0, 2]
-            )
-            found["matches"] += list(keypoints.matches(detect, *(own.permute(1, 2, 0).numpy() for own in pair), head))
-    if detect and not found["matches"]:
+
+    def real(index: int) -> Array:
+        return _over_white(dataset.pictures(np.array([index]))[0])
+
+    def fakes() -> Iterator[Array]:
+        for seed, index in enumerate(tqdm(order, "Generating", unit="picture", delay=1), _FIRST_SEED):
+            label = dataset.labels[index]
+            yield (fake := _over_white(paint(seed, label, dataset.size)))
+            if detect:
+                head = keypoints.head_size(body, label.camera(dataset.size))
+                matches.extend(keypoints.matches(detect, real(index), fake, head))
+
+    found = [_features(network, pictures, device) for pictures in (map(real, range(len(dataset))), fakes())]
+    if detect and not matches:
         raise ShellsplatError(f"{detector} was sure of no keypoint in both a real and a generated picture")
-    figures = {"features": features, "size": "{}x{}".format(*dataset.size), "real": len(dataset), "generated": samples}
-    pck = (
-        {"pck": round(100 * float(np.mean(found["matches"])), 2), "keypoints": len(found["matches"])} if detect else {}
-    )
-    return figures | distances(torch.cat(found["real"]), torch.cat(found["fake"])) | pck
+    method = {
+        "features": features,
+        "size": "{}x{}".format(*dataset.size),
+        "real": len(dataset),
+        "generated": len(order),
+    }
+    pck = {"pck": round(100 * float(np.mean(matches)), 2), "keypoints": len(matches)} if detect else {}
+    return method | distances(*found) | pck
+
+
+def _features(network: nn.Module, pictures: Iterable[Array], device: str) -> Tensor:
+    stream, found = iter(pictures), []
+    while batch := list(islice(stream, _BATCH)):
+        found.append(network(torch.from_numpy(np.stack(batch)).permute(0, 3, 1, 2).to(device)).cpu())
+    return torch.cat(found)
 
 
 def _painter(model: Model | WholeModel, device: str) -> tuple[BareBody, Painter]:
     """Draws a seed as it was trained: premultiplied, [4, H, W]."""
     if isinstance(model, WholeModel):
-        stage, name = Stage(model), choose(device).name
+        stage = Stage(model)
 
-        def whole(seed: int, label: Label, size: tuple[int, int]) -> Tensor:
-            values = model.values(model.styles(seed, 1.0)).to(name)
-            return stage.draw(model.attributes(values), [label], size)[0].cpu()
+        def whole(seed: int, label: Label, size: tuple[int, int]) -> Array:
+            values = model.values(model.styles(seed, 1.0)).to(device)
+            return stage.draw(model.attributes(values), [label], size)[0].cpu().numpy()
 
         return model.body, whole
     body = open_body().bare
 
-    def layered(seed: int, label: Label, size: tuple[int, int]) -> Tensor:
+    def layered(seed: int, label: Label, size: tuple[int, int]) -> Array:
         frame = choose(device).rasterize(as_labelled(model.generate(seed), body, label), label.camera(size))
-        return torch.from_numpy(premultiplied(frame.rgba)).permute(2, 0, 1)
+        return premultiplied(frame.rgba).transpose(2, 0, 1)
 
     return body, layered
 
 
-def _over_white(pictures: Tensor | Sequence[Tensor]) -> list[Tensor]:
-    return [((own[:3] - own[3:] + 1) * 255).round().clamp(0, 255).byte() for own in pictures]
+def _over_white(picture: Array) -> Array:
+    """8-bit RGB, [H, W, 3]."""
+    return ((picture[:3] - picture[3:] + 1) * 255).round().clip(0, 255).astype(np.uint8).transpose(1, 2, 0)

@@ -4,21 +4,23 @@ import csv
 import os
 import re
 import struct
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from zipfile import BadZipFile
 
+import numpy as np
 from safetensors import SafetensorError
 from zstandard import ZstdError
 
 from shellsplat.errors import ShellsplatError
+from shellsplat.janitor import temporary
 
 PathLike = str | os.PathLike[str]
 _MALFORMED = (
-    ValueError, TypeError, IndexError, AttributeError, OverflowError, EOFError, RecursionError, NotImplementedError,
+    ValueError, TypeError, IndexError, AttributeError, ArithmeticError, EOFError, RuntimeError, SyntaxError, TokenError,
     BadZipFile, SafetensorError, struct.error, ZstdError, csv.Error, zlib.error,
 )  # fmt: skip
 
@@ -27,13 +29,16 @@ _MALFORMED = (
 def reading(path: PathLike, kind: str) -> Iterator[None]:
     """Turns what goes wrong while parsing `path` into an error that names the file."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # what overflows is refused by the checks that follow
+            yield
     except ShellsplatError:
         raise
     except KeyError as error:
         raise ShellsplatError(f"cannot read {path} as {kind}: it has no {error.args[0]}") from error
     except OSError as error:
         raise ShellsplatError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise ShellsplatError(f"cannot read {path} as {kind}: it asks for more memory than there is") from error
     except _MALFORMED as error:
         raise ShellsplatError(f"cannot read {path} as {kind}: {error}") from error
 
@@ -42,16 +47,18 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
 def writing(path: PathLike) -> Iterator[Path]:
     """Yields a name to write to, which replaces `path` only once the block has finished."""
     target = Path(path).resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with temporary(target.parent, f".partial{target.suffix}") as partial:
             yield partial
             partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
     except OSError as error:
         raise ShellsplatError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def check_size(size: int, mebibytes: int) -> None:
+    if size > mebibytes << 20:
+        raise ValueError(f"it is larger than {mebibytes} MiB")
 
 
 def is_sequence(path: PathLike) -> bool:

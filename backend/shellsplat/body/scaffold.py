@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from shellsplat.arrays import Array
+from shellsplat.body import mesh
 from shellsplat.body.skinning import Influences
 from shellsplat.kernels import in_parallel, kernel
-from shellsplat.shells import mesh
 
 _NEGLIGIBLE = np.float32(0.015)  # taken off every weight, which leaves most Gaussians one or two joints to skin by
 

@@ -1,0 +1,105 @@
+"""A small process that clears up after one that was killed, which could not do so itself.
+
+Each line of its input is a JSON list of all that would be left behind at that moment: paths, and the numbers of child
+processes. When the input closes, it removes what the last line lists. It imports only the standard library, so
+build_addon.py gives the add-on this same file.
+"""
+
+import atexit
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+_watched: list[str | int] = []
+_lock = threading.Lock()
+
+
+@contextmanager
+def temporary(parent: Path, suffix: str = "") -> Iterator[Path]:
+    """An unused, hidden name. Whatever has it is removed when the block ends, or when this process does."""
+    path = parent.absolute() / f".shellsplat-{uuid.uuid4().hex[:12]}{suffix}"
+    with watched(str(path)):
+        try:
+            yield path
+        finally:
+            _remove(path)
+
+
+@contextmanager
+def scratch(parent: str | Path = "") -> Iterator[Path]:
+    """A temporary folder, by default among the system's."""
+    with temporary(Path(parent or tempfile.gettempdir())) as folder:
+        folder.mkdir(0o700)
+        yield folder
+
+
+@contextmanager
+def watched(leftover: str | int) -> Iterator[None]:
+    """A path to remove, or a process to end, only if this process dies inside the block."""
+    _watched.append(leftover)
+    _report()
+    try:
+        yield
+    finally:
+        _watched.remove(leftover)
+        _report()
+
+
+def _report() -> None:
+    with _lock, suppress(OSError):  # the work itself can go on without a janitor
+        _janitor(os.getpid()).stdin.write(json.dumps(_watched).encode() + b"\n")  # type: ignore[union-attr]
+
+
+@cache
+def _janitor(_process: int) -> subprocess.Popen[bytes]:
+    """In a session of its own, so that it survives a kill of the whole process group."""
+    janitor = subprocess.Popen(
+        [sys.executable, "-I", "-S", __file__],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    atexit.register(_dismiss, janitor)
+    return janitor
+
+
+def _dismiss(janitor: subprocess.Popen[bytes]) -> None:
+    """Without waiting for it, as a fork of this process may still hold its input open."""
+    janitor.stdin.close()  # type: ignore[union-attr]
+    janitor.returncode = 0
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
+def _sweep() -> None:
+    leftovers = []
+    for line in sys.stdin:
+        if line.endswith("\n"):
+            leftovers = json.loads(line)
+    for leftover in reversed(leftovers):
+        if isinstance(leftover, str):
+            _remove(Path(leftover))
+        else:
+            with suppress(OSError):
+                os.kill(leftover, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+if __name__ == "__main__":
+    _sweep()

@@ -1,0 +1,139 @@
+"""A small good file for every reader, and the command that reads it."""
+
+import json
+import pickle
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy.io import savemat
+
+import shellsplat
+import smpl_files
+from conftest import ROOT
+from shellsplat.formats.dataset import Dataset
+from shellsplat.formats.makehuman import read_asset
+from shellsplat.formats.model_file import write_whole_model
+from shellsplat.study.analysis import analyze
+from shellsplat.study.responses import read_responses
+from shellsplat.training.adversarial.recipe import PRESETS
+from shellsplat.training.blank import blank_model
+from shellsplat.training.open_body import open_body
+
+_JOINTS = {
+    "Hips 0 90 0": {
+        "Spine 0 20 0": {
+            "Neck 0 30 0": {"Head 0 8 0": {}},
+            **{
+                f"{side}Arm {x * 17} 24 0": {f"{side}ForeArm {x * 25} 0 0": {f"{side}Hand {x * 25} 0 0": {}}}
+                for side, x in (("Left", 1), ("Right", -1))
+            },
+        },
+        **{
+            f"{side}UpLeg {x * 10} -4 0": {f"{side}Leg 0 -40 0": {f"{side}Foot 0 -40 0": {}}}
+            for side, x in (("Left", 1), ("Right", -1))
+        },
+    }
+}
+
+
+def bvh(frames=3):
+    def lines(joints, word="JOINT"):
+        for joint, children in joints.items():
+            name, offset = joint.split(maxsplit=1)
+            yield f"{word} {name}\n{{\nOFFSET {offset}\nCHANNELS 3 Zrotation Xrotation Yrotation"
+            yield from lines(children) if children else ["End Site\n{\nOFFSET 0 1 5\n}"]
+            yield "}"
+
+    header = ["HIERARCHY", *lines(_JOINTS, "ROOT"), f"MOTION\nFrames: {frames}\nFrame Time: 0.0333333\n"]
+    return "\n".join(header) + ("1.5 " * 48 + "\n") * frames
+
+
+def write_samples(folder, pictures):
+    shutil.copytree(ROOT / "tests/data/version1/model", folder / "layered")
+    shutil.copy(ROOT / "tests/data/simulated_responses.csv", folder / "responses.csv")
+    shutil.copytree(pictures, folder / "ours")
+    body = open_body()
+    torch.manual_seed(0)
+    config = replace(PRESETS["small"].config, shells=1, resolution=8, channel_max=8)
+    whole = blank_model(body.bare, body.face_uvs, config, 300, "triangles", 0.04)
+    write_whole_model(folder / "whole", whole)
+    whole.generate(0).save(folder / "avatar.npz")
+    (folder / "motion.bvh").write_text(bvh())
+    np.savez(folder / "motion.npz", poses=np.full((3, 156), 0.1), trans=np.zeros((3, 3)), mocap_framerate=30.0)
+    (folder / "thresholds.json").write_text('{"format_version": 1, "pixels": {"3000": 105, "12000": 240}}')
+    (folder / "selection.txt").write_text("1.0e+00\n2.0e+02\n")
+
+    small = {key: value[:40] for key, value in smpl_files.arrays(24).items() if key not in ("vt", "ft")}
+    small |= {
+        "f": small["f"][:9] % 40,
+        "J_regressor": np.ascontiguousarray(small["J_regressor"][:, :40]),
+        "posedirs": small["posedirs"].astype("f2"),
+    }
+    np.savez_compressed(folder / "smpl.npz", **small)
+    (folder / "smpl.pkl").write_bytes(pickle.dumps(dict(sorted(small.items(), key=lambda entry: entry[1].nbytes)), 4))
+
+    Image.new("RGB", (4, 4), "red").save(folder / "a.png")
+    (folder / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 1\nf 1/1 2/2 3/1\n")
+    (folder / "a.mhmat").write_text("diffuseColor 0.1 0.8 0.2\ndiffuseTexture a.png\n")
+    rows = "".join(f"{k} 2 3 0.2 0.3 0.5 0.1 0 0\n" for k in range(3))
+    (folder / "a.mhclo").write_text(f"obj_file a.obj\nmaterial a.mhmat\nx_scale 1 2 1.5\nverts 0\n{rows}")
+
+    for name in ("images", "masks"):
+        shutil.copytree(pictures / "images", folder / "authors" / name)
+    entry, cells = json.loads((pictures / "labels.json").read_bytes())["images"][0], np.empty((1, 2), object)
+    cells[0] = entry["image"], np.array([*entry["camera"], 5, 0, 0.5, 0, 2.5, 0.5, 0, 0, 1, *[0] * 82])
+    savemat(folder / "authors" / "dataset.mat", {"labels": cells})
+    Image.new("L", (32, 64), 255).save(folder / "authors" / entry["image"].replace("images", "masks"))
+    shutil.make_archive(str(folder / "dataset"), "zip", folder / "authors")
+
+
+def _finite(*arrays):
+    assert all(np.isfinite(array).all() for array in arrays)
+
+
+def _avatar(path):
+    _finite(shellsplat.render(shellsplat.load_avatar(path), shellsplat.POSES["relaxed"], (16, 16)))
+
+
+def _whole(path):
+    _finite(*shellsplat.load_model(path.parent).generate(1).posed().columns().values())
+
+
+def _layered(path):
+    _finite(*shellsplat.load_model(path.parent).generate(1).pieces["top"].gaussians.columns().values())
+
+
+def _motion(path):
+    motion = shellsplat.load_motion(path)
+    _finite(motion.quats, motion.travel)
+
+
+def _asset(path):
+    mesh, texture = read_asset(path.with_name("a.mhclo"), np.linspace(0, 1, 30).reshape(10, 3))
+    _finite(mesh.vertices, mesh.uvs, texture)
+
+
+def _dataset(path):
+    _finite(Dataset(path, (16, 32), "default").pictures(np.zeros(1, int)))
+
+
+READERS = {
+    "avatar.npz": _avatar,
+    **{f"whole/{name}": _whole for name in ("model.json", "body.safetensors", "generator.safetensors")},
+    **{f"layered/{name}": _layered for name in ("model.json", "body.safetensors", "generator.safetensors")},
+    "motion.bvh": _motion,
+    "motion.npz": _motion,
+    "thresholds.json": lambda path: _finite(shellsplat.Thresholds.load(path).heights()),
+    "selection.txt": lambda path: shellsplat.load_selection(path, shellsplat.load_avatar(path.with_name("avatar.npz"))),
+    "smpl.npz": lambda path: _finite(shellsplat.load_smpl(path).bare.directions),
+    "smpl.pkl": lambda path: _finite(shellsplat.load_smpl(path).bare.directions),
+    **dict.fromkeys(("a.mhclo", "a.obj", "a.mhmat", "a.png"), _asset),
+    "ours/labels.json": lambda path: _dataset(path.parent),
+    "ours/images/000003-0.png": lambda path: _dataset(path.parents[1]),
+    "authors/dataset.mat": lambda path: _dataset(path.parent),
+    "dataset.zip": _dataset,
+    "responses.csv": lambda path: analyze(read_responses([path])),
+}

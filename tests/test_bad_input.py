@@ -1,0 +1,123 @@
+"""Every reader gives a usable result or refuses in one line. `--hypothesis-profile thorough` fuzzes for longer."""
+
+import io
+import json
+import re
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.numpy import load, save
+
+from bad_input import READERS, write_samples
+from shellsplat import ShellsplatError
+
+TEXTS = [name for name in READERS if name.endswith((".json", ".bvh", ".txt", ".mhclo", ".obj", ".mhmat", ".csv"))]
+ARRAYS = [
+    name for name in READERS if name.endswith(".npz") or (name.startswith("whole/") and name != "whole/model.json")
+]
+_WORDS = [
+    "nan",
+    "NaN",
+    "Infinity",
+    "1e308",
+    "-1",
+    "0",
+    "99999999999999999999",
+    "",
+    "null",
+    "[]",
+    "{}",
+    '"é"',
+    "true",
+    "0.5",
+]
+
+
+@pytest.fixture(scope="module")
+def samples(pictures, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples") / "naïve 名前"
+    folder.mkdir()
+    write_samples(folder, pictures)
+    return folder
+
+
+@contextmanager
+def _holding(path, content):
+    good = path.read_bytes()
+    path.write_bytes(content)
+    try:
+        yield path
+    finally:
+        path.write_bytes(good)
+
+
+def _read(samples, name, content):
+    with _holding(samples / name, content) as path:
+        READERS[name](path)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_empty_cut_and_foreign_files_are_refused(samples, name):
+    good = (samples / name).read_bytes()
+    _read(samples, name, good)
+    other = (samples / ("motion.npz" if name.endswith(".png") else "a.png")).read_bytes()
+    for content in (b"", other, *[good[: len(good) // 2]] * (not name.endswith((".txt", ".mhmat", ".csv")))):
+        with pytest.raises(ShellsplatError, match=r"\A[^\n]+\Z"):
+            _read(samples, name, content)
+
+
+@pytest.mark.parametrize("name", READERS)
+@given(st.data())
+def test_damaged_bytes(samples, name, data):
+    content = bytearray((samples / name).read_bytes())
+    for _ in range(data.draw(st.integers(1, 3))):
+        reach = min(data.draw(st.sampled_from([200, 3000, len(content)])), len(content))
+        at = data.draw(st.integers(-reach, reach - 1)) % len(content)
+        content[at : at + data.draw(st.integers(0, 4))] = data.draw(st.binary(min_size=1, max_size=4))
+    with suppress(ShellsplatError):
+        _read(samples, name, content)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+@given(st.data())
+def test_wrong_words(samples, name, data):
+    parts = re.split(r'("[^"\n]*"(?!:)|[-\w.+]+(?![\w."]))', (samples / name).read_text())
+    parts[2 * data.draw(st.integers(0, len(parts) // 2 - 1)) + 1] = data.draw(st.sampled_from(_WORDS))
+    with suppress(ShellsplatError):
+        _read(samples, name, "".join(parts).encode())
+
+
+@pytest.mark.parametrize("name", ARRAYS)
+@given(st.data())
+def test_wrong_arrays(samples, name, data):
+    path = samples / name
+    arrays = dict(np.load(path)) if name.endswith(".npz") else load(path.read_bytes())
+    key = data.draw(st.sampled_from(sorted(arrays)))
+    own = np.atleast_1d(arrays.pop(key))
+    spoilt = np.where(
+        np.arange(own.size).reshape(own.shape), own, data.draw(st.sampled_from([np.nan, np.inf, -1, 1e9]))
+    )
+    changes = [
+        {},
+        *({key: new} for new in (own[:0], own[1:], own.ravel(), own[None], own * 0, own > 0, spoilt, own.astype("f8"))),
+    ]
+    arrays |= changes[data.draw(st.integers(0, len(changes) - 1))]
+    np.savez(content := io.BytesIO(), **arrays)
+    with suppress(ShellsplatError):
+        _read(samples, name, content.getvalue() if name.endswith(".npz") else save(arrays))
+
+
+@pytest.mark.parametrize("name", [name for name in READERS if name.endswith(".json")])
+def test_a_newer_version_is_named(samples, name):
+    with pytest.raises(ShellsplatError, match=r"version 99.*update Shellsplat"):
+        _read(samples, name, json.dumps(json.loads((samples / name).read_bytes()) | {"format_version": 99}).encode())
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_byte_order_mark_crlf_and_tabs_are_accepted(samples, name):
+    text = (samples / name).read_text()
+    text = text if name.endswith((".json", ".csv")) else text.replace(" ", "\t")
+    _read(samples, name, text.replace("\n", "\r\n").encode("utf-8-sig"))
