@@ -12,6 +12,7 @@ from scipy.io import savemat
 
 import shellsplat
 import smpl_files
+import snapshots
 from conftest import ROOT
 from shellsplat.formats.dataset import Dataset
 from shellsplat.formats.makehuman import read_asset
@@ -61,6 +62,7 @@ def write_samples(folder, pictures):
     whole = blank_model(body.bare, body.face_uvs, config, 300, "triangles", 0.04)
     write_whole_model(folder / "whole", whole)
     whole.generate(0).save(folder / "avatar.npz")
+    snapshots.write(folder / "checkpoint.pkl", snapshots.snapshot(snapshots.Options()))
     (folder / "motion.bvh").write_text(bvh())
     np.savez(folder / "motion.npz", poses=np.full((3, 156), 0.1), trans=np.zeros((3, 3)), mocap_framerate=30.0)
     (folder / "thresholds.json").write_text('{"format_version": 1, "pixels": {"3000": 105, "12000": 240}}')
@@ -106,6 +108,12 @@ def _layered(path):
     _finite(*shellsplat.load_model(path.parent).generate(1).pieces["top"].gaussians.columns().values())
 
 
+def _checkpoint(path):
+    shutil.rmtree(path.with_name("imported"), ignore_errors=True)
+    shellsplat.import_checkpoint(path, path.with_name("imported"))
+    _whole(path.with_name("imported") / "model.json")
+
+
 def _motion(path):
     motion = shellsplat.load_motion(path)
     _finite(motion.quats, motion.travel)
@@ -124,6 +132,7 @@ READERS = {
     "avatar.npz": _avatar,
     **{f"whole/{name}": _whole for name in ("model.json", "body.safetensors", "generator.safetensors")},
     **{f"layered/{name}": _layered for name in ("model.json", "body.safetensors", "generator.safetensors")},
+    "checkpoint.pkl": _checkpoint,
     "motion.bvh": _motion,
     "motion.npz": _motion,
     "thresholds.json": lambda path: _finite(shellsplat.Thresholds.load(path).heights()),

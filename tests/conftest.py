@@ -15,7 +15,9 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's spinning threads 
 settings.register_profile(
     "quick", max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", settings.get_profile("quick"), max_examples=300, derandomize=False)
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), max_examples=300, derandomize=False, phases=["generate"]
+)
 settings.load_profile("quick")
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from contextlib import contextmanager, suppress
+from random import Random
 
 import numpy as np
 import pytest
@@ -70,41 +71,40 @@ def test_empty_cut_and_foreign_files_are_refused(samples, name):
 
 
 @pytest.mark.parametrize("name", READERS)
-@given(st.data())
-def test_damaged_bytes(samples, name, data):
+@given(random=st.integers(0, 2**32).map(Random))
+def test_damaged_bytes(samples, name, random):
     content = bytearray((samples / name).read_bytes())
-    for _ in range(data.draw(st.integers(1, 3))):
-        reach = min(data.draw(st.sampled_from([200, 3000, len(content)])), len(content))
-        at = data.draw(st.integers(-reach, reach - 1)) % len(content)
-        content[at : at + data.draw(st.integers(0, 4))] = data.draw(st.binary(min_size=1, max_size=4))
+    for _ in range(random.randint(1, 3)):
+        reach = min(random.choice([200, 3000, len(content)]), len(content))
+        size = random.choice([1, 1, 2, 4])
+        at = random.randint(-reach, reach - 1) % len(content)
+        content[at : at + size] = random.randbytes(size) if random.random() < 0.7 else b""
     with suppress(ShellsplatError):
         _read(samples, name, content)
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@given(st.data())
-def test_wrong_words(samples, name, data):
+@given(random=st.integers(0, 2**32).map(Random))
+def test_wrong_words(samples, name, random):
     parts = re.split(r'("[^"\n]*"(?!:)|[-\w.+]+(?![\w."]))', (samples / name).read_text())
-    parts[2 * data.draw(st.integers(0, len(parts) // 2 - 1)) + 1] = data.draw(st.sampled_from(_WORDS))
+    parts[2 * random.randint(0, len(parts) // 2 - 1) + 1] = random.choice(_WORDS)
     with suppress(ShellsplatError):
         _read(samples, name, "".join(parts).encode())
 
 
 @pytest.mark.parametrize("name", ARRAYS)
-@given(st.data())
-def test_wrong_arrays(samples, name, data):
+@given(random=st.integers(0, 2**32).map(Random))
+def test_wrong_arrays(samples, name, random):
     path = samples / name
     arrays = dict(np.load(path)) if name.endswith(".npz") else load(path.read_bytes())
-    key = data.draw(st.sampled_from(sorted(arrays)))
+    key = random.choice(sorted(arrays))
     own = np.atleast_1d(arrays.pop(key))
-    spoilt = np.where(
-        np.arange(own.size).reshape(own.shape), own, data.draw(st.sampled_from([np.nan, np.inf, -1, 1e9]))
-    )
+    spoilt = np.where(np.arange(own.size).reshape(own.shape), own, random.choice([np.nan, np.inf, -1, 1e9]))
     changes = [
         {},
         *({key: new} for new in (own[:0], own[1:], own.ravel(), own[None], own * 0, own > 0, spoilt, own.astype("f8"))),
     ]
-    arrays |= changes[data.draw(st.integers(0, len(changes) - 1))]
+    arrays |= changes[random.randint(0, len(changes) - 1)]
     np.savez(content := io.BytesIO(), **arrays)
     with suppress(ShellsplatError):
         _read(samples, name, content.getvalue() if name.endswith(".npz") else save(arrays))

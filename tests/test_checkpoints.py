@@ -5,16 +5,16 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 import shellsplat
+import snapshots
 from shellsplat import Pose, ShellsplatError, rotations
 from shellsplat.body.bare import UPRIGHT
 from shellsplat.body.joints import SMPL
 from shellsplat.cli import main
 from shellsplat.formats import pickles
 from shellsplat.generator.whole import TRAINING_TURN
+from snapshots import Options
 
 
 @pytest.fixture(scope="module")
@@ -56,23 +56,17 @@ def test_w_maps_and_attributes_match_the_authors(whole, golden, case):
     assert np.abs((as_trained * wanted).sum(axis=1)).min() > 1 - 1e-5
 
 
-@pytest.mark.parametrize(("case", "metres"), [(1, 0.006), (2, 0.018)])
-def test_posed_means_stay_near_the_authors(whole, golden, case, metres):
-    """The first faces the camera. The second is turned by 73 degrees, which slides their shells and not ours."""
+@pytest.mark.parametrize("case", range(3))
+def test_means_match_the_authors_at_rest_and_on_the_skin(whole, golden, case):
+    """Case 0 is at rest. In the others their outer shells slide, as each turns about joints of its own."""
     avatar = whole.generate(int(golden["seeds"][case]), shape=_shape(golden, case))
     rotvecs = rotations.rotate(UPRIGHT, golden["labels"][case, 25:97].reshape(24, 3))
     ours = avatar.posed(Pose(dict(zip(SMPL, rotations.from_rotvecs(rotvecs))))).means
-    misses = ours - rotations.rotate(UPRIGHT, golden["means"][case])
-    misses[:, 2] -= np.median(misses[:, 2])  # ours stands on the floor
-    assert np.linalg.norm(misses, axis=1).mean() < metres
-
-
-def test_rest_positions_match_the_authors(whole, golden):
-    scaffold = whole.body.template.scaffold
-    misses = scaffold.at(scaffold.vertices, whole.anchors.triangles, whole.anchors.barys) - rotations.rotate(
-        UPRIGHT, golden["means"][0]
-    )
-    assert np.abs(misses - misses[0] * (0, 0, 1)).max() < 1e-4
+    lift = avatar.skeleton.joints[0] - whole.body.points(golden["labels"][case, 97:])[1][0] + whole.body.origin
+    misses = np.linalg.norm(ours - lift - rotations.rotate(UPRIGHT, golden["means"][case]), axis=1).reshape(8, -1)
+    assert misses.max() < 1e-4 or case > 0
+    assert misses[4].mean() < 0.002
+    assert misses.mean() < 0.015
 
 
 def test_seeds_give_the_authors_people_oriented_as_in_training(whole, golden):
@@ -105,6 +99,31 @@ def test_such_avatars_do_what_others_do(whole, folder, avatar, walk, tmp_path):
         avatar.redress(first)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        Options(shells=1, depth=1, scale_act="sigmoid"),
+        Options(shells=5, resolution=32, widths=(128, 12), depth=8, clamp=1.5, scale_act="softplus", old_init=True),
+        Options(shells=15, resolution=256, widths=(2048, 16), clamp=256, rotate=True),
+    ],
+)
+def test_snapshots_of_other_sizes_and_options(tmp_path, options):
+    generator = snapshots.snapshot(options)
+    shellsplat.import_checkpoint(snapshots.write(tmp_path / "a.pkl", generator), tmp_path / "model")
+    model = shellsplat.load_model(tmp_path / "model")
+    found, wanted = model.generate(3, 1.0).posed(), snapshots.gaussians(generator, 3)
+    wanted["means"] = rotations.rotate(UPRIGHT, wanted["means"]) + model.body.origin
+    assert all(np.abs(getattr(found, name) - own).max() < 1e-4 for name, own in wanted.items())
+
+
+@pytest.mark.parametrize("option", ["progressive_tex", "use_base_shell_for_correspondence"])
+def test_options_that_are_not_understood_are_named(tmp_path, option):
+    generator = snapshots.snapshot(Options())
+    setattr(generator.gaussians if "shell" in option else generator, option, True)
+    with pytest.raises(ShellsplatError, match=option):
+        shellsplat.import_checkpoint(snapshots.write(tmp_path / "a.pkl", generator), tmp_path / "model")
+
+
 class _Trap:
     def __init__(self, path):
         self.path = str(path)
@@ -124,11 +143,3 @@ def test_tensors_keep_their_offsets_and_strides(tmp_path):
     original = torch.arange(6000.0).reshape(60, 100)[3:, 5::2].T
     (tmp_path / "a.pkl").write_bytes(pickle.dumps(torch.nn.Parameter(original), 4))
     assert np.array_equal(pickles.tensor(pickles.load(tmp_path / "a.pkl")), original)
-
-
-@given(st.integers(0, 400), st.binary(max_size=6), st.booleans())
-def test_a_damaged_pickle_is_refused_in_one_line(tmp_path, at, noise, cut):
-    content = pickle.dumps({"G_ema": torch.ones(3), "D": None}, 4)
-    (tmp_path / "a.pkl").write_bytes(content[:at] + noise + content[at + len(noise) :] * (not cut))
-    with pytest.raises(ShellsplatError, match=r"^cannot read .*a\.pkl"):
-        shellsplat.import_checkpoint(tmp_path / "a.pkl", tmp_path / "model")

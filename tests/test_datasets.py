@@ -63,6 +63,17 @@ def test_the_authors_layout_gives_the_same_views(pictures, copy):
     assert np.abs(landmarks(body, ours.labels).conditions - landmarks(body, theirs.labels).conditions).max() < 1e-4
 
 
+def test_a_matlab_file_that_crashes_scipy_is_refused(tmp_path):
+    rows = np.empty((1, 2), object)
+    rows[0] = "images/a.png", np.zeros((1, 107))
+    savemat(tmp_path / "dataset.mat", {"labels": rows})
+    content = bytearray((tmp_path / "dataset.mat").read_bytes())
+    content[232] = 200  # the type of the name's characters
+    (tmp_path / "dataset.mat").write_bytes(content)
+    with pytest.raises(ShellsplatError, match="not a whole MATLAB file"):
+        Dataset(tmp_path, None, "smpl")
+
+
 def test_a_dataset_as_people_save_it_reads_the_same(pictures, copy):
     text = (copy / "labels.json").read_text().replace("images/", "images\\\\").replace(", ", ",\r\n\t")
     (copy / "labels.json").write_text(text, "utf-8-sig")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import shellsplat
@@ -26,3 +27,11 @@ def test_a_model_generates_as_it_did():
     for name, column in model.piece(str(wanted["name"])).gaussians.columns().items():
         assert np.allclose(column[::200], wanted[name], rtol=2e-3, atol=1e-5)
     assert len(model.generate(1).posed()) > 50_000
+
+
+@pytest.mark.parametrize("folder", sorted(VERSION_1.parent.glob("version*/whole")), ids=lambda path: path.parent.name)
+def test_a_whole_person_model_generates_as_it_did(folder):
+    pose = shellsplat.Pose.from_degrees(left_elbow=(0, 0, -90))
+    found = shellsplat.load_model(folder).generate(1, shape={"beta0": 1}).posed(pose)
+    for name, wanted in np.load(folder.with_suffix(".npz")).items():
+        assert np.allclose(getattr(found, name), wanted, atol=1e-5)

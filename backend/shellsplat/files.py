@@ -56,6 +56,11 @@ def writing(path: PathLike) -> Iterator[Path]:
         raise ShellsplatError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with writing(path) as partial:
+        partial.write_bytes(content)
+
+
 def check_size(size: int, mebibytes: int) -> None:
     if size > mebibytes << 20:
         raise ValueError(f"it is larger than {mebibytes} MiB")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from shellsplat.arrays import Array
-from shellsplat.files import PathLike, reading, writing
+from shellsplat.files import PathLike, reading, write_bytes
 from shellsplat.formats.validation import check_version
 
 VERSION = 1
@@ -34,8 +34,7 @@ class Thresholds:
 
     def save(self, path: PathLike, source: str) -> None:
         content = {"format_version": VERSION, "source": source, "pixels": {str(n): height for n, height in self.pixels}}
-        with writing(path) as partial:
-            partial.write_text(json.dumps(content, indent=1), "utf-8")
+        write_bytes(path, json.dumps(content, indent=1).encode())
 
     @classmethod
     def load(cls, path: PathLike) -> "Thresholds":

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table, check_indices
+from shellsplat.arrays import Array, check_indices
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dressing import Dressed, Labels
 from shellsplat.avatar.dye import Dye
@@ -26,7 +26,6 @@ from shellsplat.gaussians import Gaussians
 from shellsplat.shells.anchors import Anchored
 
 VERSION = 1
-_INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1", "shells": "u1"}
 
 
 def write_avatar(path: PathLike, avatar: Avatar) -> None:
@@ -53,7 +52,7 @@ def source_arrays(avatar: Avatar) -> dict[str, Array]:
     }
     for slot, piece in avatar.pieces.items():
         for name, column in piece.gaussians.columns().items():
-            arrays[f"pieces/{slot}/{name}"] = column.astype(_INTEGERS.get(name, "f2"))
+            arrays[f"pieces/{slot}/{name}"] = column.astype(validation.INTEGERS.get(name, "f2"))
     return arrays
 
 
@@ -82,7 +81,10 @@ def read_avatar(path: PathLike) -> Avatar:
         validation.check_version(arrays["format_version"].item() if "format_version" in arrays else None, VERSION)
         description = json.loads(arrays["description"].tobytes())
         template, vertices = (arrays[f"figure/{name}"].astype(np.float32) for name in ("template", "vertices"))
-        faces, influences = arrays["figure/faces"].astype(np.int32), _table(Influences, arrays, "figure/")
+        faces, influences = (
+            arrays["figure/faces"].astype(np.int32),
+            validation.read_table(Influences, arrays, "figure/"),
+        )
         scaffold = Scaffold(template, vertices, faces, arrays["figure/parts"], influences)
         skeleton = Skeleton(tuple(description["joints"]), arrays["skeleton/parents"], arrays["figure/bind_joints"])
         figure = Figure(complete(description["shape"]), scaffold, skeleton)
@@ -95,15 +97,8 @@ def read_avatar(path: PathLike) -> Avatar:
         return avatar
 
 
-def _table(kind: type[Table], arrays: Mapping[str, Array], prefix: str) -> Any:
-    names = [field.name for field in fields(kind)]
-    table = kind(**{name: np.ascontiguousarray(arrays[prefix + name], _INTEGERS.get(name, "f4")) for name in names})
-    validation.check_table(table, len(table))
-    return table
-
-
 def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], scaffold: Scaffold) -> Piece:
-    gaussians = _table(Anchored, arrays, f"pieces/{slot}/")
+    gaussians = validation.read_table(Anchored, arrays, f"pieces/{slot}/")
     check_indices("triangles", gaussians.triangles, len(scaffold.faces))
     credits, dye = read_credits(entry["credits"]), entry["dye"] and Dye(**entry["dye"])
     return Piece(slot, str(entry["name"]), gaussians, scaffold.fingerprint, max(int(entry["columns"]), 1), credits, dye)
@@ -111,7 +106,9 @@ def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], scaffo
 
 def _dressed(arrays: Mapping[str, Array], bind: Skeleton, layers: list[str]) -> Dressed:
     skeleton = Skeleton(bind.names, bind.parents, arrays["skeleton/joints"].astype(float))
-    gaussians, influences, labels = (_table(kind, arrays, "") for kind in (Gaussians, Influences, Labels))
+    gaussians, influences, labels = (
+        validation.read_table(kind, arrays, "") for kind in (Gaussians, Influences, Labels)
+    )
     validation.check_skeleton(skeleton)
     validation.check_influences(influences, len(gaussians), skeleton)
     validation.check_table(labels, len(gaussians))

@@ -24,7 +24,7 @@ from shellsplat.generator.anchoring import WholeAnchors
 from shellsplat.generator.network import Config, ShellGenerator
 from shellsplat.generator.stylegan import Dense
 from shellsplat.generator.weights import Unfilled, with_weights
-from shellsplat.generator.whole import TRAINING_TURN, WholeModel
+from shellsplat.generator.whole import WholeModel
 
 _HEADS = {"colors": "color", "opacities": "opacity", "scales": "scaling", "quats": "rotation"}
 # The label of a front view, for networks that are conditioned on the camera: its pose, then its intrinsics.
@@ -51,11 +51,12 @@ def import_checkpoint(path: PathLike, folder: PathLike) -> WholeModel:
 
 def _check_supported(generator: Attributes) -> None:
     usual = {"decode_first": "all", "_template_type": "smpl"} | dict.fromkeys(
-        ("progressive_tex", "scale_downsample", "opacity_downsample"), False
+        ("progressive_tex", "scale_downsample", "opacity_downsample", "use_base_shell_for_correspondence"), False
     )
+    chosen = attributes(generator["gaussians"]) | generator
     for option, value in usual.items():
-        if (generator.get(option) or value) != value:
-            raise ValueError(f"it was trained with {option}={generator[option]!r}, which is not supported")
+        if (chosen.get(option) or value) != value:
+            raise ValueError(f"it was trained with {option}={chosen[option]!r}, which is not supported")
     if (kind := generator["gaussians"].arguments[0]["class_name"]) != "ShellGaussianModel":
         raise ValueError(f"its Gaussians are a {kind}, not a ShellGaussianModel")
 
@@ -151,12 +152,7 @@ def _body(shells: Attributes) -> tuple[BareBody, WholeAnchors]:
 
     numbers, mix = {tuple(face): index for index, face in enumerate(faces.tolist())}, tensor(shells["bari"])[..., 0]
     owners = np.array([numbers[tuple(face)] for face in tensor(shells["faces"]).tolist()], np.int32)
-    # Each of their shells turns about a pelvis of its own, so the half turn of the training pose slid them apart.
-    slides = regressor[0] @ inflated - regressor[0] @ inflated[count // 2]
-    slides = rotations.rotate(UPRIGHT, rotations.rotate(TRAINING_TURN, slides) - slides)[
-        owners // (len(faces) // count)
-    ]
-    columns = mix[:, 1:], tensor(shells["point_uv"])[..., 0], slides, np.zeros(len(owners))
+    columns = mix[:, 1:], tensor(shells["point_uv"])[..., 0], np.zeros_like(mix), np.zeros(len(owners))
     return BareBody(figure, directions, origin, "smpl"), WholeAnchors(
         owners, *(column.astype(np.float32) for column in columns)
     )

@@ -1,5 +1,6 @@
 """Still images."""
 
+import io
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,11 +9,12 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from shellsplat.arrays import Array
 from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, writing
+from shellsplat.files import PathLike, write_bytes
 from shellsplat.render.camera import MAX_SIDE
 from shellsplat.render.colors import BACKDROP, flattened, to_linear, to_linear_premultiplied
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".exr")
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+SUFFIXES = (*_FORMATS, ".exr")
 _READABLE = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "TGA")
 
 
@@ -35,16 +37,17 @@ def write_image(path: PathLike, rgba: Array, backdrop: Array | None = None) -> N
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise ShellsplatError(f"cannot write {path}: an image's name ends in {', '.join(SUFFIXES)}")
-    with writing(path) as partial:
-        if suffix == ".exr":
-            import OpenEXR
+    content = io.BytesIO()  # the encoders' own writing does not always notice a full disk
+    if suffix == ".exr":
+        import OpenEXR
 
-            header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
-            partial.touch()  # so that a folder that cannot be written to is reported as such
-            behind = (0, 0, 0, 0) if backdrop is None else (*to_linear(np.asarray(backdrop)), 1)
-            OpenEXR.File(header, {"RGBA": to_linear_premultiplied(rgba, behind).astype(np.float16)}).write(str(partial))
-        elif backdrop is not None or suffix in (".jpg", ".jpeg"):
-            rgb = flattened(rgba, BACKDROP if backdrop is None else np.asarray(backdrop))
-            Image.fromarray(rgb).save(partial, quality=92, subsampling=0, compress_level=2)
+        header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+        behind = (0, 0, 0, 0) if backdrop is None else (*to_linear(np.asarray(backdrop)), 1)
+        OpenEXR.File(header, {"RGBA": to_linear_premultiplied(rgba, behind).astype(np.float16)}).write(content)
+    else:
+        if backdrop is not None or _FORMATS[suffix] == "JPEG":
+            pixels = flattened(rgba, BACKDROP if backdrop is None else np.asarray(backdrop))
         else:
-            Image.fromarray((rgba.clip(0, 1) * 255 + 0.5).astype(np.uint8)).save(partial, quality=92, compress_level=2)
+            pixels = (rgba.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+        Image.fromarray(pixels).save(content, _FORMATS[suffix], quality=92, subsampling=0, compress_level=2)
+    write_bytes(path, content.getvalue())

@@ -1,6 +1,5 @@
 """The labels of a dataset, in our layout or the GSM authors'. docs/formats.md describes both."""
 
-import io
 import json
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +12,7 @@ from shellsplat.body.bare import UPRIGHT
 from shellsplat.body.joints import LAYOUTS
 from shellsplat.body.pose import Pose
 from shellsplat.errors import ShellsplatError
+from shellsplat.formats import matlab
 from shellsplat.formats.credits import read_credits
 from shellsplat.formats.validation import check_version
 from shellsplat.render.camera import Camera
@@ -88,19 +88,13 @@ def parse_ours(content: bytes) -> Labels:
 
 
 def parse_authors(content: bytes) -> Labels:
-    from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
-
-    try:
-        rows = loadmat(io.BytesIO(content), variable_names=["labels"])["labels"]
-    except MatReadError as error:
-        raise ValueError(error) from error
+    rows = matlab.read_labels(content)
     check_count(len(rows))
     entries = []
-    for name, values in sorted(((str(name.item()), np.ravel(values)) for name, values in rows), key=lambda row: row[0]):
+    for name, values in sorted(rows):
         if len(values) != 107:
             raise ValueError(f"the label of {name} has {len(values)} values instead of 107")
-        parts = {"camera": values[:16], "intrinsics": values[[16, 20, 18, 21]], "pose": values[25:97]}
+        parts = {"camera": values[:16], "intrinsics": [values[k] for k in (16, 20, 18, 21)], "pose": values[25:97]}
         entries.append(_label({"image": name, "mask": name.replace("images", "masks"), **parts, "betas": values[97:]}))
     return Labels(entries)
 

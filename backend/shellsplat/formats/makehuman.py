@@ -79,6 +79,8 @@ def read_texture(material: Path) -> Array:
     """A material's diffuse texture with its painted creases, [height, width, RGBA] in 0..1."""
     with reading(material, "a MakeHuman material"):
         settings = dict(_lines(material))
+        if not settings.keys() & {"diffuseTexture", "diffuseColor", "name", "shader"}:
+            raise ValueError("it has no name, colour or texture")
         if "diffuseTexture" not in settings:
             color = np.asarray_chkfinite(settings.get("diffuseColor", "0.8 0.8 0.8").split(), np.float32).clip(0, 1)
             return np.append(color, np.float32(1)).reshape(1, 1, 4)

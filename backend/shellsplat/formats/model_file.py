@@ -1,7 +1,7 @@
 """A model's folder: model.json, generator.safetensors, body.safetensors and CREDITS.txt."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,11 @@ from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
-from shellsplat.files import reading, writing
+from shellsplat.files import reading, write_bytes
 from shellsplat.formats.body_file import read_body
 from shellsplat.formats.credits import credits_text, read_credits
 from shellsplat.formats.model_description import VERSION, makes_layers, read_description, read_items
-from shellsplat.formats.validation import check_array, check_figure, check_table
+from shellsplat.formats.validation import check_array, check_figure, check_table, read_table
 from shellsplat.generator.anchoring import ANCHORINGS, WholeAnchors
 from shellsplat.generator.details import LayerGenerator
 from shellsplat.generator.layers import Layers
@@ -75,8 +75,7 @@ def write_whole_model(folder: Path, model: WholeModel) -> None:
 
 def _write(folder: Path, contents: dict[str, bytes]) -> None:
     for name, content in contents.items():
-        with writing(folder / name) as partial:
-            partial.write_bytes(content)
+        write_bytes(folder / name, content)
 
 
 def read_model(folder: Path) -> Model | WholeModel:
@@ -106,11 +105,11 @@ def _whole_model(folder: Path, config: Config, description: dict[str, Any], name
             description = description | {"anchoring": "triangles", "body": "smpl", "credits": []}
             stored |= {"depths": np.zeros(len(stored["uvs"]), "f"), "origin": origin_under(stored["rest_joints"][0])}
         template, faces = stored["template"].astype("f"), stored["faces"].astype(np.int32)
-        influences = Influences(stored["joints"].astype(np.uint8), stored["weights"].astype("f"))
+        influences = read_table(Influences, stored)
         scaffold = Scaffold(template, template, faces, np.zeros(len(template), np.uint8), influences)
         skeleton = Skeleton(LAYOUTS.get(len(stored["parents"]), SMPL), stored["parents"], stored["rest_joints"])
         figure = Figure(complete({}), scaffold, skeleton)
-        anchors = WholeAnchors(*(stored[field.name] for field in fields(WholeAnchors)))
+        anchors = read_table(WholeAnchors, stored)
         check_figure(figure)
         check_table(anchors, max(len(anchors) // config.shells, 1) * config.shells)
         check_indices("triangles", anchors.triangles, len(scaffold.faces))
@@ -123,6 +122,6 @@ def _whole_model(folder: Path, config: Config, description: dict[str, Any], name
     with reading(folder / "model.json", "a model"):
         if (anchoring := description["anchoring"]) not in ANCHORINGS or (anchoring == "box" and config.shells != 3):
             raise ValueError(f"its anchoring cannot be {anchoring!r}")
-        body = BareBody(figure, stored["directions"], stored["origin"], str(description["body"]))
+        body = BareBody(figure, stored["directions"].astype("f"), stored["origin"], str(description["body"]))
         rules = bool(description["antialiased"]), bool(description["turned"])
         return WholeModel(network, body, anchors, name, anchoring, *rules, read_credits(description["credits"]))

@@ -90,7 +90,7 @@ def array(value: Record) -> Array:
     """A NumPy array, a chumpy array or a selection from one, or one of SciPy's compressed sparse matrices."""
     if value.name == "_frombuffer":
         raw, dtype, shape, order, *axes = value.arguments
-        return _from_bytes(raw, dtype, shape, order == "F").transpose(*axes)
+        return _from_bytes(raw, dtype, shape, order == "F").transpose(*axes or [range(len(shape))])
     if value.name == "_reconstruct":
         *_, shape, dtype, fortran, raw = value.state
         return _from_bytes(raw, dtype, shape, fortran)

@@ -1,5 +1,9 @@
 """Checks on arrays from files. Kernels do not check bounds, so nothing reaches them without passing here."""
 
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
 import numpy as np
 
 from shellsplat.arrays import Array, Table, check_indices
@@ -8,6 +12,7 @@ from shellsplat.body.joints import LAYOUTS
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 
+INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1", "shells": "u1"}
 _LARGEST = 100  # no length in metres, nor any other stored float, comes near it
 _WIDTHS = {
     "means": 3,
@@ -39,6 +44,14 @@ def check_array(name: str, array: Array, *shape: int) -> None:
 def check_table(table: Table, count: int) -> None:
     for name, column in table.columns().items():
         check_array(name, column, count, *([_WIDTHS[name]] if name in _WIDTHS else []))
+
+
+def read_table(kind: type[Table], arrays: Mapping[str, Array], prefix: str = "") -> Any:
+    """From the arrays that are named after its fields, in the types that kernels expect."""
+    names = [field.name for field in fields(kind)]
+    table = kind(**{name: np.ascontiguousarray(arrays[prefix + name], INTEGERS.get(name, "f4")) for name in names})
+    check_table(table, len(table))
+    return table
 
 
 def check_skeleton(skeleton: Skeleton) -> None:

@@ -76,4 +76,4 @@ class Layers:
 
 def _stored(values: Tensor) -> Array:
     """Rounded as an avatar file keeps them, so that saving changes nothing."""
-    return values.half().float().contiguous().numpy()
+    return np.asarray_chkfinite(values.half().float().contiguous().numpy())

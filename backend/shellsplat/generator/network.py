@@ -1,6 +1,5 @@
 """The shell map generator: latents to maps, maps to values at anchors, and values to Gaussian attributes."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +50,7 @@ class Config:
                 raise ValueError(f"its network's {name} is {value!r} instead of {least} to {most}")
         if self.resolution & (self.resolution - 1) or self.channel_base < self.resolution:
             raise ValueError(f"its network cannot make maps of {self.resolution} texels")
-        if not (0 < self.max_scale < 100 and 0 < (self.conv_clamp or 1) < math.inf):
+        if not (0 < self.max_scale < 100 and (self.conv_clamp is None or 0 < self.conv_clamp < 1e9)):
             raise ValueError("its network's limits are not positive numbers")
         if self.scale_activation not in _SCALE_ACTIVATIONS:
             raise ValueError(f"its scale activation is {self.scale_activation!r}, which is not supported")

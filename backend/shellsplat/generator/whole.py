@@ -68,6 +68,8 @@ class WholeModel:
         return found | {"quats": values.new_tensor(upright.T) @ found["quats"]}
 
     def avatar(self, values: Tensor, shape: Mapping[str, float], origin: Mapping[str, Any]) -> Avatar:
+        if not values.isfinite().all():
+            raise ShellsplatError(f"the model {self.name!r} gives values that are not finite; its weights are damaged")
         found = {head: own[0].t().contiguous().numpy() for head, own in self.attributes(values).items()}
         count, offsets = len(self.anchors), self.anchors.offsets + found.pop("offsets", 0)
         where = np.arange(count, dtype=np.int32), self.anchors.triangles, self.anchors.barys, offsets

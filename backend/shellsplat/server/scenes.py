@@ -1,5 +1,6 @@
 """Calls that draw and export what is in Blender's scene, which arrives as an archive of its evaluated point clouds."""
 
+import io
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from shellsplat.arrays import Array, normalized
+from shellsplat.files import write_bytes
 from shellsplat.formats import images, splats, video
 from shellsplat.formats.export import export
 from shellsplat.gaussians import Gaussians
@@ -50,7 +52,8 @@ def write_frame(path: str, scene: str, shot: dict[str, Any]) -> None:
     """A frame for `encode`: a JPEG at a quality that the video's own loss dwarfs."""
     backdrop = to_srgb(np.array(shot["background"])) if shot["background"] else BACKDROP
     rgb = flattened(_drawn(_gaussians(scene), _camera(shot), shot).rgba, backdrop)
-    Image.fromarray(rgb).save(path, quality=99, subsampling=0)
+    Image.fromarray(rgb).save(content := io.BytesIO(), "JPEG", quality=99, subsampling=0)
+    write_bytes(path, content.getvalue())
 
 
 def encode(path: str, frames: list[str], fps: float) -> Generator[float, None, None]:

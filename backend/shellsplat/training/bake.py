@@ -12,12 +12,12 @@ from tqdm import tqdm
 from shellsplat.arrays import check_indices
 from shellsplat.body.body import Body
 from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, reading, writing
+from shellsplat.files import PathLike, reading, write_bytes, writing
 from shellsplat.formats.archives import open_archive, write_archive
 from shellsplat.formats.body_file import read_body, write_body
 from shellsplat.formats.makehuman import read_texture
 from shellsplat.formats.model_description import read_items
-from shellsplat.formats.validation import check_table
+from shellsplat.formats.validation import read_table
 from shellsplat.shells.anchors import Anchored
 from shellsplat.training import anny_body, tailoring
 from shellsplat.training.baker import Baker
@@ -42,8 +42,7 @@ class Bake:
             raise ShellsplatError(f"the bake in {self.folder} has no {name}")
         path = self.folder / "items" / self._files[name]
         with open_archive(path, "a baked item") as arrays:
-            gaussians = Anchored(**arrays)
-            check_table(gaussians, len(gaussians))
+            gaussians = read_table(Anchored, arrays)
             check_indices("triangles", gaussians.triangles, len(self.body.template.scaffold.faces))
             check_indices("anchors", gaussians.anchors, len(self.anchors.heights) * len(self.anchors.triangles))
             return gaussians
@@ -77,8 +76,7 @@ def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> 
             baked = bake_asset(source.path, source.item.slot, baker, loaded, "half" in source.item.tags)
             write_archive(path, baked.columns())
         index.append({"item": asdict(source.item), "file": path.name})
-    with writing(folder / "bake.json") as partial:
-        partial.write_text(json.dumps(index, indent=1), "utf-8")
+    write_bytes(folder / "bake.json", json.dumps(index, indent=1).encode())
     return Bake(folder)
 
 

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, writing
+from shellsplat.files import PathLike, write_bytes
 from shellsplat.formats.images import write_image
 from shellsplat.formats.labels import OURS, Label, Labels
 from shellsplat.motion.builtin import built_in
@@ -40,8 +40,7 @@ def write_dataset(folder: PathLike, people: Iterable[Avatar], views: int, size: 
             rotvecs = Rotation.from_quat(quats, scalar_first=True).as_rotvec()
             lens = np.array([*camera.focal, *camera.center]) / np.tile(size, 2)
             entries.append(Label(name, None, camera.moved(-body.bare.origin).view, lens, rotvecs, betas))
-    with writing(Path(folder, OURS)) as partial:
-        partial.write_bytes(Labels(entries, "default", tuple(credits.values())).encode())
+    write_bytes(Path(folder, OURS), Labels(entries, "default", tuple(credits.values())).encode())
     return len(entries)
 
 
