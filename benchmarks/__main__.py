@@ -4,7 +4,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("avatars", "addon", "commands", "memory", "crowds", "gpu")
+SECTIONS = ("scaling", "avatars", "addon", "commands", "memory", "crowds", "training", "gpu")
 
 
 def main() -> None:
@@ -23,4 +23,5 @@ def main() -> None:
             import_module(f"benchmarks.{section}").measure(Path(folder), blender)
 
 
-main()
+if __name__ == "__main__":
+    main()

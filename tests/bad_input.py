@@ -59,7 +59,7 @@ def write_samples(folder, pictures):
     body = open_body()
     torch.manual_seed(0)
     config = replace(PRESETS["small"].config, shells=1, resolution=8, channel_max=8)
-    whole = blank_model(body.bare, body.face_uvs, config, 300, "triangles", 0.04)
+    whole = blank_model(body.bare, body.face_uvs, config, 300, "offsets", 0.04)
     write_whole_model(folder / "whole", whole)
     whole.generate(0).save(folder / "avatar.npz")
     snapshots.write(folder / "checkpoint.pkl", snapshots.snapshot(snapshots.Options()))

@@ -14,10 +14,7 @@ from shellsplat.formats.dataset import Dataset
 from shellsplat.training.adversarial import run
 from shellsplat.training.adversarial.peers import Peers
 from shellsplat.training.adversarial.recipe import PRESETS
-from shellsplat.training.adversarial.students import WholeStudent
 from shellsplat.training.adversarial.trainer import Trainer
-from shellsplat.training.blank import blank_model
-from shellsplat.training.open_body import open_body
 
 TINY = [
     "--size",
@@ -44,13 +41,9 @@ def _weights(folder):
 
 
 def _trainer(pictures, **changes):
-    recipe, body = (
-        replace(PRESETS["small"], size=(16, 32), batch=4, gaussians=1200, grow_from=0, grow_over=0, **changes),
-        open_body(),
-    )
+    recipe = replace(PRESETS["small"], size=(16, 32), batch=4, gaussians=1200, grow_from=0, grow_over=0, **changes)
     torch.manual_seed(0)
-    model = blank_model(body.bare, body.face_uvs, recipe.config, recipe.gaussians, recipe.anchoring, recipe.reach)
-    return Trainer(WholeStudent(model, "cpu"), Dataset(pictures, recipe.size, "default"), recipe, Peers(0, 1, "cpu"))
+    return Trainer(run.new_student(recipe), Dataset(pictures, recipe.size, "default"), recipe, Peers(0, 1, "cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +141,7 @@ def test_two_processes_see_different_pictures_and_keep_the_same_weights(pictures
         {"anchoring": "offsets"},
         {"anchoring": "tets", "discriminators": ("feet",)},
         {"anchoring": "box", "discriminators": ()},
-        {"shells": 15, "precision": "bfloat16"},
+        {"anchoring": "triangles", "shells": 15, "precision": "bfloat16"},
     ],
     ids=str,
 )

@@ -12,6 +12,7 @@ from shellsplat.crowd import shots
 from shellsplat.crowd.crowd import MOTIONS
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.drawing import in_view
+from shellsplat.crowd.layout_file import read_layout, write_layout
 from shellsplat.render import cpu, resident
 from shellsplat.render.measures import psnr
 
@@ -147,3 +148,13 @@ def test_thresholds_load_and_steer_the_levels(tmp_path):
     (tmp_path / "t.json").write_text('{"format_version": 1, "pixels": {"3000": NaN}}')
     with pytest.raises(ShellsplatError, match="positive"):
         Thresholds.load(tmp_path / "t.json")
+
+
+def test_a_stored_crowds_people_stay_the_same_when_their_seeds_change(tmp_path, monkeypatch):
+    crowd = shellsplat.make_crowd(3, templates=1)
+    write_layout(tmp_path / "a.npz", crowd)
+    before = crowd.avatar(1)
+    monkeypatch.setattr("shellsplat.crowd.templates._FIRST_SEED", 5)
+    after = read_layout(tmp_path / "a.npz", None).avatar(1)
+    assert crowd.avatar(1).outfit != before.outfit == after.outfit
+    assert (after.figure.shape, after.pieces["hair"].dye) == (before.figure.shape, before.pieces["hair"].dye)

@@ -96,6 +96,7 @@ def test_a_dataset_as_people_save_it_reads_the_same(pictures, copy):
         ({"mask": "../outside.png"}, "outside the dataset"),
         ({"pose": [0] * 70}, "pose of images/000004-1.png cannot have 70"),
         ({"betas": [float("nan")]}, "betas of images/000004-1.png"),
+        ({"transl": [0, 0, 1]}, "000004-1.png has 'transl'"),
         ({"camera": None}, "000004-1.png has no camera"),
         ({"camera": [1] * 16}, "camera of images/000004-1.png"),
         ({"translation": [40, 0, 0]}, "000004-1.png does not see"),

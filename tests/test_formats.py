@@ -55,9 +55,9 @@ def test_a_cut_avatar_file_is_refused(avatar_file, tmp_path, size):
 
 
 def test_newer_versions_and_pickles_are_refused(tmp_path):
-    np.savez(tmp_path / "new.npz", format_version=2)
+    np.savez(tmp_path / "new.npz", format_version=99)
     np.savez(tmp_path / "pickle.npz", format_version=1, description=np.array([{}], object))
-    (tmp_path / "model.json").write_text('{"format_version": 2}')
+    (tmp_path / "model.json").write_text('{"format_version": 99}')
     with pytest.raises(ShellsplatError, match="update Shellsplat"):
         shellsplat.load_avatar(tmp_path / "new.npz")
     with pytest.raises(ShellsplatError, match="update Shellsplat"):

@@ -31,7 +31,7 @@ def extremes(picture):
 def blank(tmp_path_factory):
     body, folder = open_body(), tmp_path_factory.mktemp("blank")
     torch.manual_seed(0)
-    write_whole_model(folder, blank_model(body.bare, body.face_uvs, PRESETS["small"].config, 12_000, "triangles", 0.04))
+    write_whole_model(folder, blank_model(body.bare, body.face_uvs, PRESETS["small"].config, 12_000, "offsets", 0.04))
     return folder
 
 

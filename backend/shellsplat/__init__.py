@@ -9,7 +9,7 @@ from typing import Any
 # Importing a subpackage binds its name here. Doing so once, and unbinding it, frees `render` for the function.
 import_module("shellsplat.render")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Avatar": "avatar.avatar",

@@ -1,9 +1,10 @@
 import lzma
+from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
-from support import attribute, cloud_of, described, generate, head_of, in_backend, ops, pixels, select
+from support import PACKAGE, attribute, cloud_of, described, generate, head_of, in_backend, ops, pixels, select
 
 
 def test_changing_an_avatar_keeps_its_animation_and_locks(scene):
@@ -141,3 +142,38 @@ def test_an_imported_checkpoint_generates_poses_and_redresses(shared, tmp_path, 
         addon("preferences").current().model = ""
     assert (len(rig.data.bones), len(attribute(cloud))) == (24, 4000)
     assert pixels(tmp_path / "a.png")[..., 3].mean() > 0.02
+
+
+_WHOLE_MODEL = """
+import pathlib
+sys.path.append(sys.argv[2])
+import smpl_files
+from shellsplat.formats.model_file import write_whole_model
+from shellsplat.training.adversarial.recipe import PRESETS
+from shellsplat.training.blank import blank_model
+folder = pathlib.Path(sys.argv[1])
+np.savez(folder / "body.npz", **smpl_files.arrays(55))
+body = ss.load_smpl(folder / "body.npz")
+write_whole_model(folder, blank_model(body.bare, body.face_uvs, PRESETS["small"].config, 4000, "offsets", 0.04))
+model = ss.load_model(folder)
+avatar = model.generate(1, shape={"beta0": 1}).redress(model.generate(2), "upper")
+np.save(folder / "sitting.npy", avatar.posed(ss.POSES["sitting"]).means)
+"""
+
+
+def test_a_whole_person_model_on_smpl_x_works_like_any_other(tmp_path):
+    in_backend(_WHOLE_MODEL, tmp_path, Path(__file__).parents[1])
+    preferences = bpy.context.preferences.addons[PACKAGE].preferences
+    preferences.model = str(tmp_path)
+    try:
+        (other, _), (rig, cloud) = generate(2), generate(1)
+        ops.reshape(slider="beta0", value=1)
+        select(rig, other)
+        ops.redress(region="upper")
+        ops.pose(preset="sitting")
+        assert len(rig.data.bones) == 55
+        assert np.abs(attribute(cloud) - np.load(tmp_path / "sitting.npy")).max() < 0.002
+        ops.crowd(count=3, templates=1)
+        ops.promote(number=1)
+    finally:
+        preferences.model = ""

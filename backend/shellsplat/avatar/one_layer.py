@@ -9,17 +9,23 @@ from shellsplat.avatar.dressing import Dressed, Labels
 from shellsplat.avatar.patches import BODY_PARTS
 from shellsplat.avatar.piece import Piece
 from shellsplat.body.body import Figure
+from shellsplat.body.joints import FINGERS
 from shellsplat.errors import ShellsplatError
 from shellsplat.gaussians import Gaussians
 
-_UPPER, _LOWER, _HANDS = ("spine", "collar", "shoulder", "elbow"), ("pelvis", "hip", "knee"), ("wrist", "hand")
+_UPPER, _LOWER, _HANDS = (
+    ("spine", "collar", "shoulder", "elbow"),
+    ("pelvis", "hip", "knee"),
+    ("wrist", "hand", *FINGERS),
+)
+_HEAD = ("head", "jaw", "eye")
 _REGIONS = BODY_PARTS | {
     "upper": _UPPER,
     "lower": _LOWER,
     "shoes": BODY_PARTS["feet"],
     "outfit": (*_UPPER, *_LOWER, *BODY_PARTS["feet"]),
-    "head": ("head",),
-    "body": ("head", "neck", *_HANDS),
+    "head": _HEAD,
+    "body": (*_HEAD, "neck", *_HANDS),
 }
 
 

@@ -16,7 +16,7 @@ from shellsplat.errors import ShellsplatError
 from shellsplat.shells.anchors import Anchored
 
 BODY_PARTS = {
-    "torso": ("pelvis", "spine", "collar", "neck", "head"),
+    "torso": ("pelvis", "spine", "collar", "neck", "head", "jaw", "eye"),
     "arms": ("shoulder", "elbow", "wrist", "hand", "index", "middle", "ring", "pinky", "thumb"),
     "legs": ("hip", "knee"),
     "feet": ("ankle", "foot"),

@@ -52,6 +52,8 @@ def train(options: Namespace) -> None:
         start = DEFAULT_MODEL if options.start == "default" else options.start
         if start and (unused := [*given.keys() & {"shells", "gaussians", "anchoring", "body", "uv_mesh"}]):
             raise ShellsplatError(f"--{min(unused).replace('_', '-')} is for new models, so it cannot go with --start")
+        if "shells" in changes and changes.setdefault("anchoring", "triangles") in ("offsets", "box"):
+            raise ShellsplatError(f"--anchoring {options.anchoring} has its own number of shells; leave --shells out")
         recipe = replace(PRESETS[given.get("preset", "small")], **changes)
         train_on_dataset(options.data, options.output, recipe, start, options.body, options.uv_mesh, options.device)
     print(f"The model is in {options.output}, and sample sheets are in its training folder.")

@@ -39,9 +39,9 @@ def _train(commands: Any) -> None:
     group.add_argument("--images", type=values.count, help="how many to show in all; raise it to train on")
     group.add_argument("--size", metavar="WxH", type=values.size, help="of the pictures")
     group.add_argument("--batch", type=values.count, help="pictures in a step, over all processes")
-    group.add_argument("--grow-from", metavar="IMAGES", type=int, help="train at half the size until then")
+    group.add_argument("--grow-from", metavar="IMAGES", type=int, help="judge at half the size until then")
     group.add_argument("--grow-over", metavar="IMAGES", type=int, help="how long the full size takes to fade in")
-    group.add_argument("--shells", type=values.count)
+    group.add_argument("--shells", type=values.count, help="implies --anchoring triangles, unless that is tets")
     group.add_argument("--gaussians", type=values.count)
     group.add_argument("--anchoring", choices=("triangles", "offsets", "tets", "box"))
     group.add_argument(

@@ -20,6 +20,7 @@ from shellsplat.render.camera import Camera
 VERSION = 1
 MOST = 1_000_000  # pictures
 OURS, AUTHORS = "labels.json", "dataset.mat"
+_KEYS = ("image", "mask", "camera", "intrinsics", "pose", "betas", "translation")
 _AXES = np.eye(4)
 _AXES[:3, :3] = rotations.to_matrices(UPRIGHT)
 
@@ -101,6 +102,8 @@ def parse_authors(content: bytes) -> Labels:
 
 def _label(entry: dict[str, Any]) -> Label:
     image = str(entry["image"])
+    if unknown := entry.keys() - _KEYS:
+        raise ValueError(f"the label of {image} has {min(unknown)!r}, which is none of {', '.join(_KEYS)}")
 
     def numbers(key: str, counts: Any, most: float, absent: Any = None) -> Array:
         if (given := entry.get(key, absent)) is None:

@@ -65,6 +65,10 @@ class WholeModel:
         # The authors' Gaussians do not turn rigidly with the body. Ours keep the orientation that they had in training.
         trained = rotations.multiply(np.eye(4), TRAINING_TURN) if self.turned else np.eye(4)
         upright = rotations.multiply(rotations.multiply(UPRIGHT, rotations.inverse(TRAINING_TURN)), trained)
+        if "offsets" in found:  # x points outwards, which keeps a figure symmetric if its two sides share texels
+            scaffold = self.body.template.scaffold
+            sides = np.copysign(1, scaffold.template[scaffold.faces[self.anchors.triangles, 0], 0])
+            found["offsets"] = found["offsets"] * values.new_tensor(np.stack([sides, sides**2, sides**2]))
         return found | {"quats": values.new_tensor(upright.T) @ found["quats"]}
 
     def avatar(self, values: Tensor, shape: Mapping[str, float], origin: Mapping[str, Any]) -> Avatar:

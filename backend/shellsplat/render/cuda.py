@@ -1,6 +1,10 @@
 """Rasterising on NVIDIA GPUs, through gsplat's stages."""
 
+import os
+import sys
+import sysconfig
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 import gsplat
 import torch
@@ -14,9 +18,16 @@ from shellsplat.render.instances import Instances
 _TILE = 16
 
 
-def device_name() -> str:
+def prepare() -> str:
+    """Has gsplat compile its kernels, which takes minutes the first time. Returns the GPU's name."""
     if not torch.cuda.is_available():
         raise RuntimeError("torch finds no NVIDIA GPU")
+    # Torch looks for ninja on the PATH alone, and Blender starts us without activating our environment.
+    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
+    with redirect_stdout(sys.stderr):
+        from gsplat.cuda._backend import _C
+    if _C is None:
+        raise RuntimeError("gsplat finds no CUDA compiler (nvcc)")
     return torch.cuda.get_device_name()
 
 

@@ -46,7 +46,7 @@ def _tested_cuda() -> Device:
         raise RuntimeError("gsplat is not installed")
     from shellsplat.render import cuda
 
-    device = Device("cuda", f"gsplat passed a test render on the {cuda.device_name()}", cuda.draw)
+    device = Device("cuda", f"gsplat passed a test render on the {cuda.prepare()}", cuda.draw)
     columns = [[0, 0, 0]], [[1, 0, 0, 0]], [[0.2, 0.1, 0.3]], [0.9], [[0.9, 0.5, 0.1]]
     probe = Gaussians(*(np.array(column, np.float32) for column in columns))
     camera = Camera.look_at((1, -3, 1), (0, 0, 0), (32, 32))

@@ -49,10 +49,10 @@ def draw(batch: Batch, cameras: Sequence[Camera], antialiased: bool) -> Tensor:
             for b, camera in enumerate(cameras)
         ]
         return torch.stack(pictures).permute(0, 3, 1, 2)
-    return _Blend.apply(*_projected(batch, cameras, antialiased), cameras[0].size)
+    return _Blend.apply(*projected(batch, cameras, antialiased), cameras[0].size)
 
 
-def _projected(batch: Batch, cameras: Sequence[Camera], antialiased: bool) -> tuple[Tensor, list[Array], Array]:
+def projected(batch: Batch, cameras: Sequence[Camera], antialiased: bool) -> tuple[Tensor, list[Array], Array]:
     """The splats, their order from the front, and their boxes of pixels."""
     views = batch.means.new_tensor(np.array([camera.view[:3] for camera in cameras]))
     lenses = batch.means.new_tensor([(*each.focal, *each.center, *each.slope_limits(), each.near) for each in cameras])

@@ -24,6 +24,8 @@ def blank_model(
         "scales": torch.tensor(reference_scale(model)),
         "quats": torch.eye(4)[0].repeat(config.shells),
     }
+    for conv in model.network.synthesis.convs:  # so that seeds differ in colour at first, more than in layout
+        conv.get_parameter("affine.weight").mul_(0.2)
     for name, head in model.network.heads.items():
         head.get_parameter("layer2.weight").mul_(0.1 if name == "colors" else 0.05)
         head.get_parameter("layer2.bias").add_(starts.get(name, 0))

@@ -120,7 +120,7 @@ class _Fitter:
 
 
 def _blank() -> WholeModel:
-    body, config = open_body(), replace(PRESETS["small"].config, shells=2)
+    body, config = open_body(), replace(PRESETS["small"].network, shells=2)
     with torch.random.fork_rng(devices=[]):
         model = blank_model(body.bare, body.folded_uvs, config, 60_000, "triangles", 0.025)
     for head in model.network.heads.values():

@@ -49,14 +49,11 @@ class Discriminator(nn.Module):
         self.mapping = Mapping(labels, 0, last, depth) if labels else None
 
     def forward(self, pictures: Tensor, labels: Tensor | None = None, grown: float = 1, batches: int = 1) -> Tensor:
-        """A score for each picture of that many equal `batches`. While `grown` is 0, pictures have half the size."""
+        """A score for each picture of that many equal `batches`. While `grown` is 0, it sees them at half size."""
         pictures = pictures.contiguous(memory_format=torch.channels_last)
-        if grown == 0:
-            x = leaky(self.inputs[1](pictures))
-        else:
-            x = self.blocks[0](leaky(self.inputs[0](pictures)))
-            if grown < 1:
-                x = leaky(self.inputs[1](functional.avg_pool2d(pictures, 2))).lerp(x, grown)
+        paths = [self.blocks[0](leaky(self.inputs[0](pictures)))] if grown > 0 else []
+        paths += [leaky(self.inputs[1](functional.avg_pool2d(pictures, 2)))] if grown < 1 else []
+        x = paths[1].lerp(paths[0], grown) if len(paths) == 2 else paths[0]
         for block in list(self.blocks)[1:]:
             x = block(x)
         group = math.gcd(_GROUP, len(x) // batches)

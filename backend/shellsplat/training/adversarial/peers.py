@@ -35,14 +35,17 @@ class Peers:
 
 @contextmanager
 def joined(device: str) -> Iterator[Peers]:
-    rank, count = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    if device != "cpu" and torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
-    peers = Peers(rank, count, choose(device).name)
-    if count > 1:
-        distributed.init_process_group("nccl" if peers.device == "cuda" else "gloo")
+    if "WORLD_SIZE" not in os.environ:
+        yield Peers(0, 1, choose(device).name)
+        return
+    local, on_gpus = int(os.environ["LOCAL_RANK"]), device != "cpu" and torch.cuda.is_available()
+    if on_gpus:
+        torch.cuda.set_device(local)
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo")
     try:
-        yield peers
+        if local == 0:  # one for each machine, as gsplat's first compilation is not safe beside another
+            choose(device)
+        distributed.all_reduce(torch.zeros(1))
+        yield Peers(distributed.get_rank(), distributed.get_world_size(), choose(device).name)
     finally:
-        if count > 1:
-            distributed.destroy_process_group()
+        distributed.destroy_process_group()

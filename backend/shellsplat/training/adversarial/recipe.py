@@ -60,7 +60,7 @@ class Recipe:
         return replace(self.network, shells=shells, heads=5 if self.anchoring == "offsets" else 4)
 
     def grown(self, images: int) -> float:
-        """How far the full size has faded in. At 0, pictures have half the size."""
+        """How far the full size has faded in. At 0, the discriminator sees half of it."""
         return min(max((images - self.grow_from + 1) / (self.grow_over + 1), 0), 1)
 
 
@@ -68,9 +68,9 @@ PRESETS = {
     "paper": Recipe(),
     "small": Recipe(
         Config(resolution=64, z_size=64, w_size=64, label_size=0, channel_base=1536, channel_max=64, features=16),
-        shells=4, gaussians=20_000, reach=0.04, folded=True,
+        shells=2, gaussians=16_000, anchoring="offsets", reach=0.02, folded=True,
         critic_widths=(1024, 64), crop_widths=(256, 32), label_depth=2, crops=(32, 16),
-        size=(64, 128), images=60_000, grow_from=16_000, grow_over=4_000, batch=8,
-        rate=0.004, r1=1.0, half_life=2_000, sheet_every=4_000,
+        size=(64, 128), images=44_000, grow_from=12_000, grow_over=4_000, batch=8,
+        rate=0.003, r1=3.0, scale_weight=0.02, half_life=4_000, sheet_every=4_000,
     ),
 }  # fmt: skip

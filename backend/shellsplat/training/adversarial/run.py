@@ -49,7 +49,7 @@ def train(
         if recipe.batch % peers.count:
             raise ShellsplatError(f"a batch of {recipe.batch} cannot be shared among {peers.count} processes")
         torch.manual_seed(recipe.seed)
-        student = _student(recipe, start, body, uv_mesh, peers.device)
+        student = new_student(recipe, start, body, uv_mesh, peers.device)
         dataset = Dataset(data, recipe.size, student.body.kind)
         trainer, checkpoint = Trainer(student, dataset, recipe, peers), Checkpoint(folder, job + dataset.fingerprint)
         if state := peers.from_first(peers.rank == 0 and checkpoint.load()):
@@ -81,8 +81,12 @@ def train(
             checkpoint.save(trainer.state())
 
 
-def _student(
-    recipe: Recipe, start: PathLike | None, body: PathLike | None, uv_mesh: PathLike | None, device: str
+def new_student(
+    recipe: Recipe,
+    start: PathLike | None = None,
+    body: PathLike | None = None,
+    uv_mesh: PathLike | None = None,
+    device: str = "cpu",
 ) -> Student:
     if start is not None:
         model = load_model(start)

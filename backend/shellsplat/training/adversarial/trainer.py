@@ -16,6 +16,7 @@ from shellsplat.training.adversarial.recipe import Recipe
 from shellsplat.training.adversarial.students import Student
 
 _R1_EVERY = 16  # steps
+_WATCHED = {"face": ["face"], "limbs": ["hands", "feet"]}  # the parts that each further discriminator sees
 Shown = dict[str, tuple[Tensor, Tensor | None]]  # for each discriminator, its pictures and their labels
 
 
@@ -25,13 +26,16 @@ class Trainer:
     def __init__(self, student: Student, dataset: Dataset, recipe: Recipe, peers: Peers) -> None:
         self.student, self.dataset, self.recipe, self.peers, self.steps = student, dataset, recipe, peers, 0
         self.average = copy.deepcopy(student.network).requires_grad_(False)
-        self.limbs = [part for part in ("hands", "feet") if part in recipe.discriminators]
+        self.crops = {
+            name: [crop for part in parts if part in recipe.discriminators for crop in PARTS[part]]
+            for name, parts in _WATCHED.items()
+        }
         channels = 4 if "mask" in recipe.discriminators else 3
         self.critics = nn.ModuleDict(
             {"body": Discriminator(recipe.size, channels, recipe.critic_widths, CONDITIONS, recipe.label_depth)}
         )
-        for name, side, wanted in zip(("face", "limbs"), recipe.crops, ("face" in recipe.discriminators, self.limbs)):
-            if wanted:
+        for name, side in zip(self.crops, recipe.crops):
+            if self.crops[name]:
                 self.critics[name] = Discriminator((side, side), channels, recipe.crop_widths, 0, 0)
         self.critics.to(peers.device)
         lazy, taught = _R1_EVERY / (_R1_EVERY + 1), [own for own in student.network.parameters() if own.requires_grad]
@@ -55,9 +59,9 @@ class Trainer:
         indices, seeds = drawn[:, peers.rank :: peers.count]
         labels = [self.dataset.labels[index] for index in indices]
         marks, real = landmarks(self.student.body, labels), torch.from_numpy(self.dataset.pictures(indices))
-        real = real.to(peers.device) if grown else functional.avg_pool2d(real.to(peers.device), 2)
+        real = real.to(peers.device)
         with self._precision():
-            fake, penalty = self.student.draw(self.student.network, labels, (real.shape[3], real.shape[2]), seeds)
+            fake, penalty = self.student.draw(self.student.network, labels, recipe.size, seeds)
 
         # The discriminators learn from the fakes first, and the generator then from their new verdicts on the same.
         self.critics.requires_grad_()
@@ -97,9 +101,9 @@ class Trainer:
     def _shown(self, pictures: Tensor, marks: Landmarks) -> Shown:
         conditions, boxes = (pictures.new_tensor(own) for own in marks)
         shown: Shown = {"body": (pictures, conditions)}
-        for (name, parts), side in zip({"face": ["face"], "limbs": self.limbs}.items(), self.recipe.crops):
+        for name, side in zip(self.crops, self.recipe.crops):
             if name in self.critics:
-                shown[name] = crops(pictures, boxes[:, [crop for part in parts for crop in PARTS[part]]], side), None
+                shown[name] = crops(pictures, boxes[:, self.crops[name]], side), None
         return {name: (self._over_white(own), labels) for name, (own, labels) in shown.items()}
 
     def _over_white(self, pictures: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """FID and KID, by torchmetrics."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -50,7 +51,8 @@ def distances(real: Tensor, fake: Tensor) -> dict[str, float]:
     given: Any = nn.Identity()
     given.num_features = real.shape[1]
     fid = FrechetInceptionDistance(given)
-    kid = KernelInceptionDistance(given, subset_size=min(_SUBSET, len(real), len(fake)))
+    with warnings.catch_warnings(action="ignore"):  # that it keeps all the features
+        kid = KernelInceptionDistance(given, subset_size=min(_SUBSET, len(real), len(fake)))
     for metric in (fid, kid):
         metric.update(real, real=True)
         metric.update(fake, real=False)
