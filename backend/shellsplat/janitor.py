@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -93,12 +94,12 @@ def _sweep() -> None:
     for line in sys.stdin:
         if line.endswith("\n"):
             leftovers = json.loads(line)
-    for leftover in reversed(leftovers):
-        if isinstance(leftover, str):
-            _remove(Path(leftover))
-        else:
-            with suppress(OSError):
-                os.kill(leftover, getattr(signal, "SIGKILL", signal.SIGTERM))
+    for process in (each for each in leftovers if isinstance(each, int)):
+        with suppress(OSError):
+            os.kill(process, getattr(signal, "SIGKILL", signal.SIGTERM))
+            time.sleep(0.2)  # until it can write no more
+    for path in (each for each in leftovers if isinstance(each, str)):
+        _remove(Path(path))
 
 
 if __name__ == "__main__":

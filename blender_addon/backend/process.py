@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from .. import preferences
+from .. import janitor, preferences
 from ..errors import Failure
 from ..jobs import Task
 from . import environment
@@ -56,7 +56,7 @@ class Backend:
             self.process.kill()
             self.process.wait()
 
-    def _listen(self) -> None:
+    def _read_replies(self) -> None:
         for line in self.process.stdout or ():
             with suppress(ValueError, KeyError, TypeError):  # whatever an interpreter prints as it starts
                 reply = json.loads(line)
@@ -65,6 +65,10 @@ class Backend:
                 else:
                     error = reply.get("error")
                     self._pending.pop(reply["id"]).finish(reply.get("result"), error and error[0].upper() + error[1:])
+
+    def _listen(self) -> None:
+        with janitor.watched(self.process.pid):
+            self._read_replies()
         status = self.process.wait()
         with self._lock, self._log:
             self._log.seek(0)
