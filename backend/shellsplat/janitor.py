@@ -21,8 +21,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-_watched: list[str | int] = []
-_lock = threading.Lock()
+_watched: dict[int, list[str | int]] = {}  # by process, so that a fork does not answer for its parent's
+_lock = threading.RLock()
 
 
 @contextmanager
@@ -47,18 +47,20 @@ def scratch(parent: str | Path = "") -> Iterator[Path]:
 @contextmanager
 def watched(leftover: str | int) -> Iterator[None]:
     """A path to remove, or a process to end, only if this process dies inside the block."""
-    _watched.append(leftover)
+    own = _watched.setdefault(os.getpid(), [])
+    own.append(leftover)
     _report()
     try:
         yield
     finally:
-        _watched.remove(leftover)
+        own.remove(leftover)
         _report()
 
 
 def _report() -> None:
     with _lock, suppress(OSError):  # the work itself can go on without a janitor
-        _janitor(os.getpid()).stdin.write(json.dumps(_watched).encode() + b"\n")  # type: ignore[union-attr]
+        line = json.dumps(_watched.get(os.getpid(), [])).encode() + b"\n"
+        _janitor(os.getpid()).stdin.write(line)  # type: ignore[union-attr]
 
 
 @cache

@@ -70,7 +70,7 @@ PRESETS = {
         Config(resolution=64, z_size=64, w_size=64, label_size=0, channel_base=1536, channel_max=64, features=16),
         shells=2, gaussians=16_000, anchoring="offsets", reach=0.02, folded=True,
         critic_widths=(1024, 64), crop_widths=(256, 32), label_depth=2, crops=(32, 16),
-        size=(64, 128), images=44_000, grow_from=12_000, grow_over=4_000, batch=8,
+        size=(64, 128), images=36_000, grow_from=12_000, grow_over=4_000, batch=8,
         rate=0.003, r1=3.0, scale_weight=0.02, half_life=4_000, sheet_every=4_000,
     ),
 }  # fmt: skip

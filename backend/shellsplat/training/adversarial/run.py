@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,31 +55,32 @@ def train(
         trainer, checkpoint = Trainer(student, dataset, recipe, peers), Checkpoint(folder, job + dataset.fingerprint)
         if state := peers.from_first(peers.rank == 0 and checkpoint.load()):
             trainer.restore(state)
-        if peers.rank > 0:
-            while trainer.images < recipe.images:
-                trainer.step()
-            return
-        plotter = SummaryWriter(folder / "training", purge_step=trainer.images + 1)
-        with plotter, tqdm(None, "Training", recipe.images, initial=trainer.images, unit="image") as progress:
-            saved, curves = -np.inf, defaultdict(list)
-            while trainer.images < recipe.images:
-                for name, value in trainer.step().items():
-                    curves[name].append(value)
-                progress.update(recipe.batch)
-                last = trainer.images >= recipe.images
-                if last or trainer.steps % _PLOT_EVERY == 0:
-                    for name in list(curves):
-                        plotter.add_scalar(name, torch.stack(curves.pop(name)).mean(), trainer.images)
-                shown = last or trainer.images % recipe.sheet_every < recipe.batch
-                if time.monotonic() > saved + _SAVE_EVERY and not last:
-                    checkpoint.save(trainer.state())
-                    saved = time.monotonic()
-                if shown:
-                    sheet = _sheet(trainer)
-                    write_image(folder / "training" / f"images-{trainer.images:08}.png", sheet, np.ones(3))
-                    plotter.add_image("samples", sheet, trainer.images, dataformats="HWC")
-                    student.write(trainer.average, folder, dataset.credits)
-            checkpoint.save(trainer.state())
+        if peers.rank == 0:
+            with SummaryWriter(checkpoint.path.parent, purge_step=trainer.images + 1) as plotter:
+                _train_and_record(trainer, checkpoint, plotter)
+        while trainer.images < recipe.images:
+            trainer.step()
+
+
+def _train_and_record(trainer: Trainer, checkpoint: Checkpoint, plotter: Any) -> None:
+    recipe, saved, curves = trainer.recipe, -np.inf, defaultdict(list)
+    with tqdm(None, "Training", recipe.images, initial=trainer.images, unit="image") as progress:
+        while trainer.images < recipe.images:
+            for name, value in trainer.step().items():
+                curves[name].append(value)
+            progress.update(recipe.batch)
+            last = trainer.images >= recipe.images
+            for name in list(curves) if last or trainer.steps % _PLOT_EVERY == 0 else ():
+                plotter.add_scalar(name, torch.stack(curves.pop(name)).mean(), trainer.images)
+            if time.monotonic() > saved + _SAVE_EVERY and not last:
+                checkpoint.save(trainer.state())
+                saved = time.monotonic()
+            if last or trainer.images % recipe.sheet_every < recipe.batch:
+                sheet = _sheet(trainer)
+                write_image(checkpoint.path.with_name(f"images-{trainer.images:08}.png"), sheet, np.ones(3))
+                plotter.add_image("samples", sheet, trainer.images, dataformats="HWC")
+                trainer.student.write(trainer.average, checkpoint.folder, trainer.dataset.credits)
+    checkpoint.save(trainer.state())  # only after the model, which a finished run does not write again
 
 
 def new_student(
