@@ -21,6 +21,16 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+class Trap:
+    """Unpickling it makes a folder."""
+
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """With --dist loadgroup, a file's tests stay together for their fixtures. Those that start Blender share none."""

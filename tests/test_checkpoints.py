@@ -1,5 +1,4 @@
 import lzma
-import os
 import pickle
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 
 import shellsplat
 import snapshots
+from conftest import Trap
 from shellsplat import Pose, ShellsplatError, rotations
 from shellsplat.body.bare import UPRIGHT
 from shellsplat.body.joints import SMPL
@@ -124,16 +124,8 @@ def test_options_that_are_not_understood_are_named(tmp_path, option):
         shellsplat.import_checkpoint(snapshots.write(tmp_path / "a.pkl", generator), tmp_path / "model")
 
 
-class _Trap:
-    def __init__(self, path):
-        self.path = str(path)
-
-    def __reduce__(self):
-        return os.mkdir, (self.path,)
-
-
 def test_nothing_in_a_checkpoint_is_run(tmp_path):
-    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"G_ema": _Trap(tmp_path / "ran")}))
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"G_ema": Trap(tmp_path / "ran")}))
     with pytest.raises(ShellsplatError, match="as a GSM checkpoint"):
         shellsplat.import_checkpoint(tmp_path / "a.pkl", tmp_path / "model")
     assert [path.name for path in tmp_path.iterdir()] == ["a.pkl"]

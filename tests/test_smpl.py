@@ -1,5 +1,4 @@
 import lzma
-import os
 import pickle
 
 import numpy as np
@@ -10,6 +9,7 @@ from smplx.utils import Struct
 
 import shellsplat
 import smpl_files
+from conftest import Trap
 from shellsplat import Pose, ShellsplatError, rotations
 from shellsplat.body.bare import UPRIGHT
 from shellsplat.cli import main
@@ -88,17 +88,9 @@ def test_the_stand_in_that_the_authors_code_reads_loads(shared, tmp_path):
     assert (body.evaluate()[0].shape, body.face_uvs.shape) == ((6890, 3), (13776, 3, 2))
 
 
-class _Trap:
-    def __init__(self, path):
-        self.path = str(path)
-
-    def __reduce__(self):
-        return os.mkdir, (self.path,)
-
-
 def test_nothing_in_a_body_file_is_run(tmp_path):
-    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"v_template": _Trap(tmp_path / "ran")}))
-    np.savez(tmp_path / "a.npz", v_template=np.array([_Trap(tmp_path / "ran")]))
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"v_template": Trap(tmp_path / "ran")}))
+    np.savez(tmp_path / "a.npz", v_template=np.array([Trap(tmp_path / "ran")]))
     for name in ("a.pkl", "a.npz"):
         with pytest.raises(ShellsplatError, match="as an SMPL model"):
             shellsplat.load_smpl(tmp_path / name)

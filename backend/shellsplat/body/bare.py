@@ -7,6 +7,10 @@ import numpy as np
 from shellsplat import rotations
 from shellsplat.arrays import Array
 from shellsplat.body.body import Figure
+from shellsplat.body.scaffold import Scaffold
+from shellsplat.body.shape import complete
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import Influences
 
 UPRIGHT = rotations.from_degrees(x=90)  # from SMPL's axes to ours
 _SMPL_PELVIS = np.array([0, -0.223, 0.028])  # where SMPL's neutral body has it
@@ -30,6 +34,13 @@ class BareBody:
         points = np.vstack([vertices, self.template.skeleton.joints], dtype="f")
         points += np.einsum("k,kvd->vd", np.asarray(betas[:count], "f"), self.directions[:count, -len(points) :])
         return np.split(points, [len(vertices)])
+
+
+def bare_figure(vertices: Array, faces: Array, influences: Influences, skeleton: Skeleton) -> Figure:
+    """At its default shape, with no parts but the skin."""
+    return Figure(
+        complete({}), Scaffold(vertices, vertices, faces, np.zeros(len(vertices), np.uint8), influences), skeleton
+    )
 
 
 def origin_under(pelvis: Array) -> Array:

@@ -7,11 +7,9 @@ from numpy.typing import ArrayLike
 
 from shellsplat import rotations
 from shellsplat.arrays import Array
-from shellsplat.body.bare import UPRIGHT, BareBody
-from shellsplat.body.body import Figure
+from shellsplat.body.bare import UPRIGHT, BareBody, bare_figure
 from shellsplat.body.joints import LAYOUTS
-from shellsplat.body.scaffold import Scaffold
-from shellsplat.body.shape import BETAS, complete
+from shellsplat.body.shape import BETAS
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.errors import ShellsplatError, needing
@@ -47,10 +45,8 @@ class Smpl:
         shapes = rotations.rotate(UPRIGHT, np.concatenate([shapes, self.regressor @ shapes], axis=1)).astype("f")
         origin = np.array([0, 0, -self.template[:, 1].min()], "f")
         vertices, joints = np.split(shapes[0] + origin, [len(self.template)])
-        scaffold = Scaffold(
-            vertices, vertices, self.faces, np.zeros(len(vertices), "u1"), Influences.strongest(self.weights)
-        )
-        figure = Figure(complete({}), scaffold, Skeleton(self.joint_names, self.parents, joints))
+        skeleton = Skeleton(self.joint_names, self.parents, joints)
+        figure = bare_figure(vertices, self.faces, Influences.strongest(self.weights), skeleton)
         return BareBody(figure, shapes[1:], origin, "smpl")
 
     def evaluate(self, pose: ArrayLike = (), betas: ArrayLike = ()) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.shape import coefficients, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
-from shellsplat.files import reading, writing
+from shellsplat.files import reading, write_bytes
 from shellsplat.formats.validation import check_array, check_figure
 from shellsplat.packing import pack, unpack
 from shellsplat.shells.anchors import Anchors
@@ -40,10 +40,7 @@ def write_body(path: Path, body: Body, anchors: Anchors) -> None:
         "face_uvs": pack(np.round(anchors.face_uvs.reshape(-1, 6).T * 65535).astype(np.uint16)),
     }
     names = json.dumps({"joints": skeleton.names, "directions": body.direction_names})
-    with writing(path) as partial:
-        partial.write_bytes(
-            save({key: np.ascontiguousarray(value) for key, value in tensors.items()}, {"names": names})
-        )
+    write_bytes(path, save({key: np.ascontiguousarray(value) for key, value in tensors.items()}, {"names": names}))
 
 
 def read_body(path: Path) -> tuple[Body, Anchors]:

@@ -8,11 +8,8 @@ import numpy as np
 
 from shellsplat import rotations
 from shellsplat.arrays import normalized
-from shellsplat.body.bare import UPRIGHT, BareBody
-from shellsplat.body.body import Figure
+from shellsplat.body.bare import UPRIGHT, BareBody, bare_figure
 from shellsplat.body.joints import SMPL
-from shellsplat.body.scaffold import Scaffold
-from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.errors import ShellsplatError
@@ -146,8 +143,9 @@ def _body(shells: Attributes) -> tuple[BareBody, WholeAnchors]:
     faces = tensor(shells["shell_faces"] if "shell_faces" in shells else shells["_shell_faces"])
     faces = (faces + vertices.shape[1] * np.arange(count)[:, None, None]).reshape(-1, 3).astype(np.int32)
     template, joints = np.split(points, [len(weights)])
-    scaffold = Scaffold(template, template, faces, np.zeros(len(template), np.uint8), Influences.strongest(weights))
-    figure = Figure(complete({}), scaffold, Skeleton(SMPL, tensor(smpl["parents"]), joints))
+    figure = bare_figure(
+        template, faces, Influences.strongest(weights), Skeleton(SMPL, tensor(smpl["parents"]), joints)
+    )
     check_figure(figure)
 
     numbers, mix = {tuple(face): index for index, face in enumerate(faces.tolist())}, tensor(shells["bari"])[..., 0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from shellsplat.files import PathLike, writing
+from shellsplat.files import PathLike, write_bytes
 
 _PREFACE = """\
 Made with Shellsplat from the assets below, which were refitted, resampled as Gaussians and recoloured.
@@ -28,7 +28,5 @@ def credits_text(credits: Iterable[Mapping[str, str]]) -> str:
 
 def write_credits(beside: PathLike, credits: Iterable[Mapping[str, str]]) -> None:
     """Writes NAME.credits.txt beside the file NAME.EXTENSION."""
-    with writing(
-        Path(beside).with_name(Path(beside).stem.replace("##", "").rstrip("#_-.") + ".credits.txt")
-    ) as partial:
-        partial.write_text(credits_text(credits), "utf-8")
+    path = Path(beside).with_name(Path(beside).stem.replace("##", "").rstrip("#_-.") + ".credits.txt")
+    write_bytes(path, credits_text(credits).encode())

@@ -9,11 +9,8 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from shellsplat.arrays import Array, check_indices
-from shellsplat.body.bare import BareBody, origin_under
-from shellsplat.body.body import Figure
+from shellsplat.body.bare import BareBody, bare_figure, origin_under
 from shellsplat.body.joints import LAYOUTS, SMPL
-from shellsplat.body.scaffold import Scaffold
-from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import Influences
 from shellsplat.files import reading, write_bytes
@@ -105,14 +102,12 @@ def _whole_model(folder: Path, config: Config, description: dict[str, Any], name
             description = description | {"anchoring": "triangles", "body": "smpl", "credits": []}
             stored |= {"depths": np.zeros(len(stored["uvs"]), "f"), "origin": origin_under(stored["rest_joints"][0])}
         template, faces = stored["template"].astype("f"), stored["faces"].astype(np.int32)
-        influences = read_table(Influences, stored)
-        scaffold = Scaffold(template, template, faces, np.zeros(len(template), np.uint8), influences)
         skeleton = Skeleton(LAYOUTS.get(len(stored["parents"]), SMPL), stored["parents"], stored["rest_joints"])
-        figure = Figure(complete({}), scaffold, skeleton)
+        figure = bare_figure(template, faces, read_table(Influences, stored), skeleton)
         anchors = read_table(WholeAnchors, stored)
         check_figure(figure)
         check_table(anchors, max(len(anchors) // config.shells, 1) * config.shells)
-        check_indices("triangles", anchors.triangles, len(scaffold.faces))
+        check_indices("triangles", anchors.triangles, len(faces))
         check_array(
             "directions", stored["directions"], len(stored["directions"]), len(template) + len(skeleton.names), 3
         )

@@ -6,11 +6,11 @@ import numpy as np
 
 from shellsplat import rotations
 from shellsplat.arrays import Array
-from shellsplat.body.bare import BareBody, origin_under
+from shellsplat.body.bare import BareBody, bare_figure, origin_under
 from shellsplat.body.body import Figure
 from shellsplat.body.rest import straighten
-from shellsplat.body.scaffold import Part, Scaffold
-from shellsplat.body.shape import ANCESTRIES, BETAS, BUILD, SLIDERS, complete
+from shellsplat.body.scaffold import Part
+from shellsplat.body.shape import ANCESTRIES, BETAS, BUILD, SLIDERS
 from shellsplat.body.skinning import skin
 from shellsplat.formats.body_file import read_body
 from shellsplat.gaussians import Gaussians
@@ -67,8 +67,7 @@ def open_body() -> OpenBody:
     on_skin = full.parts == Part.SKIN  # which come first
     vertices, joints = np.split(mean.astype(np.float32), [on_skin.sum()])
     faces = on_skin[full.faces[:, 0]]
-    scaffold = Scaffold(vertices, vertices, full.faces[faces], full.parts[on_skin], full.influences[on_skin])
-    figure = Figure(complete({}), scaffold, replace(skeleton, joints=joints))
+    figure = bare_figure(vertices, full.faces[faces], full.influences[on_skin], replace(skeleton, joints=joints))
     uvs = anchors.face_uvs[faces]
     return OpenBody(BareBody(figure, directions, origin_under(joints[0]), "default"), uvs / uvs.max())
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from shellsplat.arrays import Array, normalized
 from shellsplat.body import mesh
-from shellsplat.body.bare import BareBody
+from shellsplat.body.bare import BareBody, bare_figure
 from shellsplat.body.scaffold import Scaffold
 from shellsplat.body.skinning import Influences
 from shellsplat.generator.anchoring import WholeAnchors
@@ -25,12 +25,10 @@ def with_shells(body: BareBody, count: int, reach: float) -> BareBody:
     heights += [-depths * share for share in np.linspace(0, 1, count - outer)]
     vertices = np.vstack([base.template + height * normals for height in heights], dtype=np.float32)
     faces = np.vstack([base.faces + shell * len(normals) for shell in range(count)])
-    scaffold = Scaffold(
-        vertices, vertices, faces, np.zeros(len(vertices), np.uint8), Influences.concatenate([base.influences] * count)
-    )
+    figure = bare_figure(vertices, faces, Influences.concatenate([base.influences] * count), body.template.skeleton)
     of_vertices, of_joints = np.split(body.directions, [len(normals)], axis=1)
     directions = np.hstack([of_vertices] * count + [of_joints])
-    return replace(body, template=replace(body.template, scaffold=scaffold), directions=directions)
+    return replace(body, template=figure, directions=directions)
 
 
 def spread_anchors(scaffold: Scaffold, face_uvs: Array, count: int, anchoring: str, reach: float) -> WholeAnchors:
