@@ -172,7 +172,7 @@ def test_the_paper_preset_is_the_papers():
 
 
 def test_a_whole_model_is_fine_tuned(pictures, trained, tmp_path):
-    run.train(pictures, tmp_path, replace(PRESETS["small"], size=(16, 32), batch=4, images=8), trained)
+    run.train(pictures, tmp_path, replace(PRESETS["small"], size=(16, 32), batch=4, images=8, rate=0.001), trained)
     before, after = (shellsplat.load_model(folder).generate(1).posed() for folder in (trained, tmp_path))
     assert np.abs(before.means - after.means).mean() < 0.005
     assert 0 < np.abs(before.colors - after.colors).mean() < 0.1
