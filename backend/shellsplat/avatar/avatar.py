@@ -86,9 +86,8 @@ class Avatar:
                 f"redress {region}", patches.patched(self, donor, patches.body_part(self.figure, region))
             )
         slots = set(slots_of(region))
-        if slots & {"top", "bottom"}:  # a dress stands for both, on the donor and on the wearer
-            slots.add("dress")
-        kept = {slot: piece for slot, piece in self.pieces.items() if slot not in slots}
+        replaced = slots | {"dress"} if slots & {"top", "bottom"} else slots  # a dress would hide what was taken
+        kept = {slot: piece for slot, piece in self.pieces.items() if slot not in replaced}
         return self.edited(
             f"redress {region}", kept | {slot: donor.pieces[slot] for slot in slots & donor.pieces.keys()}
         )

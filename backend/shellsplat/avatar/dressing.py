@@ -10,6 +10,7 @@ from shellsplat.avatar.layering import Layering
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.shadows import Shadows
 from shellsplat.avatar.slots import SLOTS
+from shellsplat.avatar.underwear import with_underwear
 from shellsplat.body.body import Figure
 from shellsplat.body.rest import straighten
 from shellsplat.body.skeleton import Skeleton
@@ -61,6 +62,9 @@ def dress(figure: Figure, pieces: Mapping[str, Piece]) -> Dressed:
         if slot == "skin" and "hair" in pieces:  # so that partings and thin hair show roots, not a bald head
             roots = 0.85 * scaffold.at(layering.scalp(), own.triangles, own.barys)[:, None]
             colors = colors + roots * (0.8 * pieces["hair"].main_color - colors)
+        if slot == "skin":
+            sites = scaffold.at(scaffold.template, own.triangles, own.barys)
+            colors = with_underwear(colors, sites, layering.under_cloth(own.triangles, own.barys))
         shown, triangles, barys = (
             replace(gaussians, colors=colors)[rows],
             own.triangles[rows],

@@ -84,6 +84,11 @@ class Layering:
         under = smoothed(np.isfinite(self._soundings["hair"].top), self.scaffold, 3)
         return smoothstep(0, 0.012, z - hairline) * smoothstep(0.45, 0.9, under)
 
+    def under_cloth(self, triangles: Array, barys: Array) -> Array:
+        """How far inside the edge of the clothes that lie over them points of the skin are, in metres."""
+        over = [np.isfinite(self._soundings[slot].top) for slot in CLOTHES if slot in self._soundings]
+        return self.scaffold.at(distance_from(~np.any(over, axis=0), self.scaffold, 0.1), triangles, barys)
+
     def _measure(self, slot: str) -> Sounding:
         own = self.pieces[slot].gaussians
         solid = np.flatnonzero(own.opacities > 0.5)

@@ -9,7 +9,7 @@ import numpy as np
 from shellsplat.arrays import Array
 from shellsplat.avatar.dressing import Labels, worn
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import CLOTHES, SLOTS
+from shellsplat.avatar.slots import CLOTHES, REQUIRED, SLOTS
 from shellsplat.body.body import Figure
 from shellsplat.body.scaffold import Scaffold
 from shellsplat.errors import ShellsplatError
@@ -52,6 +52,7 @@ def selected(scaffold: Scaffold, pieces: Mapping[str, Piece], labels: Labels, ma
 def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
     """The wearer's pieces, with the donor's clothes in place of its own inside the region."""
     scaffold = wearer.figure.scaffold
+    waist = wearer.figure.skeleton.joint("spine1")[2]
     cuts: dict[str, list[Piece]] = {slot: [] for slot in CLOTHES}
     for source, inside in ((wearer, False), (donor, True)):
         for slot, piece in worn(source.pieces).items():
@@ -63,13 +64,15 @@ def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
                 piece = replace(piece, gaussians=replace(own, colors=piece.colors(scaffold))[rows].rounded(), dye=None)
             if rows.any():
                 cuts[slot].append(piece)
-    if len(cuts["dress"]) == 1 and (cuts["top"] or cuts["bottom"]):  # left as a dress, it would stow them
-        cuts["top"] += cuts.pop("dress")
-    pieces = {slot: piece for slot, piece in wearer.pieces.items() if slot not in CLOTHES}
-    for slot in ("top", "bottom", "shoes"):  # which an avatar always has, if only stowed or with nothing left of them
-        whole = wearer.pieces[slot]
-        stowed = slot != "shoes" and cuts.get("dress")
-        pieces[slot] = whole if stowed else replace(whole, gaussians=whole.gaussians[np.arange(0)], dye=None)
+    if cuts["dress"] and (cuts["top"] or cuts["bottom"]):  # left as a dress, it would hide them
+        for piece in cuts.pop("dress"):
+            upper = scaffold.at(scaffold.template, piece.gaussians.triangles, piece.gaussians.barys)[:, 2] > waist
+            for slot, rows in (("top", upper), ("bottom", ~upper)):
+                if rows.any():
+                    dyed = replace(piece.gaussians, colors=piece.colors(scaffold))
+                    cuts[slot].append(replace(piece, gaussians=dyed[rows].rounded(), dye=None))
+    # A required slot that the cut leaves nothing in keeps its whole piece, never an empty one.
+    pieces = {slot: piece for slot, piece in wearer.pieces.items() if slot not in CLOTHES or slot in REQUIRED}
     return pieces | {slot: _joined(slot, parts, scaffold) for slot, parts in cuts.items() if parts}
 
 
