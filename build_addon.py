@@ -47,7 +47,7 @@ def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr("blender_manifest.toml", f'platforms = ["{target}"]\n{manifest}')
         archive.write(ROOT / "LICENSE", "LICENSE")
-        archive.write(ROOT / "backend" / "shellsplat" / "janitor.py", "janitor.py")
+        archive.write(ROOT / "backend" / "shellsplat" / "core" / "cleanup.py", "cleanup.py")
         for source in sorted(ADDON.rglob("*.py")):
             archive.write(source, source.relative_to(ADDON))
         for wheel in sorted(wheels.glob("*.whl")):

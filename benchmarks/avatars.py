@@ -7,12 +7,12 @@ import torch
 
 import shellsplat
 from benchmarks.timing import SEEDS, in_blender, median_seconds, report
-from shellsplat.generator.network import CHANNELS, Config, ShellGenerator, activate, sample
-from shellsplat.generator.sparse import values_at
-from shellsplat.render import reference
-from shellsplat.render.framing import frame_figure
-from shellsplat.render.measures import psnr
-from shellsplat.render.pictures import render
+from shellsplat.gsm.network import CHANNELS, Config, ShellGenerator, activate, sample
+from shellsplat.gsm.winograd import values_at
+from shellsplat.rendering import reference
+from shellsplat.rendering.framing import frame_figure
+from shellsplat.rendering.measures import psnr
+from shellsplat.rendering.pictures import render
 
 SHOTS = {"512x512": ((512, 512), False), "1920x1080": ((1920, 1080), False), "portrait 512x512": ((512, 512), True)}
 

@@ -12,9 +12,9 @@ from benchmarks import addon
 from benchmarks.avatars import cycles_seconds
 from benchmarks.timing import SEEDS, median_seconds, report, run
 from shellsplat.crowd.detail import COUNTS, Thresholds
-from shellsplat.render import cpu
-from shellsplat.render.framing import frame_figure
-from shellsplat.render.measures import psnr
+from shellsplat.rendering.framing import frame_figure
+from shellsplat.rendering.measures import psnr
+from shellsplat.rendering.renderers import cpu
 
 _FRAMES = """
 import sys, shellsplat

@@ -12,11 +12,11 @@ import shellsplat
 from benchmarks.timing import SEEDS, median_seconds, report
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.drawing import in_view
-from shellsplat.generator.network import Config, ShellGenerator, sample
-from shellsplat.render.devices import choose
-from shellsplat.render.framing import frame_figure
-from shellsplat.render.measures import psnr
-from shellsplat.render.pictures import in_pose, render
+from shellsplat.gsm.network import Config, ShellGenerator, sample
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.framing import frame_figure
+from shellsplat.rendering.measures import psnr
+from shellsplat.rendering.pictures import in_pose, render
 
 
 class PlainAvatar:
@@ -25,8 +25,8 @@ class PlainAvatar:
     def __init__(self, avatar: shellsplat.Avatar, device: str) -> None:
         dressed, self.skeleton = avatar.dressed, avatar.skeleton
         self.columns = [torch.tensor(column, device=device) for column in dressed.gaussians.columns().values()]
-        self.joints = torch.tensor(dressed.influences.joints, device=device).long()
-        self.weights = torch.tensor(dressed.influences.weights, device=device)
+        self.joints = torch.tensor(dressed.skin_weights.joints, device=device).long()
+        self.weights = torch.tensor(dressed.skin_weights.weights, device=device)
         self.rest = torch.tensor(self.skeleton.joints, dtype=torch.float32, device=device)
 
     def posed(self, rotvecs: Tensor, places: Tensor) -> list[Tensor]:
@@ -65,7 +65,7 @@ def measure(_: Path, __: str | None) -> None:
     if choose().name != "cuda":
         print(f"skipped: {choose().reason}")
         return
-    from shellsplat.render.cuda import draw_on_device
+    from shellsplat.rendering.renderers.cuda import draw_on_device
 
     print(choose().reason)
     model, walk = shellsplat.load_model(), shellsplat.load_motion("walk")
@@ -106,7 +106,7 @@ def measure(_: Path, __: str | None) -> None:
         )
 
     crowd, many, people = crowd_frames(3500), crowd_frames(10_000), shellsplat.make_crowd(3500, SEEDS[0])
-    camera, points = people.camera((1280, 720)), people.whereabouts(0)[0]
+    camera, points = people.camera((1280, 720)), people.state_at(0)[0]
     # CrowdSplat's levels: full detail within 5 m, 12k Gaussians within 10 m, and 3k beyond.
     levels = np.digitize(points @ camera.view[2, :3] + camera.view[2, 3], (5, 10))
     groups = [

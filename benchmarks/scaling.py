@@ -12,8 +12,8 @@ import numpy as np
 import shellsplat
 from benchmarks.captures import write_captures
 from benchmarks.timing import ROOT, SEEDS, report
-from shellsplat.formats.labels import OURS, Labels, parse_ours
-from shellsplat.training.dataset_rendering import write_dataset
+from shellsplat.gsm.dataset_rendering import write_dataset
+from shellsplat.gsm.labels import OURS, Labels, parse_ours
 
 # A command, and what stands in it at the usual and at the large size.
 _JOBS = {

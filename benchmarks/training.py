@@ -8,16 +8,16 @@ from torch import Tensor
 
 import shellsplat
 from benchmarks.timing import SEEDS, median_seconds, report
-from shellsplat.formats.dataset import Dataset
-from shellsplat.render import differentiable
-from shellsplat.render.devices import choose
-from shellsplat.render.frame import MIN_ALPHA
-from shellsplat.render.framing import frame_figure
-from shellsplat.training.adversarial.peers import Peers
-from shellsplat.training.adversarial.recipe import PRESETS
-from shellsplat.training.adversarial.run import new_student
-from shellsplat.training.adversarial.trainer import Trainer
-from shellsplat.training.dataset_rendering import write_dataset
+from shellsplat.gsm.dataset import Dataset
+from shellsplat.gsm.dataset_rendering import write_dataset
+from shellsplat.gsm.training.config import PRESETS
+from shellsplat.gsm.training.ranks import Peers
+from shellsplat.gsm.training.run import new_student
+from shellsplat.gsm.training.trainer import Trainer
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.frame import MIN_ALPHA
+from shellsplat.rendering.framing import frame_figure
+from shellsplat.rendering.renderers import differentiable
 
 _TILE = 8
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import bpy
 
-from . import janitor
+from . import cleanup
 from .errors import Failure
 
 
@@ -126,4 +126,4 @@ def redraw() -> None:
 
 def scratch() -> AbstractContextManager[Path]:
     """A folder for the files that carry arrays to and from the backend."""
-    return janitor.scratch(bpy.app.tempdir)
+    return cleanup.scratch(bpy.app.tempdir)

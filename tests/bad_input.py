@@ -14,14 +14,14 @@ import shellsplat
 import smpl_files
 import snapshots
 from conftest import ROOT
-from shellsplat.formats.dataset import Dataset
 from shellsplat.formats.makehuman import read_asset
-from shellsplat.formats.model_file import write_whole_model
+from shellsplat.gsm.blank import blank_model
+from shellsplat.gsm.dataset import Dataset
+from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.training.config import PRESETS
 from shellsplat.study.analysis import analyze
 from shellsplat.study.responses import read_responses
-from shellsplat.training.adversarial.recipe import PRESETS
-from shellsplat.training.blank import blank_model
-from shellsplat.training.open_body import open_body
+from shellsplat.wardrobe.model_file import write_whole_model
 
 _JOINTS = {
     "Hips 0 90 0": {
@@ -116,7 +116,7 @@ def _checkpoint(path):
 
 def _motion(path):
     motion = shellsplat.load_motion(path)
-    _finite(motion.quats, motion.travel)
+    _finite(motion.quats, motion.root_motion)
 
 
 def _asset(path):

@@ -71,7 +71,7 @@ def shared():
 @pytest.fixture(scope="session")
 def pictures(model, tmp_path_factory):
     """A dataset of two people from four sides each."""
-    from shellsplat.training.dataset_rendering import write_dataset
+    from shellsplat.gsm.dataset_rendering import write_dataset
 
     folder = tmp_path_factory.mktemp("dataset") / "people é"
     write_dataset(folder, map(model.generate, (3, 4)), 4, (32, 64))

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from shellsplat import rotations
-from shellsplat.body.bare import UPRIGHT
 from shellsplat.body.joints import LAYOUTS
-from shellsplat.training.open_body import open_body
+from shellsplat.body.linear_model import UPRIGHT
+from shellsplat.core import rotations
+from shellsplat.gsm.default_body import open_body
 
 _STAND_INS = {
     "left_hand": "left_middle1",
@@ -29,27 +29,27 @@ _STAND_INS = {
 @cache
 def arrays(joints):
     source, names = open_body(), LAYOUTS[joints]
-    scaffold, skeleton, axes = (
-        source.bare.template.scaffold,
-        source.bare.template.skeleton,
+    proxy, skeleton, axes = (
+        source.bare.default.proxy,
+        source.bare.default.skeleton,
         rotations.to_matrices(UPRIGHT),
     )
-    own, count = [skeleton.names.index(_STAND_INS.get(name, name)) for name in names], len(scaffold.template)
+    own, count = [skeleton.names.index(_STAND_INS.get(name, name)) for name in names], len(proxy.template)
     regressor, weights = np.zeros((joints, count)), np.zeros((count, joints))
-    np.put_along_axis(regressor, KDTree(scaffold.template).query(skeleton.joints[own], k=40)[1], 1 / 40, axis=1)
+    np.put_along_axis(regressor, KDTree(proxy.template).query(skeleton.joints[own], k=40)[1], 1 / 40, axis=1)
     heirs = np.array([names.index(name if name in names else name.split("_")[0] + "_hand") for name in skeleton.names])
-    np.add.at(weights, (np.arange(count)[:, None], heirs[scaffold.influences.joints]), scaffold.influences.weights)
+    np.add.at(weights, (np.arange(count)[:, None], heirs[proxy.skin_weights.joints]), proxy.skin_weights.weights)
     parents = [names.index(skeleton.names[skeleton.parents[joint]]) for joint in own[1:]]
     return {
-        "v_template": (scaffold.template - source.bare.origin) @ axes,
+        "v_template": (proxy.template - source.bare.origin) @ axes,
         "shapedirs": (source.bare.directions[:, :count] @ axes).transpose(1, 2, 0),
         "posedirs": np.random.default_rng(0).standard_normal((count, 3, 9 * (joints - 1)), "f") / 5000,
         "J_regressor": regressor,
         "weights": weights,
         "kintree_table": np.array([[2**32 - 1, *parents], range(joints)], np.uint32),
-        "f": scaffold.faces.astype(np.uint32),
+        "f": proxy.faces.astype(np.uint32),
         "vt": source.face_uvs.reshape(-1, 2),
-        "ft": np.arange(scaffold.faces.size).reshape(-1, 3),
+        "ft": np.arange(proxy.faces.size).reshape(-1, 3),
     }
 
 

@@ -10,11 +10,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import shellsplat
 from shellsplat.cli import main
-from shellsplat.formats.dataset import Dataset
-from shellsplat.training.adversarial import run
-from shellsplat.training.adversarial.peers import Peers
-from shellsplat.training.adversarial.recipe import PRESETS
-from shellsplat.training.adversarial.trainer import Trainer
+from shellsplat.gsm.dataset import Dataset
+from shellsplat.gsm.training import run
+from shellsplat.gsm.training.config import PRESETS
+from shellsplat.gsm.training.ranks import Peers
+from shellsplat.gsm.training.trainer import Trainer
 
 TINY = [
     "--size",
@@ -78,7 +78,7 @@ def test_the_generator_learns_the_colour_of_its_pictures(pictures):
 
 
 def test_a_killed_run_resumes_exactly(pictures, trained, tmp_path):
-    code = """import sys, shellsplat.cli, shellsplat.training.adversarial.run as run
+    code = """import sys, shellsplat.cli, shellsplat.gsm.training.run as run
 run._SAVE_EVERY = 0
 shellsplat.cli.main(sys.argv[1:])"""
     with subprocess.Popen([sys.executable, "-c", code, *_train(pictures, tmp_path, "--images", 80)]) as process:
@@ -102,7 +102,7 @@ def test_other_settings_never_replace_a_run(pictures, trained, capsys):
 _TWO_PROCESSES = """
 import os, sys, torch
 from shellsplat.cli import main
-from shellsplat.training.adversarial.trainer import Trainer
+from shellsplat.gsm.training.trainer import Trainer
 step = Trainer.step
 def recorded(self):
     curves = step(self)

@@ -19,7 +19,7 @@ def _imports(folder, *patterns):
 
 
 def test_the_addon_imports_only_what_blender_has():
-    assert {name.partition(".")[0] for name in _imports(".", "blender_addon/**/*.py", "backend/*/janitor.py")} - {
+    assert {name.partition(".")[0] for name in _imports(".", "blender_addon/**/*.py", "backend/*/core/cleanup.py")} - {
         ""
     } <= _IN_BLENDER
 
@@ -39,7 +39,7 @@ def test_the_backend_imports_point_one_way():
         for name in _imports("backend/shellsplat", f"{layer}.py", f"{layer}/**/*.py"):
             if name.startswith("shellsplat.") and layers.index(name.split(".")[1]) > index:
                 upwards.add((layer, name))
-    assert upwards == {("avatar", "shellsplat.formats.avatar_file")}
+    assert upwards == {("avatar", "shellsplat.avatar.storage")}
 
 
 def test_scene_code_does_not_reach_upwards():

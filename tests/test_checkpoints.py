@@ -8,12 +8,13 @@ import torch
 import shellsplat
 import snapshots
 from conftest import Trap
-from shellsplat import Pose, ShellsplatError, rotations
-from shellsplat.body.bare import UPRIGHT
+from shellsplat import Pose, ShellsplatError
 from shellsplat.body.joints import SMPL
+from shellsplat.body.linear_model import UPRIGHT
 from shellsplat.cli import main
+from shellsplat.core import rotations
 from shellsplat.formats import pickles
-from shellsplat.generator.whole import TRAINING_TURN
+from shellsplat.gsm.model import TRAINING_TURN
 from snapshots import Options
 
 

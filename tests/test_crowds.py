@@ -13,8 +13,9 @@ from shellsplat.crowd.crowd import MOTIONS
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.drawing import in_view
 from shellsplat.crowd.layout_file import read_layout, write_layout
-from shellsplat.render import cpu, resident
-from shellsplat.render.measures import psnr
+from shellsplat.rendering.measures import psnr
+from shellsplat.rendering.renderers import cpu
+from shellsplat.rendering.renderers import torch_skinning as resident
 
 _SQUARE = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]), [(0, 1, 2), (0, 2, 3)]
 _TURN = np.linspace(0, 5, 60)
@@ -54,7 +55,7 @@ def test_people_stand_on_the_ground_and_never_meet(count, seed, spacing, ground,
     people = shellsplat.make_crowd(count, seed, spacing=spacing, templates=1, motions=motions, ground=_GROUNDS[ground])
     assert len(people) == count
     for seconds in (0, 1.7, 300):
-        points = people.whereabouts(seconds)[0]
+        points = people.state_at(seconds)[0]
         assert not KDTree(points[:, :2]).query_pairs(0.6)
         assert ground == "spiral" or np.allclose(points[:, 2], points[:, 0] * 0.2 * (ground == "slope"), atol=1e-3)
 
@@ -65,7 +66,7 @@ def test_the_mix_of_motions_is_kept():
 
 
 def test_neighbours_are_not_clones(crowd):
-    points, members = crowd.whereabouts(0)[0], crowd.members
+    points, members = crowd.state_at(0)[0], crowd.members
     nearest = KDTree(points).query(points, k=2)[1][:, 1]
     assert not ((members.heads == members.heads[nearest]) & (members.outfits == members.outfits[nearest])).any()
     assert (members.heads != members.outfits).any()
@@ -79,7 +80,7 @@ def test_walkers_keep_their_feet_planted(crowd):
         poses = (skeleton.transforms(crowd.pose(person, frame / 30)) for frame in range(40))
         toes = np.array([pose.apply(skeleton.joints)[skeleton.names.index("left_foot")] for pose in poses])
         down = toes[:, 2] < toes[:, 2].min() + 0.003
-        turns = np.abs(np.diff(np.unwrap(crowd.whereabouts(np.arange(40) / 30, person)[1])))
+        turns = np.abs(np.diff(np.unwrap(crowd.state_at(np.arange(40) / 30, person)[1])))
         slides += list(np.column_stack([np.linalg.norm(np.diff(toes, axis=0), axis=1), turns])[down[1:] & down[:-1]])
     distances, turns = np.transpose(slides)
     assert np.median(distances[turns < 0.01]) < 0.002  # a walker covers 0.037 in a frame
@@ -157,4 +158,4 @@ def test_a_stored_crowds_people_stay_the_same_when_their_seeds_change(tmp_path, 
     monkeypatch.setattr("shellsplat.crowd.templates._FIRST_SEED", 5)
     after = read_layout(tmp_path / "a.npz", None).avatar(1)
     assert crowd.avatar(1).outfit != before.outfit == after.outfit
-    assert (after.figure.shape, after.pieces["hair"].dye) == (before.figure.shape, before.pieces["hair"].dye)
+    assert (after.body.shape, after.pieces["hair"].dye) == (before.body.shape, before.pieces["hair"].dye)

@@ -8,9 +8,9 @@ from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
 from shellsplat import ShellsplatError
-from shellsplat.formats.dataset import Dataset
-from shellsplat.training.adversarial.landmarks import crops, landmarks
-from shellsplat.training.open_body import open_body
+from shellsplat.gsm.dataset import Dataset
+from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.training.landmarks import crops, landmarks
 
 ALL = np.arange(8)
 

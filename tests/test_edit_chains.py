@@ -73,10 +73,12 @@ def _edit(model, avatar, donor, random):
 def test_no_chain_of_edits_leaves_anyone_bare(model, chain):
     """Each chain starts with another region, so that all of them are tried."""
     random = Random(chain)
-    cast = range(chain // 12 * 6, chain // 12 * 6 + 6)
-    avatar = person(random.choice(cast)).redress(person(random.choice(cast)), REGIONS[chain % len(REGIONS)])
+    sample_identity = range(chain // 12 * 6, chain // 12 * 6 + 6)
+    avatar = person(random.choice(sample_identity)).redress(
+        person(random.choice(sample_identity)), REGIONS[chain % len(REGIONS)]
+    )
     for _ in range(random.randint(2, 6)):
-        avatar = _edit(model, avatar, person(random.choice(cast)), random)
+        avatar = _edit(model, avatar, person(random.choice(sample_identity)), random)
     assert bare_share(avatar) < 0.02, avatar.origin["edits"]
 
 

@@ -24,7 +24,7 @@ JOBS = {
 _RUNNER = """
 import sys, shellsplat.cli
 if sys.argv[1] in ("generate", "train"):
-    import shellsplat.formats.model_file, shellsplat.training.adversarial.run as run
+    import shellsplat.wardrobe.model_file, shellsplat.gsm.training.run as run
     run._SAVE_EVERY = 0
 import shellsplat.cli.crowds, shellsplat.cli.pictures
 print(flush=True)

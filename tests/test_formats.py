@@ -14,9 +14,9 @@ from PIL import Image
 
 import shellsplat
 from shellsplat import ShellsplatError
-from shellsplat.files import writing
+from shellsplat.core.files import writing
+from shellsplat.core.packing import pack, unpack
 from shellsplat.loading import DEFAULT_MODEL
-from shellsplat.packing import pack, unpack
 
 
 def test_an_avatar_file_holds_the_whole_avatar(model, avatar, avatar_file, walk):

@@ -7,8 +7,8 @@ import shellsplat
 from shellsplat import ShellsplatError
 from shellsplat.avatar.slots import CLOTHES, SLOTS
 from shellsplat.body.shape import ANCESTRIES
-from shellsplat.generator.casting import cast
-from shellsplat.render.measures import hole_share
+from shellsplat.rendering.measures import hole_share
+from shellsplat.wardrobe.sampling import sample_identity
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -49,7 +49,7 @@ def test_a_seed_always_gives_the_same_avatar(model, avatar):
 
 
 def test_a_thousand_seeds_are_an_even_mix_of_different_people(model):
-    people = [cast(model.items.values(), seed, 0.7) for seed in range(1000)]
+    people = [sample_identity(model.items.values(), seed, 0.7) for seed in range(1000)]
     assert len({tuple((choice.name, choice.dye) for choice in person.choices.values()) for person in people}) == 1000
     assert 0.45 < np.mean([person.shape["sex"] > 0.5 for person in people]) < 0.55
     assert all(0.28 < np.mean([person.shape[name] > 0.5 for person in people]) < 0.39 for name in ANCESTRIES)
@@ -60,7 +60,7 @@ def test_a_thousand_seeds_are_an_even_mix_of_different_people(model):
 
 def test_truncation_favours_the_typical(model):
     def tops(truncation):
-        return {cast(model.items.values(), seed, truncation).choices["top"].name for seed in range(150)}
+        return {sample_identity(model.items.values(), seed, truncation).choices["top"].name for seed in range(150)}
 
     assert len(tops(0.05)) < len(tops(0.7))
 
@@ -69,11 +69,9 @@ def test_blends_end_at_their_seeds_and_variations_stay_close(model, avatar):
     other = model.generate(6)
     assert model.generate(5, blend=(6, 1)).outfit == other.outfit
     halfway, varied = model.generate(5, blend=(6, 0.5)), model.generate(5, vary=(9, 0.2))
-    assert halfway.figure.shape["height"] == pytest.approx(
-        (avatar.figure.shape["height"] + other.figure.shape["height"]) / 2
-    )
+    assert halfway.body.shape["height"] == pytest.approx((avatar.body.shape["height"] + other.body.shape["height"]) / 2)
     assert varied.outfit["top"] == avatar.outfit["top"]
-    assert 0 < max(abs(value - avatar.figure.shape[name]) for name, value in varied.figure.shape.items()) < 0.2
+    assert 0 < max(abs(value - avatar.body.shape[name]) for name, value in varied.body.shape.items()) < 0.2
 
 
 @pytest.mark.parametrize(
@@ -107,7 +105,7 @@ def test_a_dress_swaps_against_a_top_and_trousers(model, avatar):
 
 def test_locks_keep_their_part(model, avatar):
     rerolled = model.generate(77, base=avatar, lock=["body", "shoes"])
-    assert rerolled.figure.shape == avatar.figure.shape
+    assert rerolled.body.shape == avatar.body.shape
     assert [rerolled.pieces[slot] is avatar.pieces[slot] for slot in ("skin", "shoes", "top")] == [True, True, False]
 
 

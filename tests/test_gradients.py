@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shellsplat import Camera, Gaussians
-from shellsplat.arrays import normalized
-from shellsplat.render import differentiable, reference
-from shellsplat.render.colors import premultiplied
-from shellsplat.render.devices import choose
+from shellsplat.core.arrays import normalized
+from shellsplat.core.colors import premultiplied
+from shellsplat.rendering import reference
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.renderers import differentiable
 
 DEVICES = sorted({"cpu", choose().name})
 

@@ -7,13 +7,13 @@ from scipy import linalg
 
 import shellsplat
 from shellsplat.cli import main
-from shellsplat.formats.model_file import write_whole_model
-from shellsplat.training.adversarial.recipe import PRESETS
-from shellsplat.training.blank import blank_model
-from shellsplat.training.dataset_rendering import write_dataset
-from shellsplat.training.metrics import keypoints
-from shellsplat.training.metrics.distances import distances
-from shellsplat.training.open_body import open_body
+from shellsplat.gsm.blank import blank_model
+from shellsplat.gsm.dataset_rendering import write_dataset
+from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.metrics import keypoints
+from shellsplat.gsm.metrics.distances import distances
+from shellsplat.gsm.training.config import PRESETS
+from shellsplat.wardrobe.model_file import write_whole_model
 
 
 def extremes(picture):

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import shellsplat
-from shellsplat import ShellsplatError, rotations
-from shellsplat.arrays import dot, normalized
+from shellsplat import ShellsplatError
 from shellsplat.body.joints import BODY
 from shellsplat.body.standard import STANDARD, clearance
+from shellsplat.core import rotations
+from shellsplat.core.arrays import dot, normalized
 from shellsplat.formats.bvh import read_bvh
 from shellsplat.motion import builtin
 from shellsplat.motion.matching import match
@@ -86,7 +87,7 @@ def test_any_naming_unit_axis_and_rest_pose_is_worked_out(tmp_path, naming, unit
     found = shellsplat.load_motion(tmp_path / "a.bvh")
     assert _worst_degrees(_limbs(found), _limbs(kick)) < 1
     assert np.abs(dot(found.local(STANDARD), kick.local(STANDARD))).min() > 0.995
-    assert np.abs(found.travel - kick.travel + kick.travel[1] * (1, 1, 0)).max() < 0.01
+    assert np.abs(found.root_motion - kick.root_motion + kick.root_motion[1] * (1, 1, 0)).max() < 0.01
 
 
 def test_a_bvh_as_people_save_it_reads_the_same(tmp_path, walk):

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from shellsplat.generator.network import Config, ShellGenerator, sample
-from shellsplat.generator.sparse import values_at
+from shellsplat.gsm.network import Config, ShellGenerator, sample
+from shellsplat.gsm.winograd import values_at
 
 
 def test_the_default_configuration_is_the_papers_network():

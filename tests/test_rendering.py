@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 import shellsplat
 from shellsplat import Camera, Gaussians, ShellsplatError
-from shellsplat.arrays import normalized
-from shellsplat.render import cpu, reference
-from shellsplat.render.colors import premultiplied
-from shellsplat.render.devices import choose
-from shellsplat.render.framing import frame_figure
-from shellsplat.render.measures import psnr
-from shellsplat.render.scene import transformed
+from shellsplat.core.arrays import normalized
+from shellsplat.core.colors import premultiplied
+from shellsplat.rendering import reference
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.framing import frame_figure
+from shellsplat.rendering.measures import psnr
+from shellsplat.rendering.renderers import cpu
+from shellsplat.rendering.scene import transformed
 
 
 def _cloud(seed, count):
@@ -65,7 +66,7 @@ def test_the_default_picture_frames_the_figure_whatever_it_wears(model, avatar):
 @given(st.lists(st.floats(-2, 2), min_size=12, max_size=12))
 def test_any_matrix_carries_covariances_along(values):
     def covariances(cloud):
-        spans = shellsplat.rotations.to_matrices(cloud.quats) * cloud.scales[:, None]
+        spans = shellsplat.core.rotations.to_matrices(cloud.quats) * cloud.scales[:, None]
         return spans @ spans.mT
 
     cloud, matrix = _cloud(2, 20), np.vstack([np.reshape(values, (3, 4)) + np.eye(3, 4), [0, 0, 0, 1]])

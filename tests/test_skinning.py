@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from shellsplat import Pose, rotations
+from shellsplat import Pose
 from shellsplat.body.joints import SMPL_H
 from shellsplat.body.skinning import skin
-from shellsplat.render import resident
-from shellsplat.render.pictures import in_pose
+from shellsplat.core import rotations
+from shellsplat.rendering.pictures import in_pose
+from shellsplat.rendering.renderers import torch_skinning as resident
 
 
 def _random_pose(seed, spread=0.5):
@@ -32,7 +33,7 @@ def test_positions_agree_with_smplx(avatar, seed):
     (rotvecs, pose), dressed = _random_pose(seed), avatar.dressed
     count, joints = len(dressed.gaussians), len(SMPL_H)
     weights = np.zeros((count + joints, joints))
-    np.add.at(weights, (np.arange(count)[:, None], dressed.influences.joints), dressed.influences.weights)
+    np.add.at(weights, (np.arange(count)[:, None], dressed.skin_weights.joints), dressed.skin_weights.weights)
     points, regressor = (
         np.vstack([dressed.gaussians.means, dressed.skeleton.joints]),
         np.eye(joints, count + joints, count),
@@ -63,7 +64,7 @@ def test_turning_the_pelvis_turns_every_gaussian_rigidly(avatar, angles):
 @given(st.integers(0, 1000))
 def test_undo_inverts_skinning(avatar, seed):
     dressed, transforms = avatar.dressed, avatar.skeleton.transforms(_random_pose(seed, 0.3)[1])
-    back = skin(skin(dressed.gaussians, dressed.influences, transforms), dressed.influences, transforms, undo=True)
+    back = skin(skin(dressed.gaussians, dressed.skin_weights, transforms), dressed.skin_weights, transforms, undo=True)
     assert np.abs(back.means - dressed.gaussians.means).max() < 1e-4
 
 

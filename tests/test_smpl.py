@@ -10,9 +10,10 @@ from smplx.utils import Struct
 import shellsplat
 import smpl_files
 from conftest import Trap
-from shellsplat import Pose, ShellsplatError, rotations
-from shellsplat.body.bare import UPRIGHT
+from shellsplat import Pose, ShellsplatError
+from shellsplat.body.linear_model import UPRIGHT
 from shellsplat.cli import main
+from shellsplat.core import rotations
 
 
 @pytest.mark.parametrize("protocol", ["Python 2", 2, 5])
@@ -68,7 +69,7 @@ def test_it_can_be_the_body_of_a_new_model(pictures, tmp_path, joints):
     rotvecs, anchors = np.random.default_rng(0).normal(0, 0.25, (joints, 3)), model.anchors
     pose = Pose(dict(zip(body.joint_names, rotations.from_rotvecs(rotations.rotate(UPRIGHT, rotvecs)))))
     surface = rotations.rotate(UPRIGHT, body.evaluate(rotvecs, [1.5])[0])
-    misses = model.generate(1, shape={"beta0": 1.5}).posed(pose).means - model.body.template.scaffold.at(
+    misses = model.generate(1, shape={"beta0": 1.5}).posed(pose).means - model.body.default.proxy.at(
         surface, anchors.triangles, anchors.barys
     )
     misses[:, 2] -= np.median(misses[:, 2])  # ours stands on the floor

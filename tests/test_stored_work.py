@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import shellsplat
-from shellsplat.render.measures import psnr
+from shellsplat.rendering.measures import psnr
 
 VERSION_1 = Path(__file__).parent / "data" / "version1"
 

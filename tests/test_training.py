@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import shellsplat
+from shellsplat.importing.asset_folder import scan
+from shellsplat.importing.bake import bake
+from shellsplat.importing.evaluate import evaluate
 from shellsplat.loading import DEFAULT_MODEL
-from shellsplat.render.measures import psnr
-from shellsplat.training import train as training
-from shellsplat.training.bake import bake
-from shellsplat.training.evaluate import evaluate
-from shellsplat.training.wardrobe import scan
+from shellsplat.rendering.measures import psnr
+from shellsplat.wardrobe import encoder as training
 
 
 def _write_asset(folder, model, low, high):

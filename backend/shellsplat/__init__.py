@@ -6,45 +6,41 @@ They are imported on first use, so that the command line starts at once and only
 from importlib import import_module
 from typing import Any
 
-# Importing a subpackage binds its name here. Doing so once, and unbinding it, frees `render` for the function.
-import_module("shellsplat.render")
-
 __version__ = "0.2.0"
 
 _HOMES = {
     "Avatar": "avatar.avatar",
-    "Camera": "render.camera",
+    "Camera": "rendering.camera",
     "Crowd": "crowd.crowd",
     "Path": "crowd.grounds",
     "Surface": "crowd.grounds",
     "Thresholds": "crowd.detail",
     "make_crowd": "crowd.crowd",
     "render_crowd": "crowd.drawing",
-    "simplify": "crowd.merging",
+    "simplify": "avatar.lod",
     "write_crowd": "crowd.shots",
-    "Gaussians": "gaussians",
-    "Model": "generator.model",
+    "Gaussians": "core.gaussians",
+    "Model": "wardrobe.model",
     "Motion": "motion.motion",
     "POSES": "motion.presets",
     "HAND_POSES": "motion.presets",
     "Pose": "body.pose",
-    "ShellsplatError": "errors",
-    "bake_piece": "training.own_piece",
+    "ShellsplatError": "core.errors",
+    "bake_piece": "importing.own_piece",
     "export": "formats.export",
-    "fit": "training.fitting",
+    "fit": "gsm.fitting",
     "load_smpl": "formats.smpl_file",
-    "import_checkpoint": "formats.checkpoint",
-    "load_selection": "formats.selections",
+    "import_checkpoint": "gsm.checkpoint",
+    "load_selection": "gsm.selections",
     "load_avatar": "loading",
     "load_model": "loading",
     "load_motion": "loading",
-    "render": "render.pictures",
-    "render_frames": "render.pictures",
+    "render": "rendering.pictures",
+    "render_frames": "rendering.pictures",
     "write_image": "formats.images",
     "write_video": "formats.video",
 }
 __all__ = sorted(_HOMES)
-del globals()["render"]
 
 
 def __getattr__(name: str) -> Any:

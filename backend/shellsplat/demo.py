@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat.formats.credits import write_credits
+from shellsplat.core.credits import write_credits
 from shellsplat.formats.images import write_image
 from shellsplat.formats.video import write_video
 from shellsplat.loading import load_model, load_motion
-from shellsplat.render.pictures import render_frames
-from shellsplat.render.sheets import grid, shot
+from shellsplat.rendering.pictures import render_frames
+from shellsplat.rendering.sheets import grid, shot
 
 
 def make_demo(folder: Path) -> Iterator[Path]:

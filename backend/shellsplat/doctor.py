@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 import shellsplat
+from shellsplat.avatar.lod import simplify
+from shellsplat.core.cleanup import scratch
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.kernels import THREADS
 from shellsplat.crowd.grounds import Surface
-from shellsplat.crowd.merging import simplify
-from shellsplat.errors import ShellsplatError
 from shellsplat.formats.images import write_image
-from shellsplat.janitor import scratch
-from shellsplat.kernels import THREADS
 from shellsplat.loading import load_avatar, load_model, load_motion
-from shellsplat.render import scene
-from shellsplat.render.camera import Camera
-from shellsplat.render.devices import choose
-from shellsplat.render.pictures import render
+from shellsplat.rendering import scene
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.pictures import render
 
 
 def check() -> Iterator[tuple[str, str]]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from shellsplat.avatar.avatar import Avatar
 
 if TYPE_CHECKING:
-    from shellsplat.generator.model import Model
-    from shellsplat.generator.whole import WholeModel
+    from shellsplat.gsm.model import GsmModel
+    from shellsplat.wardrobe.model import Model
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Edits:
     remove: Sequence[str] = ()  # slots
     colors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # slot: colour, and maybe pattern and accent
 
-    def applied(self, avatar: Avatar, model: Callable[[], "Model | WholeModel"]) -> Avatar:
+    def applied(self, avatar: Avatar, model: Callable[[], "Model | GsmModel"]) -> Avatar:
         """`model` is called only by the edits that need one."""
         if self.shape:
             avatar = model().reshape(avatar, self.shape)
@@ -28,7 +28,7 @@ class Edits:
         for name in self.wear:
             avatar = avatar.wear(model().piece(name))
         for slot, path in self.assets.items():
-            from shellsplat.training.own_piece import bake_piece
+            from shellsplat.importing.own_piece import bake_piece
 
             avatar = avatar.wear(bake_piece(path, slot, model()))
         for slot, dye in self.colors.items():

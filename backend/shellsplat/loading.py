@@ -6,31 +6,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike
+from shellsplat.avatar.storage import read_avatar
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike
 from shellsplat.formats.amass import read_amass
-from shellsplat.formats.avatar_file import read_avatar
 from shellsplat.formats.bvh import read_bvh
 from shellsplat.motion import builtin
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import retarget
 
 if TYPE_CHECKING:
-    from shellsplat.generator.model import Model
-    from shellsplat.generator.whole import WholeModel
+    from shellsplat.gsm.model import GsmModel
+    from shellsplat.wardrobe.model import Model
 
 DEFAULT_MODEL = Path(__file__).parent / "data" / "default"
 
 
-def load_model(folder: PathLike | None = None) -> "Model | WholeModel":
+def load_model(folder: PathLike | None = None) -> "Model | GsmModel":
     """The model in a folder, or the one that ships with Shellsplat."""
-    from shellsplat.formats.model_file import read_model  # imports torch
+    from shellsplat.wardrobe.model_file import read_model  # imports torch
 
     return _default_model() if folder is None else read_model(Path(folder))
 
 
 @cache
-def _default_model() -> "Model | WholeModel":
+def _default_model() -> "Model | GsmModel":
     return load_model(DEFAULT_MODEL)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import bpy
 
-from .. import janitor, preferences
+from .. import cleanup, preferences
 from ..errors import Failure
 from ..jobs import Steps
 from .spawning import Command
@@ -45,7 +45,7 @@ def build() -> Steps[None]:
         raise Failure("Set-up downloads packages: turn on Allow Online Access in Preferences > System > Network")
     previous, folder = installed(), Path(tempfile.mkdtemp(prefix="env-", dir=home()))
     try:
-        with janitor.watched(str(folder)):
+        with cleanup.watched(str(folder)):
             yield from _fill(folder, wheel, offline)
         (folder / "ready.json").write_text(json.dumps({"folder": folder.name, "wheel": wheel.name}), "utf-8")
         (folder / "ready.json").replace(home() / "ready.json")

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from .. import janitor, preferences
+from .. import cleanup, preferences
 from ..errors import Failure
 from ..jobs import Task
 from . import environment
@@ -67,7 +67,7 @@ class Backend:
                     self._pending.pop(reply["id"]).finish(reply.get("result"), error and error[0].upper() + error[1:])
 
     def _listen(self) -> None:
-        with janitor.watched(self.process.pid):
+        with cleanup.watched(self.process.pid):
             self._read_replies()
         status = self.process.wait()
         with self._lock, self._log:

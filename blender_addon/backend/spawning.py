@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import janitor
+from .. import cleanup
 from ..errors import Failure
 from ..jobs import Task
 
@@ -34,7 +34,7 @@ class Command(Task):
 
     def _watch(self) -> None:
         title, lines = self.label, []
-        with janitor.watched(self._process.pid), self._process as process:
+        with cleanup.watched(self._process.pid), self._process as process:
             for line in process.stdout or ():
                 print(line, end="")
                 lines.append(line.strip())

@@ -148,9 +148,9 @@ _WHOLE_MODEL = """
 import pathlib
 sys.path.append(sys.argv[2])
 import smpl_files
-from shellsplat.formats.model_file import write_whole_model
-from shellsplat.training.adversarial.recipe import PRESETS
-from shellsplat.training.blank import blank_model
+from shellsplat.wardrobe.model_file import write_whole_model
+from shellsplat.gsm.training.config import PRESETS
+from shellsplat.gsm.blank import blank_model
 folder = pathlib.Path(sys.argv[1])
 np.savez(folder / "body.npz", **smpl_files.arrays(55))
 body = ss.load_smpl(folder / "body.npz")

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table
+from shellsplat.avatar.contact_occlusion import ContactOcclusion
 from shellsplat.avatar.layering import Layering
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.shadows import Shadows
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.avatar.underwear import with_underwear
-from shellsplat.body.body import Figure
-from shellsplat.body.rest import straighten
+from shellsplat.body.body import Body
+from shellsplat.body.rest import t_pose
 from shellsplat.body.skeleton import Skeleton
-from shellsplat.body.skinning import Influences, skin
-from shellsplat.gaussians import Gaussians
-from shellsplat.kernels import meanwhile
+from shellsplat.body.skinning import SkinWeights, skin
+from shellsplat.core.arrays import Array, Table
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.kernels import in_background
 
 MOST_GAUSSIANS = 250_000
 
@@ -34,7 +34,7 @@ class Labels(Table):
 class Dressed:
     skeleton: Skeleton
     gaussians: Gaussians  # in the T-pose
-    influences: Influences
+    skin_weights: SkinWeights
     labels: Labels
 
 
@@ -44,41 +44,41 @@ def worn(pieces: Mapping[str, Piece]) -> dict[str, Piece]:
     return {slot: pieces[slot] for slot in SLOTS if slot in pieces and slot not in stowed}
 
 
-def dress(figure: Figure, pieces: Mapping[str, Piece]) -> Dressed:
-    scaffold, worn_pieces = figure.scaffold, worn(pieces)
-    dyed = meanwhile(lambda: {slot: piece.colors(scaffold) for slot, piece in worn_pieces.items()})
+def dress(figure: Body, pieces: Mapping[str, Piece]) -> Dressed:
+    proxy, worn_pieces = figure.proxy, worn(pieces)
+    dyed = in_background(lambda: {slot: piece.colors(proxy) for slot, piece in worn_pieces.items()})
     pieces = {slot: piece for slot, piece in worn_pieces.items() if slot != "brows"}
-    layering, shadows = Layering(figure, pieces), Shadows(scaffold.vertices)
-    drawn, influences, labels = [], [], []
+    layering, shadows = Layering(figure, pieces), ContactOcclusion(proxy.vertices)
+    drawn, skin_weights, labels = [], [], []
     for slot in reversed(pieces):
         gaussians, visible = layering.fitted(slot)
         own, rows = pieces[slot].gaussians, np.flatnonzero(visible).astype(np.int32)
-        bound = scaffold.influences_at(own.triangles[rows], own.barys.take(rows, axis=0))
+        bound = proxy.skin_weights_at(own.triangles[rows], own.barys.take(rows, axis=0))
         # Runs of Gaussians with one, two and more joints are much quicker to skin than a jumble, above all in Blender.
         order = np.argsort((bound.weights[:, 1] > 0).view(np.uint8) + (bound.weights[:, 2] > 0), kind="stable")
         rows, colors = rows[order], dyed.result()[slot]
         if slot == "skin" and "brows" in worn_pieces:
             colors = painted(colors, pieces[slot], worn_pieces["brows"], dyed.result()["brows"])
         if slot == "skin" and "hair" in pieces:  # so that partings and thin hair show roots, not a bald head
-            roots = 0.85 * scaffold.at(layering.scalp(), own.triangles, own.barys)[:, None]
+            roots = 0.85 * proxy.at(layering.scalp(), own.triangles, own.barys)[:, None]
             colors = colors + roots * (0.8 * pieces["hair"].main_color - colors)
         if slot == "skin":
-            sites = scaffold.at(scaffold.template, own.triangles, own.barys)
+            sites = proxy.at(proxy.template, own.triangles, own.barys)
             colors = with_underwear(colors, sites, layering.under_cloth(own.triangles, own.barys))
         shown, triangles, barys = (
             replace(gaussians, colors=colors)[rows],
             own.triangles[rows],
             own.barys.take(rows, axis=0),
         )
-        shades = own.shades[rows] * shadows.shade(shown.means, scaffold.at(scaffold.normals, triangles, barys))
+        shades = own.shades[rows] * shadows.shade(shown.means, proxy.at(proxy.normals, triangles, barys))
         if slot not in ("skin", "eyes"):
             shadows.cast(shown)
         drawn.append(replace(shown, colors=(shown.colors * shades[:, None]).clip(0, 1).astype(np.float32)))
-        influences.append(bound[order])
+        skin_weights.append(bound[order])
         shells = (own.anchors[rows] // pieces[slot].columns).astype(np.uint8)
         labels.append(Labels(np.full(len(rows), SLOTS.index(slot), np.uint8), rows, shells))
-    skeleton, to_bind = straighten(figure.skeleton)
-    bound = Influences.concatenate(influences[::-1])
+    skeleton, to_bind = t_pose(figure.skeleton)
+    bound = SkinWeights.concatenate(skin_weights[::-1])
     rest = skin(Gaussians.concatenate(drawn[::-1]), bound, to_bind, undo=True)
     named = Labels.concatenate(labels[::-1])
     if len(rest) > MOST_GAUSSIANS:  # the faintest wisps of hair go

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shellsplat.arrays import Array, normalized, smoothstep
 from shellsplat.avatar.slots import HAIRS
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.arrays import Array, normalized, smoothstep
+from shellsplat.core.errors import ShellsplatError
 
 PATTERNS = ("plain", "stripes", "pinstripes", "check", "band", "blotches")
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shellsplat.arrays import Array, smoothstep
+from shellsplat.avatar.height_field import HeightField, measure_heights
 from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.placement import place
 from shellsplat.avatar.slots import CLOTHES
-from shellsplat.avatar.sounding import Sounding, sound
-from shellsplat.body.body import Figure
+from shellsplat.body.body import Body
+from shellsplat.body.fields import distance_from, draped, smoothed
 from shellsplat.body.joints import HANDS
-from shellsplat.body.scaffold import Part
-from shellsplat.gaussians import Gaussians
-from shellsplat.shells.fields import distance_from, draped, smoothed
-from shellsplat.shells.placement import place
+from shellsplat.body.proxy import Part
+from shellsplat.core.arrays import Array, smoothstep
+from shellsplat.core.gaussians import Gaussians
 
 # Gaussians are sorted by their centres, so layers closer than about their own width bleed through each other.
 _CLEARANCE = 0.005
@@ -38,12 +38,12 @@ class Fitted(NamedTuple):
 class Layering:
     """`pieces` are the ones worn, from the inside out."""
 
-    def __init__(self, figure: Figure, pieces: Mapping[str, Piece]) -> None:
-        self.pieces, self.scaffold = pieces, figure.scaffold
-        self._eye = self.scaffold.template[self.scaffold.parts == Part.EYES].mean(axis=0)
+    def __init__(self, figure: Body, pieces: Mapping[str, Piece]) -> None:
+        self.pieces, self.proxy = pieces, figure.proxy
+        self._eye = self.proxy.template[self.proxy.parts == Part.EYES].mean(axis=0)
         exposed = [joint for joint, name in enumerate(figure.skeleton.names) if name in ("head", *HANDS)]
-        self._coverable = 1 - self.scaffold.influences.share(exposed) * (self.scaffold.parts == Part.SKIN)
-        sideless = np.abs(self.scaffold.vertices[:, :1]), self.scaffold.vertices[:, 1:]
+        self._coverable = 1 - self.proxy.skin_weights.share(exposed) * (self.proxy.parts == Part.SKIN)
+        sideless = np.abs(self.proxy.vertices[:, :1]), self.proxy.vertices[:, 1:]
         creases = (
             figure.skeleton.joint("left_shoulder") - (0, 0, 0.09),
             figure.skeleton.joint("left_hip") * (0, 1, 1) - (0, 0, 0.07),
@@ -51,7 +51,7 @@ class Layering:
         self._folds = np.any(
             [np.square(np.hstack(sideless) - crease).sum(axis=1) < 0.09**2 for crease in creases], axis=0
         )
-        naught: Array = np.zeros(len(self.scaffold.vertices), np.float32)
+        naught: Array = np.zeros(len(self.proxy.vertices), np.float32)
         self._lifts, self._covers = dict.fromkeys(pieces, naught), dict.fromkeys(pieces, naught - 1)
         self._skirted: set[str] = set()
         self._soundings = {slot: self._measure(slot) for slot in pieces if slot in ("skin", *CLOTHES, "hair")}
@@ -70,41 +70,41 @@ class Layering:
         cover = self._covers[slot]
         if slot == "hair" and "hat" in self.pieces:  # pressed flat inside it, and easing out below
             hat = self._measure("hat").bottom
-            ceiling = -draped(np.where(np.isnan(hat), -0.3, 0.006 - hat.clip(None, 0.01)), self.scaffold, 0.35)
+            ceiling = -draped(np.where(np.isnan(hat), -0.3, 0.006 - hat.clip(None, 0.01)), self.proxy, 0.35)
             offsets = own.offsets.copy()
-            offsets[:, 2] = np.minimum(offsets[:, 2], self.scaffold.at(ceiling, own.triangles, own.barys))
-            own, cover = replace(own, offsets=offsets), distance_from(np.isnan(hat), self.scaffold, 0.1) - 0.022
-        visible = self.scaffold.at(cover, own.triangles, own.barys) < 0
-        return Fitted(place(own, self.scaffold, self._lifts[slot]), visible)
+            offsets[:, 2] = np.minimum(offsets[:, 2], self.proxy.at(ceiling, own.triangles, own.barys))
+            own, cover = replace(own, offsets=offsets), distance_from(np.isnan(hat), self.proxy, 0.1) - 0.022
+        visible = self.proxy.at(cover, own.triangles, own.barys) < 0
+        return Fitted(place(own, self.proxy, self._lifts[slot]), visible)
 
     def scalp(self) -> Array:
         """At each vertex, from 0 to 1: whether it is within the hairline and under hair."""
-        _, y, z = (self.scaffold.template - self._eye).T
+        _, y, z = (self.proxy.template - self._eye).T
         hairline = np.interp(y, (0.02, 0.06, 0.1, 0.14), (0.066, 0.04, 0.025, -0.04))
-        under = smoothed(np.isfinite(self._soundings["hair"].top), self.scaffold, 3)
+        under = smoothed(np.isfinite(self._soundings["hair"].top), self.proxy, 3)
         return smoothstep(0, 0.012, z - hairline) * smoothstep(0.45, 0.9, under)
 
     def under_cloth(self, triangles: Array, barys: Array) -> Array:
         """How far inside the edge of the clothes that lie over them points of the skin are, in metres."""
         over = [np.isfinite(self._soundings[slot].top) for slot in CLOTHES if slot in self._soundings]
-        return self.scaffold.at(distance_from(~np.any(over, axis=0), self.scaffold, 0.1), triangles, barys)
+        return self.proxy.at(distance_from(~np.any(over, axis=0), self.proxy, 0.1), triangles, barys)
 
-    def _measure(self, slot: str) -> Sounding:
+    def _measure(self, slot: str) -> HeightField:
         own = self.pieces[slot].gaussians
         solid = np.flatnonzero(own.opacities > 0.5)
-        means = place(own, self.scaffold, self._lifts[slot]).means.take(solid, axis=0)
-        under = self.scaffold.faces[:, 0].take(own.triangles.take(solid))
-        outwards = self.scaffold.normals.take(under, axis=0)
-        if (self.scaffold.parts.take(under) == Part.SKIRT).any():
+        means = place(own, self.proxy, self._lifts[slot]).means.take(solid, axis=0)
+        under = self.proxy.faces[:, 0].take(own.triangles.take(solid))
+        outwards = self.proxy.normals.take(under, axis=0)
+        if (self.proxy.parts.take(under) == Part.SKIRT).any():
             self._skirted.add(slot)
-            return sound(means, outwards, self.scaffold, _UNDER_SKIRT)
-        return sound(means, outwards, self.scaffold)
+            return measure_heights(means, outwards, self.proxy, _UNDER_SKIRT)
+        return measure_heights(means, outwards, self.proxy)
 
     def _order(self) -> list[str]:
         """The skin and clothes from the inside out. Trousers that are narrower than the boots go into them."""
         layers = [slot for slot in self.pieces if slot in ("skin", *CLOTHES)]
         if "bottom" in layers:
-            shins = (self.scaffold.template[:, 2] > 0.17) & (self.scaffold.parts == Part.SKIN)
+            shins = (self.proxy.template[:, 2] > 0.17) & (self.proxy.parts == Part.SKIN)
             gaps = (self._soundings["shoes"].top - self._soundings["bottom"].top)[shins]
             if (gaps > -0.004).sum() > max(40, (gaps < -0.004).sum()):
                 layers.insert(layers.index("bottom"), layers.pop(layers.index("shoes")))
@@ -113,38 +113,38 @@ class Layering:
     def _drape(self, slot: str, floor: Array) -> None:
         clash = _clash(floor, self._soundings[slot].top)
         if slot == "hair":  # which lies on the scalp and parts around the ears as it was made to
-            clash *= smoothstep(0.04, 0.1, self._eye[2] - self.scaffold.template[:, 2])
-        self._lifts[slot] = draped(clash, self.scaffold, 0.22)
+            clash *= smoothstep(0.04, 0.1, self._eye[2] - self.proxy.template[:, 2])
+        self._lifts[slot] = draped(clash, self.proxy, 0.22)
         self._soundings[slot] = self._measure(slot)
 
     def _cover(self, outer: str, inners: list[str]) -> None:
         top, bottom = self._soundings[outer]
         bare = np.isnan(top)
         # Cloth spans the armpits and the crotch without lying over them. They are covered if all around them is.
-        far = distance_from(~bare, self.scaffold, 0.1) > _FOLD
-        bare &= ~self._folds | (distance_from(far, self.scaffold, 0.1) < _FOLD + 0.01)
-        inside = distance_from(bare | (self._coverable < 0.5), self.scaffold, 0.2)
+        far = distance_from(~bare, self.proxy, 0.1) > _FOLD
+        bare &= ~self._folds | (distance_from(far, self.proxy, 0.1) < _FOLD + 0.01)
+        inside = distance_from(bare | (self._coverable < 0.5), self.proxy, 0.2)
         hidden = inside - (0.022 + 1.3 * np.nan_to_num(bottom).clip(0, 0.09))
         if outer == "shoes":
             hidden = np.maximum(hidden, self._in_toe_box())
         tuck = _TUCK * smoothstep(0.008, 0.03, inside)
         if outer in self._skirted:
-            x, _, z = self.scaffold.template.T
+            x, _, z = self.proxy.template.T
             legs = smoothstep(0.92, 0.84, z) * (np.abs(x) < 0.3)
             tuck += _SKIRT_TUCK * legs * smoothstep(0.01, 0.07, inside)
         for inner in inners:
             self._covers[inner] = np.maximum(self._covers[inner], hidden)
             clash = _clash(self._soundings[inner].top, top) * (self._coverable > 0.5)
-            sunk = np.maximum(draped(clash, self.scaffold, 0.6), tuck) if clash.any() else tuck
+            sunk = np.maximum(draped(clash, self.proxy, 0.6), tuck) if clash.any() else tuck
             self._lifts[inner] = self._lifts[inner] - sunk * self._coverable
 
     def _in_toe_box(self) -> Array:
         """Positive over toes in closed shoes and over feet in boots. Toes are too thin to press into a shoe."""
-        own, (_, y, z) = self.pieces["shoes"].gaussians, self.scaffold.template.T
-        ball = y[(z < 0.1) & (self.scaffold.parts == Part.SKIN)].min() + 0.05
-        means = place(own, replace(self.scaffold, vertices=self.scaffold.template)).means
+        own, (_, y, z) = self.pieces["shoes"].gaussians, self.proxy.template.T
+        ball = y[(z < 0.1) & (self.proxy.parts == Part.SKIN)].min() + 0.05
+        means = place(own, replace(self.proxy, vertices=self.proxy.template)).means
         closed = ((means[:, 1] < ball - 0.015) & (means[:, 2] > 0.017)).sum() > 40
-        ankles = (np.abs(z - 0.11) < 0.015) & (self.scaffold.parts == Part.SKIN)
+        ankles = (np.abs(z - 0.11) < 0.015) & (self.proxy.parts == Part.SKIN)
         booted = np.isfinite(self._soundings["shoes"].top[ankles]).mean() > 0.9
         return np.where(closed & (z < 0.09), 1 if booted else ball - y, -1)
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from shellsplat.arrays import Array
 from shellsplat.avatar.dressing import Dressed, Labels
 from shellsplat.avatar.patches import BODY_PARTS
 from shellsplat.avatar.piece import Piece
-from shellsplat.body.body import Figure
+from shellsplat.body.body import Body
 from shellsplat.body.joints import FINGERS
-from shellsplat.errors import ShellsplatError
-from shellsplat.gaussians import Gaussians
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.gaussians import Gaussians
 
 _UPPER, _LOWER, _HANDS = (
     ("spine", "collar", "shoulder", "elbow"),
@@ -29,17 +29,17 @@ _REGIONS = BODY_PARTS | {
 }
 
 
-def dress(figure: Figure, piece: Piece) -> Dressed:
+def dress(figure: Body, piece: Piece) -> Dressed:
     """Here offsets and orientations are the body's own, not those of the anchors' frames."""
-    own, scaffold = piece.gaussians, figure.scaffold
-    means, colors = scaffold.at(scaffold.vertices, own.triangles, own.barys), piece.colors(scaffold).astype(np.float32)
+    own, proxy = piece.gaussians, figure.proxy
+    means, colors = proxy.at(proxy.vertices, own.triangles, own.barys), piece.colors(proxy).astype(np.float32)
     labels = Labels(
         np.zeros(len(own), np.uint8),
         np.arange(len(own), dtype=np.int32),
         (own.anchors // piece.columns).astype(np.uint8),
     )
     gaussians = Gaussians(means + own.offsets, own.quats, own.scales, own.opacities, colors)
-    return Dressed(figure.skeleton, gaussians, scaffold.influences_at(own.triangles, own.barys), labels)
+    return Dressed(figure.skeleton, gaussians, proxy.skin_weights_at(own.triangles, own.barys), labels)
 
 
 def in_region(dressed: Dressed, region: str) -> Array:
@@ -47,14 +47,16 @@ def in_region(dressed: Dressed, region: str) -> Array:
         raise ShellsplatError(f"an avatar of one layer has no {region}; choose from {', '.join(_REGIONS)}")
     names = dressed.skeleton.names
     return (
-        dressed.influences.share([j for j, name in enumerate(names) if any(word in name for word in _REGIONS[region])])
+        dressed.skin_weights.share(
+            [j for j, name in enumerate(names) if any(word in name for word in _REGIONS[region])]
+        )
         > 0.5
     )
 
 
-def on_triangles(figure: Figure, piece: Piece, triangles: Array) -> Array:
+def on_triangles(figure: Body, piece: Piece, triangles: Array) -> Array:
     """Which Gaussians lie on those triangles of the shell mesh, on any shell."""
-    faces = len(figure.scaffold.faces) // max(len(piece.gaussians) // piece.columns, 1)
+    faces = len(figure.proxy.faces) // max(len(piece.gaussians) // piece.columns, 1)
     if not len(triangles) or not 0 <= triangles.min() <= triangles.max() < faces:
         raise ShellsplatError(f"a selection lists triangles of the shell mesh, numbered from 0 to {faces - 1}")
     return np.isin(piece.gaussians.triangles % faces, triangles)

@@ -6,14 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from shellsplat.arrays import Array
+from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dressing import Labels, worn
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES, REQUIRED, SLOTS
-from shellsplat.body.body import Figure
-from shellsplat.body.scaffold import Scaffold
-from shellsplat.errors import ShellsplatError
-from shellsplat.shells.anchors import Anchored
+from shellsplat.body.body import Body
+from shellsplat.body.proxy import ProxyMesh
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
 
 BODY_PARTS = {
     "torso": ("pelvis", "spine", "collar", "neck", "head", "jaw", "eye"),
@@ -25,17 +25,17 @@ BODY_PARTS = {
 
 class Wearer(Protocol):
     @property
-    def figure(self) -> Figure: ...
+    def body(self) -> Body: ...
     @property
     def pieces(self) -> Mapping[str, Piece]: ...
 
 
-def body_part(figure: Figure, name: str) -> Array:
+def body_part(figure: Body, name: str) -> Array:
     joints = [index for index, joint in enumerate(figure.skeleton.names) if any(w in joint for w in BODY_PARTS[name])]
-    return figure.scaffold.influences.share(joints)
+    return figure.proxy.skin_weights.share(joints)
 
 
-def selected(scaffold: Scaffold, pieces: Mapping[str, Piece], labels: Labels, mask: Array) -> Array:
+def selected(proxy: ProxyMesh, pieces: Mapping[str, Piece], labels: Labels, mask: Array) -> Array:
     """The region beneath the drawn Gaussians that `mask` picks."""
     from scipy.spatial import KDTree  # slow to import, and seldom needed
 
@@ -44,43 +44,43 @@ def selected(scaffold: Scaffold, pieces: Mapping[str, Piece], labels: Labels, ma
     points = np.empty((len(labels), 3), np.float32)
     for layer in np.unique(labels.layers):
         own = pieces[SLOTS[layer]].gaussians[labels.rows[labels.layers == layer]]
-        points[labels.layers == layer] = scaffold.at(scaffold.template, own.triangles, own.barys)
-    nearest = KDTree(points, balanced_tree=False).query(scaffold.template, k=8, workers=-1)[1]
+        points[labels.layers == layer] = proxy.at(proxy.template, own.triangles, own.barys)
+    nearest = KDTree(points, balanced_tree=False).query(proxy.template, k=8, workers=-1)[1]
     return np.asarray(mask, np.float32)[nearest].mean(axis=1)
 
 
 def patched(wearer: Wearer, donor: Wearer, field: Array) -> dict[str, Piece]:
     """The wearer's pieces, with the donor's clothes in place of its own inside the region."""
-    scaffold = wearer.figure.scaffold
-    waist = wearer.figure.skeleton.joint("spine1")[2]
+    proxy = wearer.body.proxy
+    waist = wearer.body.skeleton.joint("spine1")[2]
     cuts: dict[str, list[Piece]] = {slot: [] for slot in CLOTHES}
     for source, inside in ((wearer, False), (donor, True)):
         for slot, piece in worn(source.pieces).items():
             own = piece.gaussians
-            rows = (scaffold.at(field, own.triangles, own.barys) > 0.5) == inside
+            rows = (proxy.at(field, own.triangles, own.barys) > 0.5) == inside
             if slot not in CLOTHES:
                 continue
             if not rows.all():
-                piece = replace(piece, gaussians=replace(own, colors=piece.colors(scaffold))[rows].rounded(), dye=None)
+                piece = replace(piece, gaussians=replace(own, colors=piece.colors(proxy))[rows].rounded(), dye=None)
             if rows.any():
                 cuts[slot].append(piece)
     if cuts["dress"] and (cuts["top"] or cuts["bottom"]):  # left as a dress, it would hide them
         for piece in cuts.pop("dress"):
-            upper = scaffold.at(scaffold.template, piece.gaussians.triangles, piece.gaussians.barys)[:, 2] > waist
+            upper = proxy.at(proxy.template, piece.gaussians.triangles, piece.gaussians.barys)[:, 2] > waist
             for slot, rows in (("top", upper), ("bottom", ~upper)):
                 if rows.any():
-                    dyed = replace(piece.gaussians, colors=piece.colors(scaffold))
+                    dyed = replace(piece.gaussians, colors=piece.colors(proxy))
                     cuts[slot].append(replace(piece, gaussians=dyed[rows].rounded(), dye=None))
     # A required slot that the cut leaves nothing in keeps its whole piece, never an empty one.
     pieces = {slot: piece for slot, piece in wearer.pieces.items() if slot not in CLOTHES or slot in REQUIRED}
-    return pieces | {slot: _joined(slot, parts, scaffold) for slot, parts in cuts.items() if parts}
+    return pieces | {slot: _joined(slot, parts, proxy) for slot, parts in cuts.items() if parts}
 
 
-def _joined(slot: str, parts: list[Piece], scaffold: Scaffold) -> Piece:
+def _joined(slot: str, parts: list[Piece], proxy: ProxyMesh) -> Piece:
     if len(parts) == 1:
         return replace(parts[0], slot=slot)
-    gaussians = Anchored.concatenate(
-        [replace(part.gaussians, colors=part.colors(scaffold)) for part in parts]
+    gaussians = BoundGaussians.concatenate(
+        [replace(part.gaussians, colors=part.colors(proxy)) for part in parts]
     ).rounded()
     name = "+".join(dict.fromkeys(part.name for part in parts))
-    return Piece(slot, name, gaussians, parts[0].scaffold, parts[0].columns, sum((part.credits for part in parts), ()))
+    return Piece(slot, name, gaussians, parts[0].proxy, parts[0].columns, sum((part.credits for part in parts), ()))

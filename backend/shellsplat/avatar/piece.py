@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from shellsplat.arrays import Array
+from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dye import Dye, dyed, main_color, parse_color
 from shellsplat.avatar.slots import check_slot
-from shellsplat.body.scaffold import Scaffold
-from shellsplat.shells.anchors import Anchored
+from shellsplat.body.proxy import ProxyMesh
+from shellsplat.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +16,8 @@ class Piece:
 
     slot: str
     name: str
-    gaussians: Anchored
-    scaffold: str  # the fingerprint of the scaffold that it is anchored on
+    gaussians: BoundGaussians
+    proxy: str  # the fingerprint of the scaffold that it is anchored on
     columns: int  # how many anchors each shell of its model has
     credits: tuple[dict[str, Any], ...] = ()  # title, author, licence and source of each asset behind it
     dye: Dye | None = None
@@ -29,9 +29,9 @@ class Piece:
     def main_color(self) -> Array:
         return parse_color(self.dye.color) if self.dye else main_color(self.gaussians.colors)
 
-    def colors(self, scaffold: Scaffold) -> Array:
+    def colors(self, proxy: ProxyMesh) -> Array:
         """Dyed and unlit."""
         own = self.gaussians
         if self.dye is None:
             return own.colors
-        return dyed(own.colors, self.slot, self.dye, scaffold.at(scaffold.template, own.triangles, own.barys))
+        return dyed(own.colors, self.slot, self.dye, proxy.at(proxy.template, own.triangles, own.barys))

@@ -1,6 +1,6 @@
 """The layers of an avatar. Each slot holds at most one piece."""
 
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.errors import ShellsplatError
 
 # From the inside out. A Gaussian's layer label is its slot's place here, so new slots are stored by name.
 SLOTS = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shellsplat.arrays import Array, smoothstep
+from shellsplat.core.arrays import Array, smoothstep
 
 COLOR = np.array([0.17, 0.17, 0.19], np.float32)
 

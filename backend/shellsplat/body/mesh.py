@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shellsplat.arrays import Array, normalized
-from shellsplat.kernels import kernel
-from shellsplat.vectors import ONE, cross, plus, put3, row3
+from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.kernels import kernel
+from shellsplat.core.vectors import ONE, cross, plus, put3, row3
 
 
 def face_normals(vertices: Array, faces: Array) -> Array:

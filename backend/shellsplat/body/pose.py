@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
 from shellsplat.body.joints import SMPL, SMPL_X, mirrored
-from shellsplat.errors import ShellsplatError
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +19,12 @@ class Pose:
     """
 
     quats: Mapping[str, Array] = field(default_factory=dict)
-    travel: Array = field(default_factory=lambda: np.zeros(3))  # of the pelvis, in hip heights, to suit any body
+    root_motion: Array = field(default_factory=lambda: np.zeros(3))  # of the pelvis, in hip heights, to suit any body
 
     def __post_init__(self) -> None:
         if unknown := self.quats.keys() - {*SMPL, *SMPL_X}:
             raise ShellsplatError(f"there is no joint named {min(unknown)!r}; joints have SMPL's names")
-        if not np.isfinite(np.concatenate([self.travel, *self.quats.values()])).all():
+        if not np.isfinite(np.concatenate([self.root_motion, *self.quats.values()])).all():
             raise ShellsplatError("a pose must hold finite numbers")
 
     @classmethod
@@ -34,9 +34,9 @@ class Pose:
 
     def mirrored(self) -> "Pose":
         return Pose(
-            {mirrored(name): quat * (1, 1, -1, -1) for name, quat in self.quats.items()}, self.travel * (-1, 1, 1)
+            {mirrored(name): quat * (1, 1, -1, -1) for name, quat in self.quats.items()}, self.root_motion * (-1, 1, 1)
         )
 
     def __or__(self, other: "Pose") -> "Pose":
         """This pose with the joints of `other` put in place of its own."""
-        return Pose({**self.quats, **other.quats}, self.travel + other.travel)
+        return Pose({**self.quats, **other.quats}, self.root_motion + other.root_motion)

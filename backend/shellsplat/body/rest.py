@@ -6,15 +6,15 @@ there and then unposed exactly, rather than skinned twice, which would pinch the
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array, normalized
 from shellsplat.body.joints import FINGERS, SIDES
 from shellsplat.body.skeleton import Skeleton, Transforms
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array, normalized
 
 SOLE = 0.012  # metres between the floor and the bare foot, which shoes fill
 
 
-def straighten(bind: Skeleton) -> tuple[Skeleton, Transforms]:
+def t_pose(bind: Skeleton) -> tuple[Skeleton, Transforms]:
     """The T-pose skeleton, and the transforms that take it to `bind`. Both stand on z = 0."""
     turns = np.tile(rotations.IDENTITY, (len(bind.names), 1))
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from shellsplat.arrays import Array
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
 
 ANCESTRIES = ("african", "asian", "european")
 BUILD = ("height", "weight", "muscle", "bust")

@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
 from shellsplat.body.pose import Pose
-from shellsplat.kernels import kernel
-from shellsplat.vectors import axes, combine, multiply, plus, put3, put4, row3, row4, unit_quat
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
+from shellsplat.core.kernels import kernel
+from shellsplat.core.vectors import axes, combine, multiply, plus, put3, put4, row3, row4, unit_quat
 
 
 class Transforms(NamedTuple):
     """How each joint moves the points bound to it: rotate by `quats` [..., J, 4], then add `shifts` [..., J, 3]."""
 
     quats: Array
-    shifts: Array
+    translations: Array
 
     def apply(self, points: Array) -> Array:
         """Moves one point per joint."""
-        return rotations.rotate(self.quats, points) + self.shifts
+        return rotations.rotate(self.quats, points) + self.translations
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,16 @@ class Skeleton:
 
     def forward(self, local: Array, translation: Array) -> Transforms:
         """From turns relative to the parents, [..., J, 4], and the root's translation in metres, [..., 3]."""
-        turns, shifts = np.array(local, float, order="C"), np.empty((*local.shape[:-1], 3))
-        shifts[..., 0, :] = translation
+        turns, translations = np.array(local, float, order="C"), np.empty((*local.shape[:-1], 3))
+        translations[..., 0, :] = translation
         count, parents = len(self.names), np.asarray(self.parents, np.int64)
         _forward(
-            parents, np.asarray(self.joints, float, "C"), turns.reshape(-1, count, 4), shifts.reshape(-1, count, 3)
+            parents,
+            np.asarray(self.joints, float, "C"),
+            turns.reshape(-1, count, 4),
+            translations.reshape(-1, count, 3),
         )
-        return Transforms(turns, shifts)
+        return Transforms(turns, translations)
 
     def turned(self, turns: Array, translation: Array) -> Transforms:
         """Like `forward`, from turns relative to the world."""
@@ -52,7 +55,7 @@ class Skeleton:
 
     def transforms(self, pose: Pose) -> Transforms:
         local = np.array([pose.quats.get(name, rotations.IDENTITY) for name in self.names], float)
-        return self.forward(local, pose.travel * self.hip_height)
+        return self.forward(local, pose.root_motion * self.hip_height)
 
     def local(self, turns: Array) -> Array:
         """Turns relative to the parents, from turns relative to the world."""
@@ -62,10 +65,10 @@ class Skeleton:
 
 
 @kernel
-def _forward(parents: Array, joints: Array, turns: Array, shifts: Array) -> None:
+def _forward(parents: Array, joints: Array, turns: Array, translations: Array) -> None:
     """In place: `turns` become the world's, and `shifts`, which hold the root's translation, are filled in."""
     for pose in range(len(turns)):
-        own, moves = turns[pose], shifts[pose]
+        own, moves = turns[pose], translations[pose]
         for j, parent in enumerate(parents):
             joint, turn = row3(joints, j), unit_quat(row4(own, j))
             if parent < 0:

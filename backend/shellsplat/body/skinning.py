@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table
 from shellsplat.body.skeleton import Transforms
-from shellsplat.gaussians import Gaussians
-from shellsplat.kernels import in_parallel, inline, kernel
-from shellsplat.lanes import load, ramp, store, upper_sum, where_less
-from shellsplat.vectors import (
+from shellsplat.core.arrays import Array, Table
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.kernels import in_parallel, inline, kernel
+from shellsplat.core.simd import load, ramp, store, upper_sum, where_less
+from shellsplat.core.vectors import (
     ONE,
     Quat,
     Vector,
@@ -30,14 +30,14 @@ from shellsplat.vectors import (
 
 
 @dataclass(frozen=True, eq=False)
-class Influences(Table):
+class SkinWeights(Table):
     """The four joints that move each point, strongest first."""
 
     joints: Array  # [N, 4] uint8
     weights: Array  # [N, 4] float32, summing to 1
 
     @classmethod
-    def strongest(cls, weights: Array) -> "Influences":
+    def strongest(cls, weights: Array) -> "SkinWeights":
         """From a weight for every joint, [N, J]."""
         joints = np.argsort(-weights, axis=1, kind="stable")[:, :4]
         kept = np.take_along_axis(weights, joints, axis=1)
@@ -50,26 +50,28 @@ class Influences(Table):
 
 def joint_table(transforms: Transforms) -> Array:
     """[..., J, 16] float32: where each joint takes the three axes, its shift, and its quaternion."""
-    quats, table = transforms.quats, np.empty((*transforms.shifts.shape[:-1], 16), np.float32)
+    quats, table = transforms.quats, np.empty((*transforms.translations.shape[:-1], 16), np.float32)
     _tabulate(
-        np.asarray(quats, "f").reshape(-1, 4), np.asarray(transforms.shifts, "f").reshape(-1, 3), table.reshape(-1, 16)
+        np.asarray(quats, "f").reshape(-1, 4),
+        np.asarray(transforms.translations, "f").reshape(-1, 3),
+        table.reshape(-1, 16),
     )
     return table
 
 
-def skin(gaussians: Gaussians, influences: Influences, transforms: Transforms, undo: bool = False) -> Gaussians:
+def skin(gaussians: Gaussians, skin_weights: SkinWeights, transforms: Transforms, undo: bool = False) -> Gaussians:
     """Poses Gaussians. With `undo`, finds the Gaussians that `transforms` would pose into the given ones."""
     means, quats = np.empty_like(gaussians.means), np.empty_like(gaussians.quats)
-    arrays = gaussians.means, gaussians.quats, influences.joints, influences.weights
+    arrays = gaussians.means, gaussians.quats, skin_weights.joints, skin_weights.weights
     in_parallel(_skin, len(gaussians), *arrays, joint_table(transforms), undo, means, quats)
     return replace(gaussians, means=means, quats=quats)
 
 
 @kernel
-def _tabulate(quats: Array, shifts: Array, table: Array) -> None:
+def _tabulate(quats: Array, translations: Array, table: Array) -> None:
     for j in range(len(table)):
         x, y, z = axes(row4(quats, j))
-        for column, value in enumerate(x + y + z + row3(shifts, j) + row4(quats, j)):
+        for column, value in enumerate(x + y + z + row3(translations, j) + row4(quats, j)):
             table[j, column] = value
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
-from shellsplat.body.bare import UPRIGHT, BareBody, bare_figure
 from shellsplat.body.joints import LAYOUTS
+from shellsplat.body.linear_model import UPRIGHT, LinearBodyModel, bare_body
 from shellsplat.body.shape import BETAS
 from shellsplat.body.skeleton import Skeleton
-from shellsplat.body.skinning import Influences
-from shellsplat.errors import ShellsplatError, needing
+from shellsplat.body.skinning import SkinWeights
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError, needing
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +39,15 @@ class Smpl:
         return self.uvs
 
     @property
-    def bare(self) -> BareBody:
+    def bare(self) -> LinearBodyModel:
         """In our axes, standing on the floor."""
         shapes = np.concatenate([self.template[None], self.shape_directions.transpose(2, 0, 1)[: len(BETAS)]])
         shapes = rotations.rotate(UPRIGHT, np.concatenate([shapes, self.regressor @ shapes], axis=1)).astype("f")
         origin = np.array([0, 0, -self.template[:, 1].min()], "f")
         vertices, joints = np.split(shapes[0] + origin, [len(self.template)])
         skeleton = Skeleton(self.joint_names, self.parents, joints)
-        figure = bare_figure(vertices, self.faces, Influences.strongest(self.weights), skeleton)
-        return BareBody(figure, shapes[1:], origin, "smpl")
+        figure = bare_body(vertices, self.faces, SkinWeights.strongest(self.weights), skeleton)
+        return LinearBodyModel(figure, shapes[1:], origin, "smpl")
 
     def evaluate(self, pose: ArrayLike = (), betas: ArrayLike = ()) -> tuple[Array, Array]:
         """Vertices and joints by `smplx`, from axis-angle turns, the root's first. Missing values count as zero."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
 from shellsplat.body.joints import BODY
 from shellsplat.body.skeleton import Skeleton, Transforms
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
 
 _PARENTS = (-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19)
 _PLACES = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from shellsplat.cli.parser import build_parser
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.errors import ShellsplatError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,9 +6,9 @@ from argparse import Namespace
 from functools import cache
 
 from shellsplat.avatar.slots import SLOTS
+from shellsplat.avatar.storage import describe
 from shellsplat.editing import Edits
-from shellsplat.formats.avatar_file import describe
-from shellsplat.formats.selections import load_selection
+from shellsplat.gsm.selections import load_selection
 from shellsplat.loading import load_avatar, load_model
 
 

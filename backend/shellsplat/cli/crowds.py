@@ -3,18 +3,18 @@
 from argparse import Namespace
 
 from shellsplat.cli.progress import counted
-from shellsplat.crowd.crowd import MOTIONS, peopled, plan
+from shellsplat.core.credits import write_credits
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import is_sequence
+from shellsplat.crowd.crowd import MOTIONS, plan, populate
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.grounds import Grid
 from shellsplat.crowd.shots import write_crowd
 from shellsplat.crowd.templates import Templates
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import is_sequence
 from shellsplat.formats import images, video
-from shellsplat.formats.credits import write_credits
 from shellsplat.motion.motion import check_frames
-from shellsplat.render.camera import Camera
-from shellsplat.render.devices import choose
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.devices import choose
 
 
 def crowd(options: Namespace) -> None:
@@ -33,7 +33,7 @@ def crowd(options: Namespace) -> None:
     templates = Templates(min(options.templates, options.count), options.model)
 
     list(counted(templates, templates.count, "Preparing templates"))
-    people = peopled(layout, templates, options.seed)
+    people = populate(layout, templates, options.seed)
     list(
         counted(
             write_crowd(options.output, people, frames, options.fps, options.size, **look), len(frames), "Rendering"

@@ -5,22 +5,22 @@ from argparse import Namespace
 import numpy as np
 
 from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.lod import simplify
 from shellsplat.body.pose import Pose
 from shellsplat.cli.progress import counted
-from shellsplat.crowd.merging import simplify
+from shellsplat.core.colors import BACKDROP
+from shellsplat.core.credits import write_credits
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import is_sequence, numbered
 from shellsplat.demo import make_demo
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import is_sequence, numbered
 from shellsplat.formats import video
-from shellsplat.formats.credits import write_credits
 from shellsplat.formats.export import export as export_splats
 from shellsplat.formats.images import write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.motion.motion import check_frames
 from shellsplat.motion.presets import preset
-from shellsplat.render.colors import BACKDROP
-from shellsplat.render.pictures import render_frames
-from shellsplat.render.sheets import contact_sheet
+from shellsplat.rendering.pictures import render_frames
+from shellsplat.rendering.sheets import contact_sheet
 
 
 def _avatar(options: Namespace) -> Avatar:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from importlib.util import find_spec
 
 from shellsplat.cli.progress import counted
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.errors import ShellsplatError
 
 
 def build(options: Namespace) -> None:

@@ -5,17 +5,17 @@ from argparse import Namespace
 from dataclasses import fields, replace
 
 from shellsplat.cli.progress import counted
-from shellsplat.errors import ShellsplatError
-from shellsplat.formats.labels import check_count
-from shellsplat.generator.model import Model
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.gsm.labels import check_count
+from shellsplat.gsm.training.config import PRESETS, Recipe
+from shellsplat.importing.bake import Bake
+from shellsplat.importing.bake import bake as bake_wardrobe
 from shellsplat.loading import DEFAULT_MODEL, load_model
-from shellsplat.training.adversarial.recipe import PRESETS, Recipe
-from shellsplat.training.bake import Bake
-from shellsplat.training.bake import bake as bake_wardrobe
+from shellsplat.wardrobe.model import Model
 
 
 def convert(options: Namespace) -> None:
-    from shellsplat.formats.checkpoint import import_checkpoint
+    from shellsplat.gsm.checkpoint import import_checkpoint
 
     model = import_checkpoint(options.checkpoint, options.output)
     print(f"{len(model.anchors):,} Gaussians in {options.output}. It holds SMPL's data, so do not redistribute it.")
@@ -27,7 +27,7 @@ def bake(options: Namespace) -> None:
 
 
 def dataset(options: Namespace) -> None:
-    from shellsplat.training.dataset_rendering import write_dataset
+    from shellsplat.gsm.dataset_rendering import write_dataset
 
     check_count(len(options.seeds) * options.views)
     model = Model((baked := Bake(options.bake)).body, baked, "bake") if options.bake else load_model()
@@ -39,13 +39,13 @@ def train(options: Namespace) -> None:
     given = {name: value for name, value in vars(options).items() if value is not None}
     changes = {field.name: given[field.name] for field in fields(Recipe) if field.name in given}
     if (options.data / "bake.json").exists():
-        from shellsplat.training.train import train as train_on_bake
+        from shellsplat.wardrobe.encoder import train as train_on_bake
 
         if unused := [*changes, *given.keys() & {"preset", "start", "body", "uv_mesh"}]:
             raise ShellsplatError(f"--{unused[0].replace('_', '-')} is for datasets, and {options.data} is a bake")
         train_on_bake(options.data, options.output, given.get("epochs", 24))
     else:
-        from shellsplat.training.adversarial.run import train as train_on_dataset
+        from shellsplat.gsm.training.run import train as train_on_dataset
 
         if "epochs" in given:
             raise ShellsplatError(f"--epochs is for bakes, and {options.data} has no bake.json; use --images")
@@ -62,21 +62,21 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     model = load_model(options.model)
     if options.dataset:
-        from shellsplat.training.metrics.scores import score
+        from shellsplat.gsm.metrics.scores import score
 
         settings = options.samples, options.size, options.features, options.detector, options.device
         figures = score(model, options.dataset, *settings)
     elif options.detector:
         raise ShellsplatError("--detector needs a --dataset to compare with")
     else:
-        from shellsplat.training.evaluate import evaluate as evaluate_alone
+        from shellsplat.importing.evaluate import evaluate as evaluate_alone
 
         figures = evaluate_alone(model, options.seeds, options.bake, options.wardrobe, options.mesh_renderer)
     print(json.dumps(figures, indent=1))
 
 
 def fit(options: Namespace) -> None:
-    from shellsplat.training.fitting import fit as fit_avatar
+    from shellsplat.gsm.fitting import fit as fit_avatar
 
     model = options.model and load_model(options.model)
     avatar, decibels = fit_avatar(options.dataset, model, options.size, options.steps, options.device)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shellsplat.arrays import Array, dot, normalized
 from shellsplat.body.skeleton import Skeleton, Transforms
+from shellsplat.core.arrays import Array, dot, normalized
 from shellsplat.motion.motion import Motion
 
 _LONGEST = 20  # seconds of a captured motion that are used
@@ -21,11 +21,11 @@ def looping(motion: Motion) -> Motion:
     clip = motion.at((1 + np.arange(frames)) / _FPS)
     back = np.linspace(1 - max(frames / 15, 1), 1, frames + 1)[:-1].clip(0)[:, None]
     first = clip.quats[0] * np.where(dot(clip.quats, clip.quats[0]) < 0, -1, 1)[..., None]
-    quats, travel = (
+    quats, root_motion = (
         clip.quats + back[..., None] * (first - clip.quats),
-        clip.travel + back * (clip.travel[0] - clip.travel),
+        clip.root_motion + back * (clip.root_motion[0] - clip.root_motion),
     )
-    return replace(clip, quats=normalized(quats), travel=travel * (0, 0, 1), fps=_FPS, loops=True)
+    return replace(clip, quats=normalized(quats), root_motion=root_motion * (0, 0, 1), fps=_FPS, loops=True)
 
 
 class Clips:
@@ -35,7 +35,7 @@ class Clips:
         self.lengths = np.array([len(motion) for motion in motions])
         self.firsts, self.frames = self.lengths.cumsum() - self.lengths, self.lengths.sum()
         tables = [motion.transforms(skeleton) for skeleton in skeletons for motion in motions]
-        self.quats, self.shifts = (np.concatenate(columns, dtype=np.float32) for columns in zip(*tables))
+        self.quats, self.translations = (np.concatenate(columns, dtype=np.float32) for columns in zip(*tables))
 
     def at(self, families: Array, motions: Array, phases: Array) -> Transforms:
         """[N, J] between two frames."""
@@ -45,4 +45,4 @@ class Clips:
         shares = shares.astype(np.float32)[:, None, None]
         a, b = self.quats[first], self.quats[second]
         quats = normalized(a * (1 - shares) + b * np.copysign(shares, dot(a, b)[..., None]))
-        return Transforms(quats, self.shifts[first] * (1 - shares) + self.shifts[second] * shares)
+        return Transforms(quats, self.translations[first] * (1 - shares) + self.translations[second] * shares)

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dye import format_color
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.body.pose import Pose
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike
 from shellsplat.crowd.clips import Clips, looping
 from shellsplat.crowd.grounds import Grid, Ground
 from shellsplat.crowd.members import Members, cast_members
 from shellsplat.crowd.routes import Places, Routes, pack
 from shellsplat.crowd.templates import Look, Templates
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike
 from shellsplat.loading import load_motion
 from shellsplat.motion.motion import Motion
-from shellsplat.render.camera import Camera
+from shellsplat.rendering.camera import Camera
 
 MOST = 100_000
 MOTIONS: dict[PathLike, float] = {"walk": 6, "idle": 3, "wave": 0.5, "jog": 0.5}
@@ -65,7 +65,7 @@ class Crowd:
     def credits(self) -> list[dict[str, Any]]:
         return [credit for template in self.templates for credit in template.credits]
 
-    def whereabouts(self, seconds: float | Array, who: Any = slice(None)) -> tuple[Array, Array, Array]:
+    def state_at(self, seconds: float | Array, who: Any = slice(None)) -> tuple[Array, Array, Array]:
         """Positions, headings in radians about z, and phases: of everyone at one time, or of one person at many."""
         places, (cycles, laps) = self.places, self.rates
         steps, shares = np.divmod((places.starts[who] + laps[who] * seconds) % 1 * places.samples[who], 1)
@@ -79,7 +79,7 @@ class Crowd:
 
     def camera(self, size: tuple[int, int]) -> Camera:
         """Raised in front of the crowd, just far enough to see nine people in ten."""
-        points = self.whereabouts(0)[0][:: len(self) // 2000 + 1]
+        points = self.state_at(0)[0][:: len(self) // 2000 + 1]
         ends = np.stack([points - (0, 0, 0.15), points + np.array([0, 0, 2.0])], axis=1)
         back = np.array([0, -math.cos(math.radians(_PITCH)), math.sin(math.radians(_PITCH))])
         up, slope, best = np.cross(back, (1, 0, 0)), math.tan(math.radians(_FOV) / 2), []
@@ -112,15 +112,15 @@ class Crowd:
 
     def pose(self, index: int, seconds: float) -> Pose:
         """What `avatar(index)` does at that time, placed where they are if scaled by `members.sizes[index]`."""
-        (point,), (heading,), (phase,) = self.whereabouts(np.array([seconds]), index)
+        (point,), (heading,), (phase,) = self.state_at(np.array([seconds]), index)
         motion, turn = self.motions[self.places.motions[index]], rotations.about(2, np.degrees(heading))
         pose, skeleton = (
             motion.at(np.array([phase * motion.seconds]))[0],
             self.templates[self.members.outfits[index]].skeleton,
         )
-        pelvis = rotations.rotate(turn, skeleton.joints[0] + pose.travel * skeleton.hip_height)
-        travel = (pelvis + point / self.members.sizes[index] - skeleton.joints[0]) / skeleton.hip_height
-        return Pose({**pose.quats, "pelvis": rotations.multiply(turn, pose.quats["pelvis"])}, travel)
+        pelvis = rotations.rotate(turn, skeleton.joints[0] + pose.root_motion * skeleton.hip_height)
+        root_motion = (pelvis + point / self.members.sizes[index] - skeleton.joints[0]) / skeleton.hip_height
+        return Pose({**pose.quats, "pelvis": rotations.multiply(turn, pose.quats["pelvis"])}, root_motion)
 
 
 def plan(
@@ -141,7 +141,7 @@ def plan(
     return clips, *pack(lattice, count, weights / weights.sum(), travels, random)
 
 
-def peopled(layout: tuple[list[Motion], Routes, Places], templates: Templates, seed: int) -> Crowd:
+def populate(layout: tuple[list[Motion], Routes, Places], templates: Templates, seed: int) -> Crowd:
     _, routes, places = layout
     starts = routes.points[places.firsts + (places.starts * places.samples).astype(int)]
     return Crowd(templates, *layout, cast_members(starts, templates, np.random.default_rng([seed, 1])))
@@ -158,4 +158,6 @@ def make_crowd(
     model: PathLike | None = None,
 ) -> Crowd:
     """`motions` says how common each built-in motion or file is. Templates that are not cached yet are built."""
-    return peopled(plan(count, seed, spacing, motions, ground or Grid()), Templates(min(templates, count), model), seed)
+    return populate(
+        plan(count, seed, spacing, motions, ground or Grid()), Templates(min(templates, count), model), seed
+    )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat.arrays import Array
-from shellsplat.files import PathLike, reading, write_bytes
-from shellsplat.formats.validation import check_version
+from shellsplat.body.validation import check_version
+from shellsplat.core.arrays import Array
+from shellsplat.core.files import PathLike, reading, write_bytes
 
 VERSION = 1
 FULL = 0  # the level that is not merged; level L above it has COUNTS[L - 1] Gaussians

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
 from shellsplat.body.skeleton import Transforms
 from shellsplat.body.skinning import joint_table
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.detail import Thresholds
-from shellsplat.errors import ShellsplatError
-from shellsplat.gaussians import Gaussians
-from shellsplat.render.camera import Camera
-from shellsplat.render.devices import choose
-from shellsplat.render.frame import Frame
-from shellsplat.render.instances import Instances, Rigged
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.frame import Frame
+from shellsplat.rendering.instances import Instances, SkinnedGaussians
 
 HEIGHT = 1.75  # metres, of a person when a level is chosen
 _RADIUS = 1.35  # metres about the hips that hold a person in any pose
@@ -42,15 +42,15 @@ def in_view(
 ) -> list[Instances]:
     if not quality > 0 or not np.isfinite(seconds):
         raise ShellsplatError("a crowd is drawn at a positive quality and a finite time")
-    points, headings, phases = crowd.whereabouts(seconds)
+    points, headings, phases = crowd.state_at(seconds)
     seen, pixels_per_metre = _seen(points + np.array([0, 0, HEIGHT / 2]), camera)
     members = crowd.members[seen]
     levels = thresholds.levels(HEIGHT * members.sizes * pixels_per_metre * members.dithers * quality)
 
-    quats, shifts = crowd.clips.at(crowd.families[seen], crowd.places.motions[seen], phases[seen])
+    quats, translations = crowd.clips.at(crowd.families[seen], crowd.places.motions[seen], phases[seen])
     turns = rotations.about(2, np.degrees(headings[seen])).astype(np.float32)
     spins = rotations.multiply(turns[:, None], np.eye(4, dtype=np.float32))
-    tables = joint_table(Transforms(quats @ spins, shifts @ rotations.to_matrices(turns).mT))
+    tables = joint_table(Transforms(quats @ spins, translations @ rotations.to_matrices(turns).mT))
     tables[..., :12] *= members.sizes[:, None, None]
     tables[..., 9:12] += points[seen, None].astype(np.float32)
 
@@ -70,7 +70,7 @@ def in_view(
             )
     for each, wanted in zip(crowd.templates, used):
         each.keep_only(wanted)
-    return scene + [Instances(Rigged(_shadows(points[seen], camera)))] * shadows
+    return scene + [Instances(SkinnedGaussians(_shadows(points[seen], camera)))] * shadows
 
 
 def _seen(centers: Array, camera: Camera) -> tuple[Array, Array]:

@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shellsplat.arrays import Array, normalized
-from shellsplat.errors import ShellsplatError
-from shellsplat.kernels import kernel
-from shellsplat.vectors import ONE, cross, plus, row3, unit
+from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.kernels import kernel
+from shellsplat.core.vectors import ONE, cross, plus, row3, unit
 
 _MOST_PLACES = 4_000_000
 _STEEPEST = 0.75  # the least upward component of a normal that can be stood on

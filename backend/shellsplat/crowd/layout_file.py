@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from shellsplat.body.validation import check_version
+from shellsplat.core.archives import open_archive, write_archive
+from shellsplat.core.files import PathLike
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.members import Members
 from shellsplat.crowd.routes import Places, Routes
 from shellsplat.crowd.templates import Templates
-from shellsplat.files import PathLike
-from shellsplat.formats.archives import open_archive, write_archive
-from shellsplat.formats.validation import check_version
 from shellsplat.motion.builtin import built_in
 
 VERSION = 1

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table
 from shellsplat.avatar.slots import SLOTS
+from shellsplat.core.arrays import Array, Table
 from shellsplat.crowd.templates import DYES, HEAD_SLOTS, Templates
 
 _NEIGHBOURS = 6

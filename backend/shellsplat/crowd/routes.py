@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shellsplat.arrays import Array, Table, normalized
+from shellsplat.core.arrays import Array, Table, normalized
+from shellsplat.core.errors import ShellsplatError
 from shellsplat.crowd.grounds import Lattice, is_firm, usable
-from shellsplat.errors import ShellsplatError
 
 SAMPLE = 0.12  # metres between a route's points, roughly
 ROOM = 0.7  # metres that people keep between their centres

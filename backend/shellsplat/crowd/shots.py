@@ -7,11 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from shellsplat.arrays import Array
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, is_sequence, numbered
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.drawing import render_crowd
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, is_sequence, numbered
 from shellsplat.formats import video
 from shellsplat.formats.images import write_image
 

@@ -19,35 +19,35 @@ import numpy as np
 from platformdirs import user_cache_path
 
 import shellsplat
-from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dressing import Dressed
 from shellsplat.avatar.dye import Dye, format_color, parse_color
+from shellsplat.avatar.lod import merged
+from shellsplat.avatar.model import TRUNCATION
 from shellsplat.avatar.slots import BODY, REGIONS, SLOTS
+from shellsplat.avatar.storage import describe
 from shellsplat.body.joints import HANDS
 from shellsplat.body.shape import ANCESTRIES, FACE
 from shellsplat.body.skeleton import Skeleton
-from shellsplat.body.skinning import Influences
+from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.standard import STANDARD
+from shellsplat.core.archives import open_archive, write_archive
+from shellsplat.core.arrays import Array
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, reading
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.kernels import THREADS
 from shellsplat.crowd.detail import COUNTS, FULL
-from shellsplat.crowd.merging import merged
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, reading
-from shellsplat.formats.archives import open_archive, write_archive
-from shellsplat.formats.avatar_file import describe
-from shellsplat.formats.model_description import makes_layers, read_description
-from shellsplat.gaussians import Gaussians
-from shellsplat.generator import palettes
-from shellsplat.generator.casting import cast
-from shellsplat.generator.steering import TRUNCATION
-from shellsplat.kernels import THREADS
 from shellsplat.loading import DEFAULT_MODEL, load_model
 from shellsplat.motion.presets import HAND_POSES
-from shellsplat.render.instances import Dyeing, Rigged
+from shellsplat.rendering.instances import SkinnedGaussians, TintMask
+from shellsplat.wardrobe import palettes
+from shellsplat.wardrobe.model_description import makes_layers, read_description
+from shellsplat.wardrobe.sampling import sample_identity
 
 if TYPE_CHECKING:
-    from shellsplat.generator.model import Model
-    from shellsplat.generator.whole import WholeModel
+    from shellsplat.gsm.model import GsmModel
+    from shellsplat.wardrobe.model import Model
 
 MOST = 256
 DYES = 16  # alternative colours of each garment
@@ -58,12 +58,12 @@ _RECIPE = 2  # raise it when templates are built differently
 
 
 class Sections(NamedTuple):
-    head: Rigged
-    outfit: Rigged  # and the skin below the jaw
+    head: SkinnedGaussians
+    outfit: SkinnedGaussians  # and the skin below the jaw
 
 
 class Template:
-    def __init__(self, path: Path, make: Callable[[], Avatar], model: Callable[[], "Model | WholeModel"]) -> None:
+    def __init__(self, path: Path, make: Callable[[], Avatar], model: Callable[[], "Model | GsmModel"]) -> None:
         self._path, self.make, self._levels = path, make, dict[int, Sections]()
         try:
             self._read()
@@ -84,15 +84,15 @@ class Template:
     def sections(self, level: int) -> Sections:
         if level == FULL and level not in self._levels:
             dressed, roots, strengths = _prepared(self.make())
-            self._levels[level] = _sections(dressed.gaussians, dressed.influences, roots, strengths)
+            self._levels[level] = _sections(dressed.gaussians, dressed.skin_weights, roots, strengths)
         elif level not in self._levels:
             with open_archive(self._path, "a cached template") as arrays:
                 floats, integers = arrays[f"{level}/floats"].astype(np.float32), arrays[f"{level}/integers"]
             means = floats[:, :3] + floats[:, 3:6]
             quats, scales, opacities, colors, weights, strengths = np.split(floats[:, 6:], [4, 7, 8, 11, 15], axis=1)
             gaussians = Gaussians(means, quats, scales, opacities[:, 0], colors)
-            influences = Influences(integers[:, :4], weights / weights.sum(axis=1, keepdims=True))
-            self._levels[level] = _sections(gaussians, influences, integers[:, 4], strengths[:, 0])
+            skin_weights = SkinWeights(integers[:, :4], weights / weights.sum(axis=1, keepdims=True))
+            self._levels[level] = _sections(gaussians, skin_weights, integers[:, 4], strengths[:, 0])
         return self._levels[level]
 
     def keep_only(self, levels: set[int]) -> None:
@@ -143,10 +143,10 @@ class Templates:
             own = avatar.pieces.get(slot)
             piece = own if own and own.name == wanted["name"] else model.piece(wanted["name"])
             pieces[slot] = replace(piece, dye=wanted["dye"] and Dye(**wanted["dye"]))
-        shaped = avatar if avatar.figure.shape == look["shape"] else model.reshape(avatar, look["shape"])
+        shaped = avatar if avatar.body.shape == look["shape"] else model.reshape(avatar, look["shape"])
         return replace(shaped, pieces=pieces)
 
-    def _model(self) -> "Model | WholeModel":
+    def _model(self) -> "Model | GsmModel":
         with self._loading:
             return self._load()
 
@@ -158,7 +158,7 @@ class Templates:
         kind = {"sex": abs(family % 2 - 0.04)} | {
             name: 0.1 + 0.7 * (family % 3 == k) for k, name in enumerate(ANCESTRIES)
         }
-        shape = cast(model.items.values(), seed, TRUNCATION, kind).shape
+        shape = sample_identity(model.items.values(), seed, TRUNCATION, kind).shape
         return model.generate(seed + place, shape={name: value for name, value in shape.items() if name not in FACE})
 
 
@@ -168,37 +168,39 @@ def _prepared(avatar: Avatar) -> tuple[Dressed, Array, Array]:
     owners = [f"{name.partition('_')[0]}_wrist" if name in HANDS or name.endswith("hand") else name for name in names]
     places = np.array([STANDARD.names.index(name if name in STANDARD.names else "head") for name in owners], np.uint8)
     gaussians = avatar.posed(HAND_POSES["relaxed"])
-    influences = Influences(places[dressed.influences.joints], dressed.influences.weights)
-    layers, on_head = dressed.labels.layers, influences.share([STANDARD.names.index("head")]) > 0.5
+    skin_weights = SkinWeights(places[dressed.skin_weights.joints], dressed.skin_weights.weights)
+    layers, on_head = dressed.labels.layers, skin_weights.share([STANDARD.names.index("head")]) > 0.5
     in_head = np.where(layers == SLOTS.index("skin"), on_head, np.isin(layers, [SLOTS.index(s) for s in HEAD_SLOTS]))
     skeleton = Skeleton(
         STANDARD.names, STANDARD.parents, np.array([avatar.skeleton.joint(name) for name in STANDARD.names])
     )
     roots = (layers + len(SLOTS) * ~in_head).astype(np.uint8)
-    return Dressed(skeleton, gaussians, influences, dressed.labels), roots, _strengths(avatar)
+    return Dressed(skeleton, gaussians, skin_weights, dressed.labels), roots, _strengths(avatar)
 
 
 def _strengths(avatar: Avatar) -> Array:
     """How far each drawn Gaussian's colour moves when its piece's dye does."""
-    dressed, scaffold = avatar.dressed, avatar.figure.scaffold
+    dressed, proxy = avatar.dressed, avatar.body.proxy
     strengths = np.zeros(len(dressed.labels), np.float32)
     for slot, piece in avatar.pieces.items():
         shown = dressed.labels.layers == SLOTS.index(slot)
         if piece.dye and shown.any() and slot not in ("eyes", "lashes", "hair", "beard"):
             color, rows = parse_color(piece.dye.color), dressed.labels.rows[shown]
             other = replace(piece, dye=replace(piece.dye, color=format_color(color + np.where(color < 0.8, 0.1, -0.1))))
-            before, after = (each.colors(scaffold)[rows] for each in (piece, other))
+            before, after = (each.colors(proxy)[rows] for each in (piece, other))
             shades = dressed.gaussians.colors[shown].sum(axis=1) / (before.sum(axis=1) + 1e-4)
             strengths[shown] = (shades * ((after - before) @ (1 / (other.main_color - color))) / 3).clip(0, 2)
     return strengths
 
 
-def _sections(gaussians: Gaussians, influences: Influences, roots: Array, strengths: Array) -> Sections:
-    dyeing, in_head = Dyeing(roots % len(SLOTS), strengths), roots < len(SLOTS)
-    return Sections(*(Rigged(gaussians[rows], influences[rows], dyeing[rows]) for rows in (in_head, ~in_head)))
+def _sections(gaussians: Gaussians, skin_weights: SkinWeights, roots: Array, strengths: Array) -> Sections:
+    tint_mask, in_head = TintMask(roots % len(SLOTS), strengths), roots < len(SLOTS)
+    return Sections(
+        *(SkinnedGaussians(gaussians[rows], skin_weights[rows], tint_mask[rows]) for rows in (in_head, ~in_head))
+    )
 
 
-def _built(avatar: Avatar, model: "Model | WholeModel") -> dict[str, Array]:
+def _built(avatar: Avatar, model: "Model | GsmModel") -> dict[str, Array]:
     dressed, roots, strengths = _prepared(avatar)
     colors, random = np.zeros((len(SLOTS), 3), np.float32), np.random.default_rng(avatar.origin["seed"])
     dyes = np.zeros((len(SLOTS), DYES, 3), np.float32)
@@ -208,7 +210,7 @@ def _built(avatar: Avatar, model: "Model | WholeModel") -> dict[str, Array]:
             dyes[SLOTS.index(slot), 1:] = [palettes.draw(palette, random, 1.0) for _ in range(DYES - 1)]
     look = np.frombuffer(json.dumps({key: describe(avatar)[key] for key in ("shape", "pieces")}).encode(), np.uint8)
     arrays = {"joints": dressed.skeleton.joints, "colors": colors, "dyes": dyes, "look": look}
-    for level, (own, influences, dyeable, members) in enumerate(merged(dressed, roots, COUNTS, strengths), 1):
+    for level, (own, skin_weights, dyeable, members) in enumerate(merged(dressed, roots, COUNTS, strengths), 1):
         coarse = own.means.astype(np.float16)  # which is only good to a millimetre, so the remainder follows
         columns = (
             coarse,
@@ -217,9 +219,9 @@ def _built(avatar: Avatar, model: "Model | WholeModel") -> dict[str, Array]:
             own.scales,
             own.opacities,
             own.colors,
-            influences.weights,
+            skin_weights.weights,
             dyeable,
         )
         arrays[f"{level}/floats"] = np.column_stack(columns).astype(np.float16)
-        arrays[f"{level}/integers"] = np.column_stack([influences.joints, roots[members]])
+        arrays[f"{level}/integers"] = np.column_stack([skin_weights.joints, roots[members]])
     return arrays

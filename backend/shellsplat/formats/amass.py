@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat import rotations
 from shellsplat.body.joints import BODY, HANDS, LAYOUTS
 from shellsplat.body.standard import STANDARD
-from shellsplat.formats.archives import open_archive
+from shellsplat.core import rotations
+from shellsplat.core.archives import open_archive
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import Motion, check_frames
 from shellsplat.motion.retarget import UP_AXES, retarget

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.files import check_size, reading
+from shellsplat.core import rotations
+from shellsplat.core.files import check_size, reading
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import check_frames
 

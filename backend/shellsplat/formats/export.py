@@ -4,11 +4,11 @@ from pathlib import Path
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, writing
-from shellsplat.formats.credits import write_credits
+from shellsplat.core.credits import write_credits
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, writing
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.splats import WRITERS
-from shellsplat.gaussians import Gaussians
 
 
 def export(subject: Avatar | Gaussians, path: PathLike, pose: Pose | None = None, credits: bool = False) -> None:

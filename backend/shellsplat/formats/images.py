@@ -7,11 +7,11 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from shellsplat.arrays import Array
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, write_bytes
-from shellsplat.render.camera import MAX_SIDE
-from shellsplat.render.colors import BACKDROP, flattened, to_linear, to_linear_premultiplied
+from shellsplat.core.arrays import Array
+from shellsplat.core.colors import BACKDROP, flattened, to_linear, to_linear_premultiplied
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, write_bytes
+from shellsplat.rendering.camera import MAX_SIDE
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 SUFFIXES = (*_FORMATS, ".exr")

@@ -6,10 +6,10 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from shellsplat.arrays import Array
-from shellsplat.files import check_size, reading
+from shellsplat.body.validation import check_array
+from shellsplat.core.arrays import Array
+from shellsplat.core.files import check_size, reading
 from shellsplat.formats.images import read_image
-from shellsplat.formats.validation import check_array
 
 _FROM_MAKEHUMAN = 0.1 * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # decimetres with Y up, for row vectors
 _SCALE_AXES = {"x_scale": 0, "z_scale": 1, "y_scale": 2}

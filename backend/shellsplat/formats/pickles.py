@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shellsplat.arrays import Array
+from shellsplat.core.arrays import Array
 
 _STORAGES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Byte": "u1", "Bool": "?"}
 _MOST_VALUES = 1 << 28

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat.arrays import Array, check_indices
 from shellsplat.body.smpl import Smpl
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, reading
+from shellsplat.body.validation import check_array, check_body
+from shellsplat.core.archives import open_archive
+from shellsplat.core.arrays import Array, check_indices
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, reading
 from shellsplat.formats import pickles
-from shellsplat.formats.archives import open_archive
 from shellsplat.formats.makehuman import read_obj
-from shellsplat.formats.validation import check_array, check_figure
 
 _KIND = "an SMPL model"
 
@@ -51,5 +51,5 @@ def _checked(keys: Container[str], get: Callable[[str], Array]) -> Smpl:
         uvs = get("vt")[get("ft")].astype(np.float32)
         check_array("UVs", uvs, len(faces), 3, 2)
     model = Smpl(template, shapes, poses, regressor, parents, weights, faces, uvs)
-    check_figure(model.bare.template)
+    check_body(model.bare.default)
     return model

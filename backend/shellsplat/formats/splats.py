@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat import rotations
-from shellsplat.arrays import Array
-from shellsplat.gaussians import Gaussians
-from shellsplat.render.colors import to_linear
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
+from shellsplat.core.colors import to_linear
+from shellsplat.core.gaussians import Gaussians
 
 SH_ZERO = 0.5 / math.sqrt(math.pi)  # the constant spherical harmonic
 _Y_DOWN, _Y_UP = rotations.from_degrees(x=90), rotations.from_degrees(x=-90)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.arrays import Array
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, writing
-from shellsplat.render.colors import flattened
+from shellsplat.core.arrays import Array
+from shellsplat.core.colors import flattened
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, writing
 
 SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT709 = 1

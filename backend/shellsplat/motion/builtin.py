@@ -5,13 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from shellsplat.arrays import Array, smoothstep
 from shellsplat.body.standard import STANDARD
+from shellsplat.core.arrays import Array, smoothstep
+from shellsplat.core.rotations import from_degrees
 from shellsplat.motion.gait import Gait, stepping
 from shellsplat.motion.limbs import Turns, arm, both, gaze, leg, planted, right, trunk
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.presets import HANDS
-from shellsplat.rotations import from_degrees
 
 _FPS = 30
 _WALK = Gait(stride=1.2, stance=0.61, lead=0.255, strike=16, push=50, lift=0.012, track=0.078)
@@ -32,54 +32,58 @@ def _keyed(phase: Array, keys: dict[float, float | tuple[float, ...]]) -> Array:
 
 def _walk(phase: Array) -> tuple[Turns, Array]:
     swing, lag, sway = _cycle(phase), _cycle(phase, peak=0.06), _cycle(phase, peak=0.28)
-    travel = np.column_stack([0.017 * sway, 0 * phase, -0.0195 + 0.016 * _cycle(phase, 2, 0.285)])
+    root_motion = np.column_stack([0.017 * sway, 0 * phase, -0.0195 + 0.016 * _cycle(phase, 2, 0.285)])
     roll = 2.5 * _cycle(phase, peak=0.16)
-    turns = stepping(_WALK, phase, from_degrees(2, -roll, -5 * swing), travel)
+    turns = stepping(_WALK, phase, from_degrees(2, -roll, -5 * swing), root_motion)
     turns |= trunk(1, roll, 9 * swing) | gaze(-2, 0, -3.5 * swing) | both(HANDS["relaxed"])
-    return turns | arm(77, -4 - 15 * swing, 22 - 10 * lag) | right(arm(77, -4 + 15 * swing, 22 + 10 * lag)), travel
+    return turns | arm(77, -4 - 15 * swing, 22 - 10 * lag) | right(arm(77, -4 + 15 * swing, 22 + 10 * lag)), root_motion
 
 
 def _jog(phase: Array) -> tuple[Turns, Array]:
     swing, roll = _cycle(phase, peak=-0.08), 3 * _cycle(phase, peak=0.16)
-    travel = np.column_stack([0.01 * _cycle(phase, peak=0.2), 0 * phase, -0.036 - 0.03 * _cycle(phase, 2, 0.16)])
-    turns = stepping(_JOG, phase, from_degrees(7, -roll, -6 * swing), travel)
+    root_motion = np.column_stack([0.01 * _cycle(phase, peak=0.2), 0 * phase, -0.036 - 0.03 * _cycle(phase, 2, 0.16)])
+    turns = stepping(_JOG, phase, from_degrees(7, -roll, -6 * swing), root_motion)
     turns |= trunk(3, roll, 17 * swing) | gaze(-7, 0, -10 * swing) | both(HANDS["fist"])
     left, other = (arm(74, -13 + sign * 27 * swing, 90 + sign * 12 * swing, 22) for sign in (-1, 1))
-    return turns | left | right(other), travel
+    return turns | left | right(other), root_motion
 
 
 def _idle(phase: Array) -> tuple[Turns, Array]:
     sway, breath = _cycle(phase, peak=0.25), _cycle(phase, 2)
-    travel = np.column_stack([0.018 * sway, 0.005 * _cycle(phase, 2, 0.1), np.full(len(phase), -0.0062)])
-    turns = planted(from_degrees(0, -1.6 * sway, 1.5 * _cycle(phase)), travel, *_FEET)
+    root_motion = np.column_stack([0.018 * sway, 0.005 * _cycle(phase, 2, 0.1), np.full(len(phase), -0.0062)])
+    turns = planted(from_degrees(0, -1.6 * sway, 1.5 * _cycle(phase)), root_motion, *_FEET)
     turns |= trunk(0.9 * breath, 2 * sway) | gaze(-breath, 0, 9 * _cycle(phase, peak=0.4)) | both(HANDS["relaxed"])
-    return turns | arm(77 + breath, 1, 14 + sway) | right(arm(77 + breath, -1, 13 - sway)), travel
+    return turns | arm(77 + breath, 1, 14 + sway) | right(arm(77 + breath, -1, 13 - sway)), root_motion
 
 
 def _wave(phase: Array) -> tuple[Turns, Array]:
     beat, sway = _cycle(phase, 3), _cycle(phase)
-    travel = np.column_stack([0.015 + 0.006 * sway, 0 * phase, np.full(len(phase), -0.0062)])
-    turns = planted(from_degrees(0, -1.5, 0 * phase), travel, *_FEET) | trunk(0, 4 + 0.5 * beat) | gaze(-2, -5, sway)
+    root_motion = np.column_stack([0.015 + 0.006 * sway, 0 * phase, np.full(len(phase), -0.0062)])
+    turns = (
+        planted(from_degrees(0, -1.5, 0 * phase), root_motion, *_FEET) | trunk(0, 4 + 0.5 * beat) | gaze(-2, -5, sway)
+    )
     waving = arm(38 + 3 * beat, 0, 112, -76 + 13 * _cycle(phase, 3, 0.02), palm=5, wrist=-8) | HANDS["open"]
-    return turns | arm() | HANDS["relaxed"] | right(waving), travel
+    return turns | arm() | HANDS["relaxed"] | right(waving), root_motion
 
 
 def _kick(phase: Array) -> tuple[Turns, Array]:
     """A front snap kick with the rear leg, from a guard and back."""
     shifted = _keyed(phase, {0.08: 0, 0.3: 1, 0.58: 1, 0.86: 0})
     struck = _keyed(phase, {0.3: 0, 0.42: 1, 0.46: 1, 0.6: 0})
-    travel = np.outer(shifted, (0.06, -0.15, 0.028)) + np.outer(struck, (0, -0.05, 0)) + (0, 0.01, -0.058)
+    root_motion = np.outer(shifted, (0.06, -0.15, 0.028)) + np.outer(struck, (0, -0.05, 0)) + (0, 0.01, -0.058)
     pelvis = from_degrees(-8 * shifted - 17 * struck, 3 * shifted, -24 + 28 * shifted + 8 * struck)
-    turns = planted(pelvis, travel, (0.11, -0.2, 4), (0, 0, 0))
+    turns = planted(pelvis, root_motion, (0.11, -0.2, 4), (0, 0, 0))
     down, chambered, out = (-0.15, 0.22, STANDARD.joint("left_ankle")[2]), (-0.06, -0.42, 0.62), (-0.02, -0.98, 1.08)
     ankle = _keyed(phase, {0.18: down, 0.34: chambered, 0.43: out, 0.46: out, 0.58: chambered, 0.78: down})
     ankle[:, 2] += 0.14 * (_keyed(phase, {0.17: 0, 0.25: 1, 0.34: 0, 0.58: 0, 0.7: 1, 0.79: 0}))
     airborne = _keyed(phase, {0.19: 0, 0.34: 1, 0.58: 1, 0.77: 0})
     foot = from_degrees(32 * airborne - 92 * struck, 0, -28 * (1 - airborne))
-    turns |= leg("right", pelvis, travel, ankle, foot, np.array([-0.4, -1, 0]) + np.outer(airborne, (0.4, 0.5, 1.5)))
+    turns |= leg(
+        "right", pelvis, root_motion, ankle, foot, np.array([-0.4, -1, 0]) + np.outer(airborne, (0.4, 0.5, 1.5))
+    )
     turns |= trunk(8 + 8 * struck, 0, 10 - 16 * shifted) | gaze(8 * shifted, 0, 14 - 14 * shifted)
     guard = arm(72, 38 - 8 * struck, 108, 16) | right(arm(76, 20 - 42 * struck, 124 - 44 * struck, 20))
-    return turns | guard | both(HANDS["fist"]), travel
+    return turns | guard | both(HANDS["fist"]), root_motion
 
 
 # Name: the function, its frames, and the metres that one cycle covers.
@@ -98,6 +102,6 @@ def built_in(name: str, fps: float = _FPS) -> Motion:
     """At another frame rate, the cycle takes the whole number of frames that is nearest its usual time."""
     function, frames, stride = _MOTIONS[name]
     count, hip = max(2, round(frames * fps / _FPS)), STANDARD.hip_height
-    turns, travel = function(np.arange(count) / count)
+    turns, root_motion = function(np.arange(count) / count)
     quats = np.stack([np.broadcast_to(turn, (count, 4)) for turn in turns.values()], axis=1)
-    return Motion(name, tuple(turns), quats, travel / hip, fps, True, np.array([0, -stride / hip, 0]))
+    return Motion(name, tuple(turns), quats, root_motion / hip, fps, True, np.array([0, -stride / hip, 0]))

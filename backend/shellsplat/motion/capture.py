@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from shellsplat.arrays import Array
+from shellsplat.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shellsplat.arrays import Array, smoothstep
 from shellsplat.body.standard import BALL, HEEL, STANDARD
+from shellsplat.core.arrays import Array, smoothstep
+from shellsplat.core.rotations import from_degrees, multiply, rotate
 from shellsplat.motion.limbs import Turns, leg
-from shellsplat.rotations import from_degrees, multiply, rotate
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,13 @@ class Gait:
     track: float  # metres from the middle to each foot
 
 
-def stepping(gait: Gait, phase: Array, pelvis: Array, travel: Array) -> Turns:
+def stepping(gait: Gait, phase: Array, pelvis: Array, root_motion: Array) -> Turns:
     """The pelvis and legs. The left foot lands at phase 0."""
     turns = {"pelvis": pelvis}
     for side, sign, start in (("left", 1, 0.0), ("right", -1, 0.5)):
         ankle, pitch, toes = _foot(gait, (phase - start) % 1, sign)
         foot = multiply(from_degrees(z=5 * sign), from_degrees(x=pitch))
-        turns |= leg(side, pelvis, travel, ankle, foot, np.array([0.06 * sign, -1, 0]))
+        turns |= leg(side, pelvis, root_motion, ankle, foot, np.array([0.06 * sign, -1, 0]))
         turns[f"{side}_foot"] = from_degrees(x=-toes)
     return turns
 

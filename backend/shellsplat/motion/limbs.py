@@ -6,10 +6,10 @@ Limbs are described for the left side and mirrored for the right.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shellsplat.arrays import Array, dot, normalized
 from shellsplat.body.joints import mirrored
 from shellsplat.body.standard import STANDARD
-from shellsplat.rotations import between, from_degrees, from_rotvecs, inverse, multiply, rotate
+from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.rotations import between, from_degrees, from_rotvecs, inverse, multiply, rotate
 
 Turns = dict[str, Array]
 _DOWN = np.array([0.0, 0, -1])
@@ -61,11 +61,11 @@ def gaze(nod: ArrayLike = 0, tilt: ArrayLike = 0, turn: ArrayLike = 0) -> Turns:
     return dict.fromkeys(("neck", "head"), from_degrees(*(np.divide(angle, 2) for angle in (nod, tilt, turn))))
 
 
-def leg(side: str, pelvis: Array, travel: Array, ankle: Array, foot: Array, knee_towards: Array) -> Turns:
+def leg(side: str, pelvis: Array, root_motion: Array, ankle: Array, foot: Array, knee_towards: Array) -> Turns:
     """Bends a leg of the standard body so that its ankle is at `ankle`, with the foot turned by `foot` in the world."""
     hip, knee, rest_ankle = (STANDARD.joint(f"{side}_{name}") for name in ("hip", "knee", "ankle"))
     thigh, shin = hip[2] - knee[2], knee[2] - rest_ankle[2]
-    reach = ankle - (STANDARD.joints[0] + travel + rotate(pelvis, hip - STANDARD.joints[0]))
+    reach = ankle - (STANDARD.joints[0] + root_motion + rotate(pelvis, hip - STANDARD.joints[0]))
     length = np.sqrt(dot(reach, reach)).clip(0.05, thigh + shin - 1e-5)
     raised = np.degrees(np.arccos((thigh**2 + length**2 - shin**2) / (2 * thigh * length)))
     bent = 180 - np.degrees(np.arccos((thigh**2 + shin**2 - length**2) / (2 * thigh * shin)))
@@ -83,10 +83,10 @@ def leg(side: str, pelvis: Array, travel: Array, ankle: Array, foot: Array, knee
     }
 
 
-def planted(pelvis: Array, travel: Array, left: tuple[float, ...], right: tuple[float, ...]) -> Turns:
+def planted(pelvis: Array, root_motion: Array, left: tuple[float, ...], right: tuple[float, ...]) -> Turns:
     """The pelvis and both legs, with each foot flat at (x, y, degrees turned to the left)."""
     turns = {"pelvis": pelvis}
     for side, (x, y, heading) in (("left", left), ("right", right)):
         foot, ankle = from_degrees(z=heading), np.array([x, y, STANDARD.joint("left_ankle")[2]])
-        turns |= leg(side, pelvis, travel, ankle, foot, rotate(foot, np.array([0.0, -1, 0])))
+        turns |= leg(side, pelvis, root_motion, ankle, foot, rotate(foot, np.array([0.0, -1, 0])))
     return turns

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from shellsplat.body.joints import FINGERS, SIDES
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.errors import ShellsplatError
 from shellsplat.motion.capture import Capture
 
 _SIDE_WORDS = {"left": {"left", "l", "lf", "lft", "lt"}, "right": {"right", "r", "rt", "rgt"}}

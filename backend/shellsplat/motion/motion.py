@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shellsplat.arrays import Array, dot, normalized
 from shellsplat.body.pose import Pose
 from shellsplat.body.skeleton import Skeleton, Transforms
-from shellsplat.errors import ShellsplatError
-from shellsplat.rotations import IDENTITY
+from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.rotations import IDENTITY
 
 MAX_FRAMES = 100_000
 
@@ -19,7 +19,7 @@ class Motion:
     name: str
     joints: tuple[str, ...]
     quats: Array  # [T, J, 4], as in `Pose`
-    travel: Array  # [T, 3] in hip heights
+    root_motion: Array  # [T, 3] in hip heights
     fps: float
     loops: bool = False
     # A gait is stored on the spot. This is how far it carries the body in one cycle, in hip heights.
@@ -33,7 +33,7 @@ class Motion:
         return len(self.quats)
 
     def __getitem__(self, frame: int) -> Pose:
-        return Pose(dict(zip(self.joints, self.quats[frame])), self.travel[frame])
+        return Pose(dict(zip(self.joints, self.quats[frame])), self.root_motion[frame])
 
     def __iter__(self) -> Iterator[Pose]:
         return (self[frame] for frame in range(len(self)))
@@ -51,8 +51,8 @@ class Motion:
         first, second = before % len(self), (before + 1) % len(self)
         a, b = self.quats[first], self.quats[second]
         quats = normalized(a + share[..., None] * (b * np.where(dot(a, b) < 0, -1, 1)[..., None] - a))
-        travel = self.travel[first] + share * (self.travel[second] - self.travel[first])
-        return replace(self, quats=quats, travel=travel + advance * np.outer(frames / len(self), self.stride))
+        root_motion = self.root_motion[first] + share * (self.root_motion[second] - self.root_motion[first])
+        return replace(self, quats=quats, root_motion=root_motion + advance * np.outer(frames / len(self), self.stride))
 
     def local(self, skeleton: Skeleton) -> Array:
         """[T, J, 4] for the joints of `skeleton`."""
@@ -60,7 +60,7 @@ class Motion:
         return padded[:, [self.joints.index(name) if name in self.joints else -1 for name in skeleton.names]]
 
     def transforms(self, skeleton: Skeleton) -> Transforms:
-        return skeleton.forward(self.local(skeleton), self.travel * skeleton.hip_height)
+        return skeleton.forward(self.local(skeleton), self.root_motion * skeleton.hip_height)
 
 
 def check_frames(count: int) -> int:

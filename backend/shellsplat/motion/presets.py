@@ -4,9 +4,9 @@ import numpy as np
 
 from shellsplat.body.pose import Pose
 from shellsplat.body.standard import STANDARD
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.rotations import from_degrees
 from shellsplat.motion.limbs import Turns, arm, both, gaze, hand, planted, right, trunk
-from shellsplat.rotations import from_degrees
 
 HANDS = {
     "relaxed": hand(0.17, 0.24, 0.29, 0.33, 0.2, -4),

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from shellsplat.arrays import Array, dot, normalized
 from shellsplat.body.joints import BODY, HANDS, SIDES
 from shellsplat.body.standard import STANDARD, clearance
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.rotations import IDENTITY, between, from_degrees, inverse, multiply, rotate
 from shellsplat.motion import limbs, presets
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.matching import match
 from shellsplat.motion.motion import Motion
-from shellsplat.rotations import IDENTITY, between, from_degrees, inverse, multiply, rotate
 
 # How each choice of up axis turns into ours.
 UP_AXES = {"z": IDENTITY, "y": from_degrees(x=90), "x": from_degrees(y=-90), "-y": from_degrees(x=-90)}
@@ -49,9 +49,9 @@ def retarget(capture: Capture, up: str | None = None, usual_up: str = "y") -> Mo
 
     body = np.stack([turns[name] for name in BODY], axis=1)
     hips = (moving["left_hip"] + moving["right_hip"]) / 2
-    travel = hips - rotate(body[:, 0], STANDARD.joint("left_hip") * (0, 1, 1) - STANDARD.joints[0])
+    root_motion = hips - rotate(body[:, 0], STANDARD.joint("left_hip") * (0, 1, 1) - STANDARD.joints[0])
     quats = np.concatenate([STANDARD.local(body), _fingers(turns)], axis=1)
-    return grounded(Motion(capture.name, BODY + HANDS, quats, travel / STANDARD.hip_height, capture.fps))
+    return grounded(Motion(capture.name, BODY + HANDS, quats, root_motion / STANDARD.hip_height, capture.fps))
 
 
 def grounded(motion: Motion) -> Motion:
@@ -60,9 +60,9 @@ def grounded(motion: Motion) -> Motion:
     floor = np.quantile(heights, 0.25)
     # Legs of other proportions leave feet a little above or below the floor. Only a real leap leaves it.
     above = np.interp(heights - floor, (0.03, 0.08, 100), (0, 0.08, 100))
-    start = motion.travel[min(1, len(motion) - 1)]  # many captures open with a T-pose somewhere else
-    travel = motion.travel - start * (1, 1, 0) + np.outer(above - heights, _UP) / STANDARD.hip_height
-    return replace(motion, travel=travel)
+    start = motion.root_motion[min(1, len(motion) - 1)]  # many captures open with a T-pose somewhere else
+    root_motion = motion.root_motion - start * (1, 1, 0) + np.outer(above - heights, _UP) / STANDARD.hip_height
+    return replace(motion, root_motion=root_motion)
 
 
 def _bones() -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Generator
 from typing import Any, TextIO
 
-from shellsplat.errors import ShellsplatError
+from shellsplat.core.errors import ShellsplatError
 
 _GRACE = 5  # seconds for a running call to clean up once the client has gone
 

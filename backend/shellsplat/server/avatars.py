@@ -9,20 +9,20 @@ import numpy as np
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dye import format_color
+from shellsplat.avatar.storage import describe, drawn_arrays, read_avatar, source_arrays
+from shellsplat.core.archives import write_archive
+from shellsplat.core.colors import BACKDROP, to_linear
+from shellsplat.core.credits import write_credits
+from shellsplat.core.kernels import in_background
 from shellsplat.editing import Edits
-from shellsplat.formats.archives import write_archive
-from shellsplat.formats.avatar_file import describe, drawn_arrays, read_avatar, source_arrays
-from shellsplat.formats.credits import write_credits
 from shellsplat.formats.images import write_image
-from shellsplat.kernels import meanwhile
-from shellsplat.render.colors import BACKDROP, to_linear
-from shellsplat.render.sheets import shot
+from shellsplat.rendering.sheets import shot
 from shellsplat.server.models import loaded
 
 
 def delivered(avatar: Avatar, output: str) -> dict[str, Any]:
     """Writes OUTPUT.source.npz and OUTPUT.drawn.npz, and returns what the panels show."""
-    source = meanwhile(lambda: write_archive(f"{output}.source.npz", source_arrays(avatar)))
+    source = in_background(lambda: write_archive(f"{output}.source.npz", source_arrays(avatar)))
     write_archive(f"{output}.drawn.npz", drawn_arrays(avatar) | {"albedo": to_linear(avatar.posed().colors)})
     colors = {slot: format_color(piece.main_color) for slot, piece in avatar.pieces.items()}
     source.result()

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.arrays import Array
 from shellsplat.avatar.slots import SLOTS
-from shellsplat.body.skinning import Influences
+from shellsplat.body.skinning import SkinWeights
+from shellsplat.core.archives import write_archive
+from shellsplat.core.arrays import Array
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.crowd import grounds
-from shellsplat.crowd.crowd import Crowd, peopled, plan
+from shellsplat.crowd.crowd import Crowd, plan, populate
 from shellsplat.crowd.detail import COUNTS, Thresholds
 from shellsplat.crowd.drawing import HEIGHT
 from shellsplat.crowd.layout_file import read_layout, write_layout
 from shellsplat.crowd.templates import Templates
-from shellsplat.formats.archives import write_archive
-from shellsplat.gaussians import Gaussians
-from shellsplat.render.instances import Dyeing
+from shellsplat.rendering.instances import TintMask
 from shellsplat.server.avatars import delivered
 
 
@@ -32,7 +32,7 @@ def crowd(
     )
     for done, _ in enumerate(library, 1):
         yield done / (library.count + 1)
-    people = peopled(layout, library, seed)
+    people = populate(layout, library, seed)
     levels = [level for level, size in enumerate(COUNTS, 1) if size <= max(finest, COUNTS[-1])]
     write_layout(f"{output}.source.npz", people)
     write_archive(
@@ -47,10 +47,10 @@ def promote(output: str, model: str, source: str, index: int, seconds: list[floa
     """One person as an avatar. OUTPUT.motion.npz has what they do and where they are at those times."""
     people = read_layout(source, model or None)
     description = delivered(people.avatar(index), output)
-    points, headings, phases = people.whereabouts(np.array(seconds), index)
+    points, headings, phases = people.state_at(np.array(seconds), index)
     motion = people.motions[people.places.motions[index]]
     played, size = motion.at(phases * motion.seconds), people.members.sizes[index]
-    track = {"quats": played.quats, "travel": played.travel, "points": points, "headings": np.unwrap(headings)}
+    track = {"quats": played.quats, "travel": played.root_motion, "points": points, "headings": np.unwrap(headings)}
     write_archive(f"{output}.motion.npz", track)
     return {"avatar": description, "size": float(size), "name": motion.name, "joints": motion.joints}
 
@@ -68,18 +68,20 @@ def _library(people: Crowd, levels: list[int]) -> dict[str, Array]:
     """All sections end to end. Row `(template * levels + level) * 2 + is_outfit` of `bounds` is where one starts."""
     sections = [rigged for template in people.templates for level in levels for rigged in template.sections(level)]
     gaussians = Gaussians.concatenate([each.gaussians for each in sections])
-    influences = Influences.concatenate([each.influences for each in sections if each.influences])
-    dyeing = Dyeing.concatenate([each.dyeing for each in sections if each.dyeing])
+    skin_weights = SkinWeights.concatenate([each.skin_weights for each in sections if each.skin_weights])
+    tint_mask = TintMask.concatenate([each.tint_mask for each in sections if each.tint_mask])
     counts = [len(each.gaussians) for each in sections]
-    dyeing.strengths[(dyeing.layers == SLOTS.index("skin")) & (np.repeat(np.arange(len(counts)), counts) % 2 == 0)] = 0
-    columns = gaussians.columns() | influences.columns() | dyeing.columns()
+    tint_mask.strengths[
+        (tint_mask.layers == SLOTS.index("skin")) & (np.repeat(np.arange(len(counts)), counts) % 2 == 0)
+    ] = 0
+    columns = gaussians.columns() | skin_weights.columns() | tint_mask.columns()
     return columns | {"bounds": np.cumsum([0, *counts])}
 
 
 def _tables(people: Crowd) -> dict[str, Array]:
     places, members, clips, (cycles, laps) = people.places, people.members, people.clips, people.rates
     return {
-        "starts": people.whereabouts(0)[0],
+        "starts": people.state_at(0)[0],
         "member/head": members.heads,
         "member/outfit": members.outfits,
         "member/size": members.sizes,
@@ -96,5 +98,5 @@ def _tables(people: Crowd) -> dict[str, Array]:
         "route_points": people.routes.points,
         "route_directions": np.pad(people.routes.directions, ((0, 0), (0, 1))),
         "clip_turns": clips.quats,
-        "clip_shifts": clips.shifts,
+        "clip_shifts": clips.translations,
     }

@@ -8,11 +8,11 @@ import shellsplat
 from shellsplat.loading import load_model
 
 if TYPE_CHECKING:
-    from shellsplat.generator.model import Model
-    from shellsplat.generator.whole import WholeModel
+    from shellsplat.gsm.model import GsmModel
+    from shellsplat.wardrobe.model import Model
 
 
-def loaded(folder: str) -> "Model | WholeModel":
+def loaded(folder: str) -> "Model | GsmModel":
     """An empty name stands for the shipped model. One that has been trained further is read again."""
     return _loaded(
         folder, max((file.stat().st_mtime for file in Path(folder).glob("*.safetensors")), default=0) if folder else 0
@@ -20,7 +20,7 @@ def loaded(folder: str) -> "Model | WholeModel":
 
 
 @lru_cache(maxsize=1)
-def _loaded(folder: str, _written: float) -> "Model | WholeModel":
+def _loaded(folder: str, _written: float) -> "Model | GsmModel":
     return load_model(folder or None)
 
 

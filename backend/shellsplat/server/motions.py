@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.formats.archives import open_archive, write_archive
+from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.loading import load_motion
 from shellsplat.motion import builtin
 from shellsplat.motion.capture import Capture
@@ -15,7 +15,10 @@ from shellsplat.motion.retarget import retarget
 
 def pose(name: str, hands: bool = False) -> dict[str, Any]:
     chosen = preset(name, hands)
-    return {"quats": {joint: quat.tolist() for joint, quat in chosen.quats.items()}, "travel": chosen.travel.tolist()}
+    return {
+        "quats": {joint: quat.tolist() for joint, quat in chosen.quats.items()},
+        "travel": chosen.root_motion.tolist(),
+    }
 
 
 def motion(
@@ -33,5 +36,5 @@ def motion(
     # A loop gets its first pose again at the end, so that it repeats seamlessly.
     frames = check_frames(round((len(found) - 1) / found.fps * scene_fps) + 1 + found.loops)
     sampled = found.at(np.arange(frames) / scene_fps)
-    write_archive(output, {"quats": sampled.quats, "travel": sampled.travel})
+    write_archive(output, {"quats": sampled.quats, "travel": sampled.root_motion})
     return {"name": found.name, "joints": found.joints, "loops": found.loops, "stride": found.stride.tolist()}

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from shellsplat.arrays import Array, normalized
-from shellsplat.files import write_bytes
+from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.colors import BACKDROP, flattened, to_linear_premultiplied, to_srgb
+from shellsplat.core.files import write_bytes
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats import images, splats, video
 from shellsplat.formats.export import export
-from shellsplat.gaussians import Gaussians
-from shellsplat.render.camera import Camera
-from shellsplat.render.colors import BACKDROP, flattened, to_linear_premultiplied, to_srgb
-from shellsplat.render.devices import choose
-from shellsplat.render.frame import Frame
-from shellsplat.render.scene import Lighting, facing_normals, lit, transformed
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.frame import Frame
+from shellsplat.rendering.scene import Lighting, facing_normals, lit, transformed
 
 _NO_DEPTH = 1e10  # as Cycles marks the background
 

@@ -8,7 +8,7 @@ from shellsplat.avatar.dye import PATTERNS
 from shellsplat.avatar.patches import BODY_PARTS
 from shellsplat.body.shape import FACE
 from shellsplat.motion import builtin, presets
-from shellsplat.render.devices import choose
+from shellsplat.rendering.devices import choose
 from shellsplat.server.models import loaded
 
 

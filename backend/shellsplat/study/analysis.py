@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
+from shellsplat.core.errors import ShellsplatError
 from shellsplat.crowd.detail import Thresholds
-from shellsplat.errors import ShellsplatError
 from shellsplat.study import FACTORS, HEIGHT
 from shellsplat.study.anova import effects
 

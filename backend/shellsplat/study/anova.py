@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, stats
 
-from shellsplat.arrays import Array
+from shellsplat.core.arrays import Array
 
 
 def significance(f: float, df1: float, df2: float, epsilon: float = 1.0) -> dict[str, float]:

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from shellsplat import janitor
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.crowd.merging import simplify
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike
-from shellsplat.formats.credits import write_credits
+from shellsplat.avatar.lod import simplify
+from shellsplat.core import cleanup as janitor
+from shellsplat.core.credits import write_credits
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike
 from shellsplat.formats.video import write_video
 from shellsplat.study.stimuli import CRF, FPS, LODS, MOTIONS, PIXELS, Condition, camera_for, cycle, paired
 

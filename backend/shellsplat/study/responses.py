@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from shellsplat.errors import ShellsplatError
-from shellsplat.files import PathLike, check_size, reading
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import PathLike, check_size, reading
 from shellsplat.study import FACTORS
 
 _NEEDED = ("participant", *FACTORS, "reference_side", "choice")

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shellsplat.arrays import Array
 from shellsplat.avatar.avatar import Avatar
+from shellsplat.core.arrays import Array
+from shellsplat.core.colors import flattened
 from shellsplat.motion.builtin import built_in
-from shellsplat.render.camera import Camera
-from shellsplat.render.colors import flattened
-from shellsplat.render.pictures import render_frames
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.pictures import render_frames
 from shellsplat.study import HEIGHT
 
 MOTIONS = {"cyclical": "jog", "complex": "kick"}

@@ -1,0 +1,1 @@
+"""Makes the default body and its proxy mesh."""

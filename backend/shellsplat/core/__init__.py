@@ -1,0 +1,1 @@
+"""Arrays, rotations, Gaussians, errors, files and support for compiled kernels."""

@@ -1,0 +1,75 @@
+"""Reading with one-line errors, and writing without ever leaving half a file."""
+
+import csv
+import os
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from zipfile import BadZipFile
+
+import numpy as np
+from safetensors import SafetensorError
+from zstandard import ZstdError
+
+from shellsplat.core.cleanup import temporary
+from shellsplat.core.errors import ShellsplatError
+
+PathLike = str | os.PathLike[str]
+_MALFORMED = (
+    ValueError, TypeError, IndexError, AttributeError, ArithmeticError, EOFError, RuntimeError, SyntaxError, TokenError,
+    BadZipFile, SafetensorError, struct.error, ZstdError, csv.Error, zlib.error,
+)  # fmt: skip
+
+
+@contextmanager
+def reading(path: PathLike, kind: str) -> Iterator[None]:
+    """Turns what goes wrong while parsing `path` into an error that names the file."""
+    try:
+        with np.errstate(all="ignore"):  # what overflows is refused by the checks that follow
+            yield
+    except ShellsplatError:
+        raise
+    except KeyError as error:
+        raise ShellsplatError(f"cannot read {path} as {kind}: it has no {error.args[0]}") from error
+    except OSError as error:
+        raise ShellsplatError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise ShellsplatError(f"cannot read {path} as {kind}: it asks for more memory than there is") from error
+    except _MALFORMED as error:
+        raise ShellsplatError(f"cannot read {path} as {kind}: {error}") from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[Path]:
+    """Yields a name to write to, which replaces `path` only once the block has finished."""
+    target = Path(path).resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with temporary(target.parent, f".partial{target.suffix}") as partial:
+            yield partial
+            partial.replace(target)
+    except OSError as error:
+        raise ShellsplatError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with writing(path) as partial:
+        partial.write_bytes(content)
+
+
+def check_size(size: int, mebibytes: int) -> None:
+    if size > mebibytes << 20:
+        raise ValueError(f"it is larger than {mebibytes} MiB")
+
+
+def is_sequence(path: PathLike) -> bool:
+    return "##" in Path(path).name
+
+
+def numbered(path: PathLike, frame: int) -> Path:
+    """With the frame number in place of a run of two or more #."""
+    return Path(path).with_name(re.sub("##+", lambda run: f"{frame:0{len(run[0])}}", Path(path).name))

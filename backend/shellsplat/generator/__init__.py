@@ -1,1 +1,0 @@
-"""From a seed to shell maps and on to an avatar."""

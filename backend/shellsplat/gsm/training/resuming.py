@@ -1,0 +1,39 @@
+"""The checkpoint that lets a killed run go on."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import writing
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path  # of the model
+    job: str  # stands for the data and settings, which must not change during a run
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "training" / "checkpoint.pt"
+
+    def save(self, state: dict[str, Any]) -> None:
+        with writing(self.path) as partial, partial.open("wb") as file:
+            torch.save(state | {"job": self.job}, file)
+
+    def load(self) -> dict[str, Any] | None:
+        """None for a new run, which never replaces a finished model."""
+        if not self.path.exists():
+            if (self.folder / "model.json").exists():
+                raise ShellsplatError(f"{self.folder} already holds a model; choose another folder")
+            return None
+        try:
+            state = torch.load(self.path, "cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+            raise ShellsplatError(f"{self.path} is damaged; delete it to start again") from error
+        if not isinstance(state, dict) or state.get("job") != self.job:
+            raise ShellsplatError(f"{self.path} is from other data or settings; repeat those, or choose another folder")
+        return state

@@ -1,0 +1,1 @@
+"""Turns MakeHuman assets into pieces."""

@@ -1,0 +1,75 @@
+"""A folder of MakeHuman assets, read as a list of items to bake.
+
+Slots and credits come from the folder's CREDITS.tsv, or else from its layout and the assets' own headers. Assets listed
+in our data/wardrobe.csv also get a short name and notes on who wears them with what.
+"""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from shellsplat.avatar.slots import REQUIRED, SLOTS
+from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import reading
+from shellsplat.formats.makehuman import read_text
+from shellsplat.wardrobe.catalogue import Item
+
+_NOTES = Path(__file__).parents[1] / "data" / "wardrobe.csv"
+_SLOT_NAMES = {slot: slot for slot in SLOTS} | {
+    "skins": "skin", "eyebrows": "brows", "eyelashes": "lashes", "beards": "beard", "hats": "hat", "tops": "top",
+    "bottoms": "bottom", "full": "dress", "dresses": "dress", "outer": "coat", "coats": "coat",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Source:
+    item: Item
+    path: Path  # a .mhclo, or a skin's .mhmat
+
+
+def _table(path: Path, delimiter: str) -> list[dict[str, str]]:
+    with reading(path, "a table"), path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def header_credit(path: Path) -> dict[str, Any]:
+    """The credit that an asset states about itself."""
+    with reading(path, "a MakeHuman asset"):
+        stated = dict(re.findall(r"^#?[ \t]*+(author|license):?[ \t]++(.*\S)", read_text(path), re.M))
+    return {"title": path.stem, "author": stated.get("author", ""), "licence": stated.get("license", ""), "source": ""}
+
+
+def scan(folder: Path) -> list[Source]:
+    """Every item in `folder`, in slot order."""
+    if not folder.is_dir():
+        raise ShellsplatError(f"there is no folder {folder}")
+    table = folder / "CREDITS.tsv"
+    listed = {row.get("asset"): row for row in _table(table, "\t")} if table.exists() else {}
+    notes, sources = _table(_NOTES, ","), []
+    for path in sorted(folder.rglob("*")):
+        row = listed.get(path.stem, {})
+        words = [row.get("slot", ""), *(part.lower() for part in path.relative_to(folder).parts)]
+        slot = next((_SLOT_NAMES[word] for word in words if word in _SLOT_NAMES), None)
+        if path.suffix.lower() != (".mhmat" if slot == "skin" else ".mhclo"):
+            continue
+        if slot is None:
+            raise ShellsplatError(f"cannot tell where {path} is worn; put it in a folder named for its slot")
+        credit = header_credit(path) | {key: row[key] for key in ("author", "licence") if key in row}
+        credit["source"] = row.get("asset_page", "")
+        known = [note for note in notes if note["asset"] == path.stem]
+        items = [_noted(note, credit) for note in known if not note["left_out"]]
+        sources += [Source(item, path) for item in (items if known else [Item(path.stem, slot, credit)])]
+
+    names = [source.item.name for source in sources]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise ShellsplatError(f"{folder} has two assets named {min(repeated)}")
+    if missing := [slot for slot in REQUIRED if all(source.item.slot != slot for source in sources)]:
+        raise ShellsplatError(f"{folder} needs at least one asset for each of these slots: {', '.join(missing)}")
+    return sorted(sources, key=lambda source: SLOTS.index(source.item.slot))
+
+
+def _noted(note: dict[str, str], credit: dict[str, Any]) -> Item:
+    traits = note["wearers"], note["climates"], note["palette"], float(note["frequency"]), tuple(note["tags"].split())
+    return Item(note["name"], note["slot"], credit, *traits)

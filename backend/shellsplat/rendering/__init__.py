@@ -1,0 +1,1 @@
+"""Cameras, shading and the reference rasteriser."""

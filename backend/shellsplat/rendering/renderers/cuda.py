@@ -1,0 +1,63 @@
+"""Rasterising on NVIDIA GPUs, through gsplat's stages."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+import gsplat
+import torch
+from torch import Tensor
+
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.frame import BLUR, MIN_ALPHA, Frame
+from shellsplat.rendering.instances import Instances
+from shellsplat.rendering.renderers import cpu
+from shellsplat.rendering.renderers import torch_skinning as resident
+
+_TILE = 16
+
+
+def prepare() -> str:
+    """Has gsplat compile its kernels, which takes minutes the first time. Returns the GPU's name."""
+    if not torch.cuda.is_available():
+        raise RuntimeError("torch finds no NVIDIA GPU")
+    # Torch looks for ninja on the PATH alone, and Blender starts us without activating our environment.
+    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
+    with redirect_stdout(sys.stderr):
+        from gsplat.cuda._backend import _C
+    if _C is None:
+        raise RuntimeError("gsplat finds no CUDA compiler (nvcc)")
+    return torch.cuda.get_device_name()
+
+
+def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:
+    if not any(len(each.rigged.gaussians) for each in scene):
+        return cpu.draw([], camera)
+    return Frame(*(image.cpu().numpy() for image in draw_on_device(scene, camera, antialiased)))
+
+
+@torch.inference_mode()
+def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+    """Straight RGBA and depth, left on the GPU."""
+    sums, alphas = summed(resident.posed(scene, "cuda"), camera, antialiased)
+    straight = sums / alphas.clamp(min=1e-12)
+    return torch.cat([straight[..., :3].clamp(max=1), alphas], dim=-1), straight[..., 3].contiguous()
+
+
+def summed(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+    """Premultiplied RGB and depth, [H, W, 4], and alpha, [H, W, 1], from the columns of `Gaussians`, with gradients."""
+    means, quats, scales, opacities, colors = columns
+    (fx, fy), (cx, cy), (width, height) = camera.focal, camera.center, camera.size
+    view, lens = means.new_tensor([*camera.view.flat, fx, 0, cx, 0, fy, cy, 0, 0, 1]).split([16, 9])
+    radii, centers, depths, conics, compensations = gsplat.fully_fused_projection(
+        means, None, quats, scales, view.view(1, 4, 4), lens.view(1, 3, 3), width, height, BLUR, camera.near,
+        camera.far, calc_compensations=antialiased, camera_model="ortho" if camera.orthographic else "pinhole",
+    )  # fmt: skip
+    peaks = opacities * compensations + MIN_ALPHA if antialiased else opacities[None]
+    tiles = -(-width // _TILE), -(-height // _TILE)
+    _, keys, members = gsplat.isect_tiles(centers, radii, depths, _TILE, *tiles)
+    values, offsets = torch.cat([colors[None], depths[..., None]], dim=-1), gsplat.isect_offset_encode(keys, 1, *tiles)
+    sums, alphas = gsplat.rasterize_to_pixels(centers, conics, values, peaks, width, height, _TILE, offsets, members)
+    return sums[0], alphas[0]

@@ -1,1 +1,0 @@
-"""Scaffolds, the shells above them, and the anchors that Gaussians hang from."""

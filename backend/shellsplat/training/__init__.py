@@ -1,1 +1,0 @@
-"""Making a model: body, scaffolds, bake, training and evaluation."""
