@@ -5,19 +5,32 @@ can be called from several threads at once, and does not compete with torch for 
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 import numba
 
-T = TypeVar("T")
-THREADS: int = numba.config.NUMBA_NUM_THREADS
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz", "reassoc", "afn"}}
+from shellsplat.core.kernel_cache import KernelCache
 
-kernel = numba.njit(cache=True, **_OPTIONS)
-inline = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)  # allocates nothing, so counts no references
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+_FAST_MATH = ("contract", "arcp", "nsz", "reassoc", "afn")  # all of LLVM's flags but those that assume finite values
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+# For helpers of kernels. They cannot allocate, and so count no references.
+inline = numba.njit(forceinline=True, _nrt=False, fastmath=set(_FAST_MATH), **_OPTIONS)
+
+
+def kernel(function: Any) -> Any:
+    """Compiles a function on first use, and keeps the machine code on disk."""
+    dispatcher = numba.njit(function, fastmath=set(_FAST_MATH), **_OPTIONS)
+    with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
+        dispatcher._cache = KernelCache(function, repr((_FAST_MATH, _OPTIONS)))
+    return dispatcher
 
 
 @cache
@@ -26,8 +39,8 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, thread_name_prefix="shellsplat")
 
 
-def in_background(function: Callable[[], T]) -> Future[T]:
-    """Starts work on a thread of its own, beside the caller's."""
+def in_background(function: Callable[[], Result]) -> Future[Result]:
+    """Starts work on a new thread, beside the caller's."""
     executor = ThreadPoolExecutor(1)
     future = executor.submit(function)
     executor.shutdown(wait=False)
@@ -35,10 +48,11 @@ def in_background(function: Callable[[], T]) -> Future[T]:
 
 
 def in_parallel(function: Callable[..., None], count: int, *arguments: Any) -> None:
-    """Call `function(start, stop, *arguments)` on one share of `range(count)` per thread."""
+    """Calls `function(start, stop, *arguments)` on one share of `range(count)` per thread."""
     shares = max(1, min(THREADS, count))
     bounds = [count * share // shares for share in range(shares + 1)]
-    others = [_pool(os.getpid()).submit(function, a, b, *arguments) for a, b in zip(bounds[1:-1], bounds[2:])]
+    pool = _pool(os.getpid())
+    others = [pool.submit(function, start, stop, *arguments) for start, stop in zip(bounds[1:-1], bounds[2:])]
     try:
         function(bounds[0], bounds[1], *arguments)
     finally:
@@ -46,6 +60,6 @@ def in_parallel(function: Callable[..., None], count: int, *arguments: Any) -> N
             other.result()
 
 
-def each_in_parallel(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def each_in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item. It must not itself use the pool."""
     return list(_pool(os.getpid()).map(function, items))

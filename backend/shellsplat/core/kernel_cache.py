@@ -1,0 +1,78 @@
+"""A cache of compiled kernels that notices changes in other files.
+
+Numba checks only the file that defines a kernel, though it also compiles in the helpers that the kernel calls and the
+constants that they read. This cache follows those references, so an edit recompiles just the kernels that it reaches.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+
+
+class KernelCache(FunctionCache):
+    def __init__(self, function: FunctionType, options: str) -> None:
+        super().__init__(function)
+        self._function = function
+        self._options = options
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba calls this before it compiles, by which time the helpers below the kernel are defined too."""
+        # An index of another version is dropped before it is unpickled, so it may name classes that no longer exist.
+        self._cache_file._version = f"{numba.__version__} {self._options} {fingerprint(self._function)}"
+        return super().load_overload(signature, context)
+
+
+def fingerprint(function: FunctionType) -> str:
+    """A hash of the source files and the constants that a function reaches, within its own top-level package."""
+    package = function.__module__.partition(".")[0]
+    return hashlib.sha256(b"".join(_inputs(function, package, set()))).hexdigest()
+
+
+def _inputs(value: object, package: str, visited: set[object]) -> Iterator[bytes]:
+    value = getattr(value, "__wrapped__", value)  # the Python function of a kernel, helper or intrinsic
+    if isinstance(value, np.ndarray):
+        yield repr((value.dtype, value.shape)).encode() + value.tobytes()
+    elif isinstance(value, int | float | str | np.generic):
+        yield repr(value).encode()
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _inputs(item, package, visited)
+    elif isinstance(value, FunctionType | type) and _inside(value.__module__, package) and value not in visited:
+        visited.add(value)
+        yield _source_hash(value.__module__)
+        for reference in _references(value, package):
+            yield from _inputs(reference, package, visited)
+
+
+def _references(definition: FunctionType | type, package: str) -> Iterator[object]:
+    """The globals that a function reads, and the annotated types, since a named tuple's layout is compiled in."""
+    yield from definition.__annotations__.values()
+    if isinstance(definition, FunctionType):
+        names = sorted(_names(definition.__code__))
+        for value in map(definition.__globals__.get, names):
+            if isinstance(value, ModuleType) and _inside(value.__name__, package):
+                yield from map(vars(value).get, names)
+            else:
+                yield value
+
+
+def _names(code: CodeType) -> set[str]:
+    nested = [_names(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
+    return set(code.co_names).union(*nested)
+
+
+def _inside(module: str, package: str) -> bool:
+    return module.partition(".")[0] == package
+
+
+@cache
+def _source_hash(module: str) -> bytes:
+    return hashlib.sha256(Path(str(sys.modules[module].__file__)).read_bytes()).digest()
