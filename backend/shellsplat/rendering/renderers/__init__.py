@@ -1,1 +1,17 @@
-"""The fast rasterisers."""
+"""The registry of renderers. This file imports none of them, so listing their names costs nothing."""
+
+from typing import NamedTuple
+
+
+class RendererEntry(NamedTuple):
+    """Its module has `prepare()`, which returns the hardware's name or raises, and `draw`, as in cpu.py."""
+
+    title: str
+    module: str
+    package: str  # the optional dependency that it needs
+
+
+# Those besides the CPU's, which always works, in order of preference.
+RENDERERS = {"cuda": RendererEntry("CUDA", "shellsplat.rendering.renderers.cuda", "gsplat")}
+DEVICES = ("auto", "cpu", *RENDERERS)  # the choices for rendering
+COMPUTE_DEVICES = ("auto", "cpu", "cuda")  # the choices for torch

@@ -15,7 +15,7 @@ from shellsplat.study.analysis import analyze
 from shellsplat.study.anova import significance
 from shellsplat.study.responses import read_responses
 
-SIMULATED = Path(__file__).parent / "data" / "simulated_responses.csv"
+SIMULATED = Path(__file__).parents[1] / "data" / "simulated_responses.csv"
 LINES = SIMULATED.read_text().splitlines()
 
 

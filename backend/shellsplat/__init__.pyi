@@ -1,0 +1,32 @@
+from .avatar.avatar import Avatar as Avatar
+from .avatar.lod import simplify as simplify
+from .body.pose import Pose as Pose
+from .core.errors import ShellsplatError as ShellsplatError
+from .core.gaussians import Gaussians as Gaussians
+from .crowd.crowd import Crowd as Crowd
+from .crowd.crowd import make_crowd as make_crowd
+from .crowd.detail import Thresholds as Thresholds
+from .crowd.drawing import render_crowd as render_crowd
+from .crowd.grounds import Path as Path
+from .crowd.grounds import Surface as Surface
+from .crowd.shots import write_crowd as write_crowd
+from .formats.export import export as export
+from .formats.images import write_image as write_image
+from .formats.smpl_file import load_smpl as load_smpl
+from .formats.video import write_video as write_video
+from .gsm.checkpoint import import_checkpoint as import_checkpoint
+from .gsm.fitting import fit as fit
+from .gsm.selections import load_selection as load_selection
+from .importing.own_piece import bake_piece as bake_piece
+from .loading import load_avatar as load_avatar
+from .loading import load_model as load_model
+from .loading import load_motion as load_motion
+from .motion.motion import Motion as Motion
+from .motion.presets import HAND_POSES as HAND_POSES
+from .motion.presets import POSES as POSES
+from .rendering.camera import Camera as Camera
+from .rendering.pictures import render as render
+from .rendering.pictures import render_frames as render_frames
+from .wardrobe.model import Model as Model
+
+__version__: str
