@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from .scene import avatars, look, nodes
+from .scene import avatars, materials, nodes
 from .workflows.outputs import splat_objects
 
 _LOCKS = ("body", "hair", "upper", "lower", "shoes", "accessories")
@@ -81,7 +81,7 @@ def _take_up_origin(settings: Any, _: Any) -> None:
 def _relight(settings: Any, _: Any) -> None:
     for owner in splat_objects(settings.id_data.objects):
         if owner.data.is_editable:
-            look.apply(owner, settings.id_data, settings.lit, nodes.modifier_of(owner, "Look") is None)
+            materials.apply(owner, settings.id_data, settings.lit, nodes.modifier_of(owner, "Look") is None)
 
 
 class Settings(bpy.types.PropertyGroup, Steering, Scatter):

@@ -10,12 +10,12 @@ import numpy as np
 from mathutils import Matrix
 
 from ..errors import Failure
-from . import armature, clouds, look, modes, skinning, storage
+from . import armature, clouds, materials, modes, skinning, storage
 
 _ROOM = 0.9  # metres between avatars that are added at one place
 
 
-class Delivery(NamedTuple):
+class Response(NamedTuple):
     """An avatar as the backend hands it over."""
 
     stem: Path
@@ -26,8 +26,14 @@ def is_avatar(candidate: Any) -> bool:
     return candidate is not None and candidate.type == "POINTCLOUD" and storage.AVATAR in candidate.data
 
 
+def is_proxy(candidate: Any) -> bool:
+    return candidate is not None and candidate.type == "MESH" and "shellsplat_proxy" in candidate.data
+
+
 def cloud_of(candidate: Any) -> Any:
-    """The avatar that an object is, or is the armature of, or None."""
+    """The avatar that an object is, or is the armature or proxy of, or None."""
+    if is_proxy(candidate):
+        candidate = candidate.parent
     if candidate is not None and candidate.type == "ARMATURE":
         return next(filter(is_avatar, candidate.children), None)
     return candidate if is_avatar(candidate) else None
@@ -39,6 +45,13 @@ def rig_of(cloud: Any, required: bool = True) -> Any:
     if required:
         raise Failure(f"{cloud.name} has lost its armature")
     return None
+
+
+def family(cloud: Any) -> list[Any]:
+    """The armature, the point cloud and the proxy, less any that the avatar lacks. All are visible and selectable."""
+    rig = rig_of(cloud, required=False)
+    proxy = next(filter(is_proxy, rig.children), None) if rig else None
+    return [member for member in (rig, cloud, proxy) if member is not None]
 
 
 def active() -> Any:
@@ -69,11 +82,11 @@ def credits(cloud: Any) -> list[dict[str, str]]:
     return [credit for piece in description(cloud)["pieces"].values() for credit in piece["credits"]]
 
 
-def add(delivery: Delivery) -> Any:
+def add(response: Response) -> Any:
     """A new avatar at the 3D cursor, or beside whoever stands there. It is selected, with its armature active."""
     context: Any = bpy.context
     modes.leave_mode()
-    name, others = f"Avatar {delivery.description['origin'].get('seed', '')}".strip(), _places(context.scene)
+    name, others = f"Avatar {response.description['origin'].get('seed', '')}".strip(), _places(context.scene)
     rig: Any = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     rig.data.display_type, rig.location = "STICK", context.scene.cursor.location
     while any((place - rig.location).length < _ROOM - 0.01 for place in others):
@@ -81,39 +94,39 @@ def add(delivery: Delivery) -> Any:
     cloud = bpy.data.objects.new(f"{name} splats", bpy.data.pointclouds.new(name))
     cloud.parent = rig
     modes.link(rig, cloud)
-    update(cloud, delivery)
+    update(cloud, response)
     modes.select([rig, cloud], rig)
     if not others:
-        look.reveal(context.screen)
+        materials.reveal(context.screen)
     return cloud
 
 
-def update(cloud: Any, delivery: Delivery) -> None:
+def update(cloud: Any, response: Response) -> None:
     """Puts another avatar in a cloud's place. Its pose, animation, modifiers and material stay."""
     context: Any = bpy.context
-    rig, joints, old = rig_of(cloud), delivery.description["joints"], cloud.data
+    rig, joints, old = rig_of(cloud), response.description["joints"], cloud.data
     if not (cloud.is_editable and rig.is_editable and rig.data.is_editable):
         raise Failure(f"{cloud.name} is linked from another file; make it local to change it")
     if cloud.mode != "OBJECT":
         modes.leave_mode()
-    with np.load(f"{delivery.stem}.drawn.npz") as file:
+    with np.load(f"{response.stem}.drawn.npz") as file:
         drawn = dict(file)
-    data = _data(old.name, drawn, delivery)
+    data = _data(old.name, drawn, response)
     for material in old.materials:
         data.materials.append(material)
     cloud.data = data
     storage.discard(old)
     armature.fit(rig, joints, drawn["skeleton/parents"], drawn["skeleton/joints"])
     skinning.bind(cloud, rig, joints)
-    look.apply(cloud, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
+    materials.apply(cloud, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
 
 
-def _data(name: str, drawn: Mapping[str, clouds.Array], delivery: Delivery) -> Any:
+def _data(name: str, drawn: Mapping[str, clouds.Array], response: Response) -> Any:
     data = clouds.of_gaussians(name, drawn)
     clouds.color(data, drawn["colors"], drawn["albedo"], drawn["opacities"])
     for label in ("layer", "shell", "row"):
         clouds.write(data, label, "INT", drawn[f"{label}s"])
-    storage.attach(data, storage.AVATAR, delivery.description, Path(f"{delivery.stem}.source.npz"))
+    storage.attach(data, storage.AVATAR, response.description, Path(f"{response.stem}.source.npz"))
     return data
 
 

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..errors import Failure
-from . import clouds, look, modes, nodes, storage
+from . import clouds, materials, modes, nodes, storage
 from .clouds import Array
 from .crowd_nodes import crowd_group
 
@@ -37,8 +37,8 @@ def add(stem: Path, described: dict[str, Any], location: Any) -> Any:
         nodes.set_input(modifier, name, value)
     _follow_image_size(modifier, context.scene)
     modes.link(crowd)
-    look.apply(crowd, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
-    look.reveal(context.screen)
+    materials.apply(crowd, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
+    materials.reveal(context.screen)
     modes.select([crowd], crowd)
     return crowd
 

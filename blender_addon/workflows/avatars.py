@@ -10,19 +10,19 @@ from .. import preferences
 from ..backend.process import call
 from ..jobs import Steps, scratch
 from ..scene import avatars, posing, storage
-from ..scene.avatars import Delivery
+from ..scene.avatars import Response
 from ..scene.modes import Handle
 
 
-def requested(folder: Path, name: str, **arguments: Any) -> Steps[Delivery]:
-    return Delivery(folder / "new", (yield call(name, output=folder / "new", **arguments)))
+def requested(folder: Path, name: str, **arguments: Any) -> Steps[Response]:
+    return Response(folder / "new", (yield call(name, output=folder / "new", **arguments)))
 
 
 def _added(name: str, **arguments: Any) -> Steps[Any]:
     with scratch() as folder:
-        delivery, stance = (yield from requested(folder, name, **arguments)), (yield call("pose", name="relaxed"))
-        cloud = avatars.add(delivery)
-    posing.set_pose(cloud.parent, delivery.description["joints"], stance)
+        response, stance = (yield from requested(folder, name, **arguments)), (yield call("pose", name="relaxed"))
+        cloud = avatars.add(response)
+    posing.set_pose(cloud.parent, response.description["joints"], stance)
     return cloud
 
 
@@ -30,8 +30,8 @@ def _changed(cloud: Any, name: str, source_key: str, **arguments: Any) -> Steps[
     handle = Handle(cloud)
     with scratch() as folder:
         arguments[source_key] = storage.write_source(cloud, folder / "old.npz")
-        delivery = yield from requested(folder, name, model=preferences.model(), **arguments)
-        avatars.update(handle.get(), delivery)
+        response = yield from requested(folder, name, model=preferences.model(), **arguments)
+        avatars.update(handle.get(), response)
     return handle.get()
 
 
@@ -52,18 +52,18 @@ def redress(pairs: Sequence[tuple[Any, Any]], region: str, selection_of: Any = N
     with scratch() as folder:
         involved = dict.fromkeys(cloud for pair in pairs for cloud in pair)
         files = {cloud: storage.write_source(cloud, folder / f"{index}.npz") for index, cloud in enumerate(involved)}
-        orders, deliveries = [(Handle(wearer), files[wearer], files[donor]) for wearer, donor in pairs], []
+        orders, responses = [(Handle(wearer), files[wearer], files[donor]) for wearer, donor in pairs], []
         where: dict[str, Any] = {"region": region}
         if selection_of is not None:
             np.save(folder / "selection.npy", avatars.selected_points(selection_of))
             where |= {"selection": folder / "selection.npy", "selected_on": files[selection_of]}
         for done, (_, source, donor) in enumerate(orders):
             yield done / len(orders)
-            deliveries.append(
+            responses.append(
                 (yield from requested(folder / str(done), "redress", source=source, donor=donor, **where))
             )
-        for wearer, delivery in zip([handle.get() for handle, _, _ in orders], deliveries):
-            avatars.update(wearer, delivery)
+        for wearer, response in zip([handle.get() for handle, _, _ in orders], responses):
+            avatars.update(wearer, response)
 
 
 def import_avatar(path: str) -> Steps[Any]:

@@ -36,7 +36,7 @@ def promote(crowd: Any, number: int) -> Steps[Any]:
         crowd = handle.get()
         with np.load(folder / "new.motion.npz") as file:
             track = dict(file)
-        cloud = avatars.add(avatars.Delivery(folder / "new", found["avatar"]))
+        cloud = avatars.add(avatars.Response(folder / "new", found["avatar"]))
     rig, points = cloud.parent, track["points"] + crowds.hide(crowd, number)
     rig.parent, rig.scale = crowd, [found["size"]] * 3
     bag = actions.animate(rig, found | {"loops": False, "stride": (0, 0, 0)}, track, int(frames[0]), False)
