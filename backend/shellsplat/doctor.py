@@ -14,7 +14,7 @@ from shellsplat.core.kernels import THREADS
 from shellsplat.crowd.grounds import Surface
 from shellsplat.formats.images import write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
-from shellsplat.rendering import scene
+from shellsplat.rendering import lighting, scene
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.devices import choose
 from shellsplat.rendering.pictures import render
@@ -34,7 +34,7 @@ def check() -> Iterator[tuple[str, str]]:
         write_image(Path(folder, "a.exr"), picture[::-1])
     if not 0.05 < picture[..., 3].mean() < 0.4:
         raise ShellsplatError("the test render does not show a figure")
-    scene.facing_normals(scene.transformed(avatar.posed(), np.eye(4)), Camera.look_at((0, -1, 0), (0, 0, 0), (1, 1)))
+    lighting.facing_normals(scene.transformed(avatar.posed(), np.eye(4)), Camera.look_at((0, -1, 0), (0, 0, 0), (1, 1)))
     simplify(avatar, 100)
     Surface([(0, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]).lattice(1, 1).world(np.ones((1, 2)))
     yield "renderer", f"{choose().name}, because {choose().reason}"

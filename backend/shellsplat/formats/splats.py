@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,69 +14,102 @@ from shellsplat.core.colors import to_linear
 from shellsplat.core.gaussians import Gaussians
 
 SH_ZERO = 0.5 / math.sqrt(math.pi)  # the constant spherical harmonic
-_Y_DOWN, _Y_UP = rotations.from_degrees(x=90), rotations.from_degrees(x=-90)
+_Y_DOWN = rotations.from_degrees(x=90)
+_Y_UP = rotations.from_degrees(x=-90)
+_MIN_SCALE = 1e-9  # these two keep logarithms and logits finite
+_MIN_OPACITY = 1e-6
+_PLY_PROPERTIES = "x y z f_dc_0 f_dc_1 f_dc_2 opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"
+_SPZ_POSITION_BITS = 23  # and a sign
+_SPZ_MAX_FRACTIONAL_BITS = 16  # the usual 12 are too coarse for an iris
+_GLTF_EXTENSION = "KHR_gaussian_splatting"
+_GLTF_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 
 
-def _turned(gaussians: Gaussians, turn: Array) -> Gaussians:
-    spin = rotations.multiply(turn, np.eye(4)).astype(np.float32)
-    means = gaussians.means @ rotations.to_matrices(turn).T.round().astype(np.float32)
-    return replace(gaussians, means=means, quats=gaussians.quats @ spin)
+def to_harmonics(colors: Array) -> Array:
+    """The coefficients of degree 0."""
+    return (colors - 0.5) / SH_ZERO
+
+
+def from_harmonics(coefficients: Array) -> Array:
+    return 0.5 + SH_ZERO * coefficients
+
+
+def _reoriented(gaussians: Gaussians, quarter_turn: Array) -> Gaussians:
+    means = gaussians.means @ rotations.to_matrices(quarter_turn).T.round().astype(np.float32)
+    quats = gaussians.quats @ rotations.left_matrix(quarter_turn).astype(np.float32)
+    return replace(gaussians, means=means, quats=quats)
 
 
 def _encoded(gaussians: Gaussians) -> tuple[Array, Array, Array]:
     """Log scales, logit opacities and harmonics, as PLY and SPZ start from."""
-    opacities = gaussians.opacities.clip(1e-6, 1 - 1e-6)
-    return np.log(gaussians.scales.clip(1e-9)), np.log(opacities / (1 - opacities)), (gaussians.colors - 0.5) / SH_ZERO
+    opacities = gaussians.opacities.clip(_MIN_OPACITY, 1 - _MIN_OPACITY)
+    logits = np.log(opacities / (1 - opacities))
+    return np.log(gaussians.scales.clip(_MIN_SCALE)), logits, to_harmonics(gaussians.colors)
 
 
 def _write_ply(path: Path, gaussians: Gaussians) -> None:
     from plyfile import PlyData, PlyElement
 
-    turned, (scales, opacities, harmonics) = _turned(gaussians, _Y_DOWN), _encoded(gaussians)
-    names = "x y z f_dc_0 f_dc_1 f_dc_2 opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3".split()  # noqa: SIM905
-    rows = np.hstack([turned.means, harmonics, opacities[:, None], scales, turned.quats], dtype="<f4")
-    PlyData([PlyElement.describe(rows.view([(name, "<f4") for name in names])[:, 0], "vertex")]).write(path)
+    gaussians = _reoriented(gaussians, _Y_DOWN)
+    log_scales, logits, harmonics = _encoded(gaussians)
+    rows = np.hstack([gaussians.means, harmonics, logits[:, None], log_scales, gaussians.quats], dtype="<f4")
+    vertices = rows.view([(name, "<f4") for name in _PLY_PROPERTIES.split()])[:, 0]
+    PlyData([PlyElement.describe(vertices, "vertex")]).write(path)
 
 
 def _write_spz(path: Path, gaussians: Gaussians) -> None:
     import gsply
 
-    turned, (scales, opacities, harmonics) = _turned(gaussians, _Y_UP), _encoded(gaussians)
-    data = gsply.GSData.from_arrays(turned.means, scales, turned.quats, opacities, harmonics, format="ply")
-    # Positions are 24-bit fixed point. The usual 12 fractional bits are too coarse for an iris.
-    whole_bits = math.ceil(math.log2(float(np.abs(turned.means).max()) + 1.01))
-    gsply.write_spz(path, data, version=3, fractional_bits=min(16, 23 - whole_bits))
+    gaussians = _reoriented(gaussians, _Y_UP)
+    log_scales, logits, harmonics = _encoded(gaussians)
+    data = gsply.GSData.from_arrays(gaussians.means, log_scales, gaussians.quats, logits, harmonics, format="ply")
+    # Positions are fixed point.
+    whole_bits = math.ceil(math.log2(float(np.abs(gaussians.means).max()) + 1.01))
+    fractional_bits = min(_SPZ_MAX_FRACTIONAL_BITS, _SPZ_POSITION_BITS - whole_bits)
+    gsply.write_spz(path, data, version=3, fractional_bits=fractional_bits)
 
 
-def _write_gltf(path: Path, gaussians: Gaussians, binary: bool = True) -> None:
+def _gltf_attributes(gaussians: Gaussians) -> dict[str, Array]:
+    linear_rgba = np.column_stack([to_linear(gaussians.colors), gaussians.opacities]).clip(0, 1)
+    return {
+        "POSITION": gaussians.means,
+        "COLOR_0": linear_rgba,  # for plain point viewers
+        f"{_GLTF_EXTENSION}:ROTATION": np.roll(gaussians.quats, -1, axis=1),  # (x, y, z, w)
+        f"{_GLTF_EXTENSION}:SCALE": gaussians.scales,
+        f"{_GLTF_EXTENSION}:OPACITY": gaussians.opacities[:, None],
+        f"{_GLTF_EXTENSION}:SH_DEGREE_0_COEF_0": to_harmonics(gaussians.colors),
+    }
+
+
+def _write_gltf(path: Path, gaussians: Gaussians, binary: bool) -> None:
     import pygltflib as gltf
 
-    turned, extension = _turned(gaussians, _Y_UP), "KHR_gaussian_splatting"
-    attributes = {
-        "POSITION": turned.means,
-        "COLOR_0": np.column_stack([to_linear(turned.colors), turned.opacities]).clip(0, 1),  # for plain point viewers
-        f"{extension}:ROTATION": np.roll(turned.quats, -1, axis=1),
-        f"{extension}:SCALE": turned.scales,
-        f"{extension}:OPACITY": turned.opacities[:, None],
-        f"{extension}:SH_DEGREE_0_COEF_0": (turned.colors - 0.5) / SH_ZERO,
-    }
-    look = {extension: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}}
-    indices = {name: index for index, name in enumerate(attributes)}
+    attributes = _gltf_attributes(_reoriented(gaussians, _Y_UP))
+    primitive = gltf.Primitive(
+        attributes={name: index for index, name in enumerate(attributes)},
+        mode=gltf.POINTS,
+        extensions={_GLTF_EXTENSION: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}},
+    )
     file = gltf.GLTF2(
         asset=gltf.Asset(generator="Shellsplat"),
-        extensionsUsed=[extension],
+        extensionsUsed=[_GLTF_EXTENSION],
         scene=0,
         scenes=[gltf.Scene(nodes=[0])],
         nodes=[gltf.Node(mesh=0)],
-        meshes=[gltf.Mesh(primitives=[gltf.Primitive(attributes=indices, mode=gltf.POINTS, extensions=look)])],
+        meshes=[gltf.Mesh(primitives=[primitive])],
     )
     blob = b""
-    for index, values in enumerate(attributes.values()):
-        kind, data = ("SCALAR", "", "VEC3", "VEC4")[values.shape[1] - 1], values.astype("<f4").tobytes()
-        file.bufferViews.append(gltf.BufferView(buffer=0, byteOffset=len(blob), byteLength=len(data), target=34962))
-        file.accessors.append(gltf.Accessor(bufferView=index, componentType=gltf.FLOAT, count=len(values), type=kind))
+    for index, (name, values) in enumerate(attributes.items()):
+        data = values.astype("<f4").tobytes()
+        view = gltf.BufferView(buffer=0, byteOffset=len(blob), byteLength=len(data), target=gltf.ARRAY_BUFFER)
+        kind = _GLTF_TYPES[values.shape[1]]
+        accessor = gltf.Accessor(bufferView=index, componentType=gltf.FLOAT, count=len(values), type=kind)
+        if name == "POSITION":
+            accessor.min = values.min(axis=0).tolist()
+            accessor.max = values.max(axis=0).tolist()
+        file.bufferViews.append(view)
+        file.accessors.append(accessor)
         blob += data
-    file.accessors[0].min, file.accessors[0].max = turned.means.min(axis=0).tolist(), turned.means.max(axis=0).tolist()
     file.buffers.append(gltf.Buffer(byteLength=len(blob)))
     file.set_binary_blob(blob)
     if binary:
@@ -88,6 +122,6 @@ def _write_gltf(path: Path, gaussians: Gaussians, binary: bool = True) -> None:
 WRITERS: dict[str, Callable[[Path, Gaussians], None]] = {
     ".ply": _write_ply,
     ".spz": _write_spz,
-    ".glb": _write_gltf,
-    ".gltf": lambda path, gaussians: _write_gltf(path, gaussians, binary=False),
+    ".glb": partial(_write_gltf, binary=True),
+    ".gltf": partial(_write_gltf, binary=False),
 }

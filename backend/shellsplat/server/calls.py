@@ -1,4 +1,7 @@
-"""Everything the add-on can ask for. A call that yields reports its progress, from 0 to 1."""
+"""Everything the add-on can ask for.
+
+A call is a plain function, whose annotations the server checks. One that yields reports its progress, from 0 to 1.
+"""
 
 from collections.abc import Callable
 from typing import Any

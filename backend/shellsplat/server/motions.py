@@ -1,6 +1,4 @@
-"""Calls that give poses and motions. Both come as turns relative to the parents, with travel in hip heights."""
-
-from typing import Any
+"""Calls that give poses and motions, as rotations relative to the parents and root motion in hip heights."""
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from shellsplat.motion.presets import preset
 from shellsplat.motion.retarget import retarget
 
 
-def pose(name: str, hands: bool = False) -> dict[str, Any]:
+def pose(name: str, hands: bool = False) -> dict[str, object]:
     chosen = preset(name, hands)
     return {
         "quats": {joint: quat.tolist() for joint, quat in chosen.quats.items()},
@@ -23,18 +21,23 @@ def pose(name: str, hands: bool = False) -> dict[str, Any]:
 
 def motion(
     output: str, source: str, scene_fps: float, fps: float | None = None, up: str | None = None, armature: str = ""
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Writes a motion at the scene's frame rate. With `armature`, `source` holds that object's animation."""
     if armature:
-        with open_archive(source, "an armature's animation") as arrays:
-            skeleton = tuple(arrays["joints"].tolist()), arrays["parents"], arrays["rest"]
-            found = retarget(Capture(armature, *skeleton, arrays["turns"], arrays["positions"], scene_fps), "z")
+        clip = retarget(_read_capture(source, armature, scene_fps), "z")
     elif source in builtin.NAMES:
-        found = builtin.built_in(source, scene_fps)
+        clip = builtin.built_in(source, scene_fps)
     else:
-        found = load_motion(source, fps, up)
-    # A loop gets its first pose again at the end, so that it repeats seamlessly.
-    frames = check_frames(round((len(found) - 1) / found.fps * scene_fps) + 1 + found.loops)
-    sampled = found.at(np.arange(frames) / scene_fps)
+        clip = load_motion(source, fps, up)
+    frames = round((len(clip) - 1) / clip.fps * scene_fps) + 1
+    if clip.loops:
+        frames += 1  # its first pose again, so that it repeats seamlessly
+    sampled = clip.at(np.arange(check_frames(frames)) / scene_fps)
     write_archive(output, {"quats": sampled.quats, "travel": sampled.root_motion})
-    return {"name": found.name, "joints": found.joints, "loops": found.loops, "stride": found.stride.tolist()}
+    return {"name": clip.name, "joints": clip.joints, "loops": clip.loops, "stride": clip.stride.tolist()}
+
+
+def _read_capture(path: str, name: str, fps: float) -> Capture:
+    with open_archive(path, "an armature's animation") as arrays:
+        joints = tuple(arrays["joints"].tolist())
+        return Capture(name, joints, arrays["parents"], arrays["rest"], arrays["turns"], arrays["positions"], fps)

@@ -1,0 +1,53 @@
+"""Diffuse lighting of Gaussians by a sky and suns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.colors import to_linear, to_srgb
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.kernels import kernel
+from shellsplat.core.vectors import axes, put3, row3, row4
+from shellsplat.rendering.camera import Camera
+
+
+@dataclass(frozen=True, eq=False)
+class Lighting:
+    """Linear RGB, in Blender's units."""
+
+    ambient: Array  # [3] radiance of the sky
+    directions: Array  # [L, 3] towards each sun
+    strengths: Array  # [L, 3] irradiance
+
+
+def facing_normals(gaussians: Gaussians, camera: Camera) -> Array:
+    """Each Gaussian's thinnest axis, on the side that the camera sees."""
+    rotation = camera.view[:3, :3].astype(np.float32)
+    translation = camera.view[:3, 3].astype(np.float32)
+    view_directions = rotation[2] if camera.orthographic else gaussians.means + translation @ rotation
+    normals = _thinnest_axes(gaussians.quats, gaussians.scales)
+    return np.where(dot(normals, view_directions)[:, None] > 0, -normals, normals)
+
+
+def lit(gaussians: Gaussians, normals: Array, lighting: Lighting) -> Gaussians:
+    """Lambertian shading, without cast shadows."""
+    cosines = (normals @ normalized(lighting.directions).T).clip(0)
+    light = lighting.ambient + cosines @ lighting.strengths / np.pi
+    return replace(gaussians, colors=to_srgb(to_linear(gaussians.colors) * light.astype(np.float32)))
+
+
+@kernel
+def _thinnest_axes(
+    quats: Array,  # [N, 4]
+    scales: Array,  # [N, 3]
+) -> Array:  # [N, 3]
+    normals = np.empty_like(scales)
+    for i in range(len(quats)):
+        scale_x, scale_y, scale_z = row3(scales, i)
+        axis_x, axis_y, axis_z = axes(row4(quats, i))
+        if scale_z <= min(scale_x, scale_y):
+            put3(normals, i, axis_z)
+        else:
+            put3(normals, i, axis_y if scale_y <= scale_x else axis_x)
+    return normals
