@@ -116,7 +116,7 @@ def update(cloud: Any, response: Response) -> None:
         data.materials.append(material)
     cloud.data = data
     storage.discard(old)
-    armature.fit(rig, joints, drawn["skeleton/parents"], drawn["skeleton/joints"])
+    armature.fit(rig, response.description, drawn)
     skinning.bind(cloud, rig, joints)
     materials.apply(cloud, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
 

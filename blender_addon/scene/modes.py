@@ -1,68 +1,84 @@
 """Selection and modes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import Armature, ArmatureEditBones, Object
 
 from ..errors import Failure
+from . import current
 
 
-def select(objects: Sequence[Any], active: Any) -> None:
-    layer: Any = bpy.context.view_layer
-    for other in list(filter(None, layer.objects.selected)):  # one that was just removed is listed as None
+def select(objects: Iterable[Object], active: Object | None) -> None:
+    for other in selected():
         other.select_set(False)
     for chosen in objects:
         chosen.select_set(True)
-    layer.objects.active = active
+    current.objects().active = active
 
 
-def link(*objects: Any) -> None:
-    context: Any = bpy.context
-    collection = context.collection if context.collection.is_editable else context.scene.collection
+def selected() -> list[Object]:
+    return list(filter(None, current.objects().selected))  # one that was just removed is listed as None
+
+
+def link(*objects: Object) -> None:
+    collection = bpy.context.collection
+    if collection is None or not collection.is_editable:
+        collection = current.scene().collection
     for each in objects:
         collection.objects.link(each)
 
 
 def leave_mode() -> str:
     """Goes to Object Mode, and returns the mode that was left."""
-    layer: Any = bpy.context.view_layer
-    mode = layer.objects.active.mode if layer.objects.active else "OBJECT"
-    if mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
+    active = current.objects().active
+    mode = active.mode if active else "OBJECT"
+    enter_mode("OBJECT")
     return mode
 
 
+def enter_mode(mode: str) -> None:
+    active = current.objects().active
+    if active and active.mode != mode:
+        bpy.ops.object.mode_set(mode=mode)  # type: ignore[arg-type]
+
+
 @contextmanager
-def edit_bones(rig: Any) -> Iterator[Any]:
+def edit_bones(rig: Object) -> Iterator[ArmatureEditBones]:
     """An armature's edit bones, even if it is hidden. The artist's selection and mode come back afterwards."""
-    context: Any = bpy.context
-    objects, root = context.view_layer.objects, context.scene.collection.objects
-    active, selected, mode = objects.active, list(objects.selected), leave_mode()
-    if rig.data.users > 1:
-        rig.data = rig.data.copy()
-    stand_in = bpy.data.objects.new("Editing", rig.data)
-    root.link(stand_in)
+    active = current.objects().active
+    chosen = selected()
+    mode = leave_mode()
+    data = cast(Armature, rig.data)
+    if data.users > 1:
+        data = data.copy()
+        rig.data = data
+    mirrored = data.use_mirror_x
+    data.use_mirror_x = False  # or setting one side would overwrite the other
+    stand_in = bpy.data.objects.new("Editing", data)
+    current.scene().collection.objects.link(stand_in)
     try:
         select([stand_in], stand_in)
-        bpy.ops.object.mode_set(mode="EDIT")
-        yield rig.data.edit_bones
+        enter_mode("EDIT")
+        yield data.edit_bones
     finally:
         leave_mode()
         bpy.data.objects.remove(stand_in)
-        select(selected, active)
-        if mode != "OBJECT":
-            bpy.ops.object.mode_set(mode=mode)  # type: ignore[arg-type]
+        data.use_mirror_x = mirrored
+        select(chosen, active)
+        enter_mode(mode)
 
 
 class Handle:
     """Finds an object again after a wait, during which it may have been renamed, deleted or reloaded by Undo."""
 
-    def __init__(self, target: Any) -> None:
-        self._uid, self._name = target.session_uid, target.name
+    def __init__(self, target: Object) -> None:
+        self._uid = target.session_uid
+        self._name = target.name
 
-    def get(self) -> Any:
+    def get(self) -> Object:
         for candidate in bpy.data.objects:
             if candidate.session_uid == self._uid:
                 return candidate

@@ -11,9 +11,8 @@ from .. import preferences
 from ..backend.process import call
 from ..errors import Failure
 from ..jobs import Steps, Task, scratch
-from ..scene import avatars, crowds, snapshot, staging
+from ..scene import avatars, crowds, current, snapshot, staging
 from ..scene.capture import playhead_kept
-from .motions import frame_rate
 
 VIDEOS = (".mp4", ".mov", ".mkv")
 
@@ -27,7 +26,7 @@ def render(path: str, animation: bool = False, credits: bool = False) -> Steps[N
     scene: Any = bpy.context.scene
     if scene.camera is None:
         staging.add_camera(splat_objects(scene.objects))
-    rate, device = frame_rate(scene) / scene.frame_step, preferences.current().device
+    rate, device = current.frame_rate() / scene.frame_step, preferences.current().device
 
     def shot(depsgraph: Any) -> dict[str, Any]:
         return snapshot.shot(depsgraph, depsgraph.scene.camera, device)
