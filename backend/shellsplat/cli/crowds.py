@@ -5,7 +5,7 @@ from argparse import Namespace
 from shellsplat.cli.progress import counted
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import is_sequence
+from shellsplat.core.sequences import is_sequence
 from shellsplat.crowd.crowd import MOTIONS, plan, populate
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.grounds import Grid

@@ -104,7 +104,8 @@ def _crowd_command(commands: Any) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--spacing", type=values.number, default=1.3, help="metres between people (default: 1.3)")
     parser.add_argument("--templates", type=int, default=64, help="how many avatars the crowd is mixed from")
-    _repeatable(parser, "--motion", "NAME[=WEIGHT]", values.weighted, "default: walk=6, idle=3, wave=0.5, jog=0.5")
+    weights = ", ".join(f"{name}={weight:g}" for name, weight in MOTION_WEIGHTS.items())
+    _repeatable(parser, "--motion", "NAME[=WEIGHT]", values.weighted, f"default: {weights}")
     parser.add_argument(
         "--quality", type=values.number, default=1.0, help="2 gives everyone the detail of twice their size"
     )

@@ -11,7 +11,7 @@ from shellsplat.cli.progress import counted
 from shellsplat.core.colors import BACKDROP
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import is_sequence, numbered
+from shellsplat.core.sequences import is_sequence, numbered
 from shellsplat.demo import make_demo
 from shellsplat.formats import video
 from shellsplat.formats.export import export as export_splats

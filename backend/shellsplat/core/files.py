@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -64,12 +63,3 @@ def write_bytes(path: PathLike, content: bytes) -> None:
 def check_size(size: int, mebibytes: int) -> None:
     if size > mebibytes << 20:
         raise ValueError(f"it is larger than {mebibytes} MiB")
-
-
-def is_sequence(path: PathLike) -> bool:
-    return "##" in Path(path).name
-
-
-def numbered(path: PathLike, frame: int) -> Path:
-    """With the frame number in place of a run of two or more #."""
-    return Path(path).with_name(re.sub("##+", lambda run: f"{frame:0{len(run[0])}}", Path(path).name))

@@ -17,6 +17,7 @@ from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
 from shellsplat.crowd.clips import Clips, looping
+from shellsplat.crowd.defaults import MOTION_WEIGHTS
 from shellsplat.crowd.grounds import Grid, Ground
 from shellsplat.crowd.members import Members, cast_members
 from shellsplat.crowd.routes import Places, Routes, pack
@@ -26,7 +27,7 @@ from shellsplat.motion.motion import Motion
 from shellsplat.rendering.camera import Camera
 
 MOST = 100_000
-MOTIONS: dict[PathLike, float] = {"walk": 6, "idle": 3, "wave": 0.5, "jog": 0.5}
+MOTIONS: dict[PathLike, float] = dict(MOTION_WEIGHTS.items())
 _FOV, _PITCH = 32.0, 30.0  # degrees, of the default camera
 
 

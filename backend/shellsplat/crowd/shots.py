@@ -9,7 +9,8 @@ from typing import Any
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, is_sequence, numbered
+from shellsplat.core.files import PathLike
+from shellsplat.core.sequences import is_sequence, numbered
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.drawing import render_crowd
 from shellsplat.formats import video
