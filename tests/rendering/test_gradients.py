@@ -10,10 +10,11 @@ from shellsplat import Camera, Gaussians
 from shellsplat.core.arrays import normalized
 from shellsplat.core.colors import premultiplied
 from shellsplat.rendering import reference
-from shellsplat.rendering.devices import choose
+from shellsplat.rendering.devices import compute_device
 from shellsplat.rendering.renderers import differentiable
 
-DEVICES = sorted({"cpu", choose().name})
+DEVICES = sorted({"cpu", compute_device()})
+_ORTHOGRAPHIC = {"orthographic": True, "focal": (22, 22)}
 
 
 def _scene(seed, count=12):
@@ -30,8 +31,8 @@ def _scene(seed, count=12):
 
 def _drawn(gaussians, camera, antialiased, device):
     leaves = [
-        torch.tensor(own.T[None], dtype=torch.float32, device=device, requires_grad=True)
-        for own in gaussians.columns().values()
+        torch.tensor(getattr(gaussians, name).T[None], dtype=torch.float32, device=device, requires_grad=True)
+        for name in differentiable.Batch._fields
     ]
     batch = differentiable.Batch(*leaves)
     batch = batch._replace(quats=torch.nn.functional.normalize(batch.quats))
@@ -39,17 +40,21 @@ def _drawn(gaussians, camera, antialiased, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@given(seed=st.integers(0, 1000), antialiased=st.booleans())
-def test_pictures_match_the_reference(device, seed, antialiased):
+@given(
+    seed=st.integers(0, 1000), antialiased=st.booleans(), orthographic=st.booleans(), far=st.sampled_from([3.2, 1e10])
+)
+def test_pictures_match_the_reference(device, seed, antialiased, orthographic, far):
     gaussians, camera, _ = _scene(seed, 60)
+    camera = replace(camera, far=far, **(_ORTHOGRAPHIC if orthographic else {}))
     wanted = premultiplied(reference.rasterize(gaussians, camera, antialiased).rgba)
     assert np.abs(_drawn(gaussians, camera, antialiased, device)[0].detach().cpu().numpy() - wanted).max() < 0.006
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("antialiased", [False, True])
-def test_gradients_match_finite_differences_of_the_reference(device, antialiased):
+@pytest.mark.parametrize(("antialiased", "projection"), [(False, {}), (True, {}), (True, _ORTHOGRAPHIC)])
+def test_gradients_match_finite_differences_of_the_reference(device, antialiased, projection):
     gaussians, camera, random = _scene(1)
+    camera = replace(camera, **projection)
     rows, columns = np.mgrid[:37, :45, :4][:2]
     weights = np.sin(rows * random.uniform(0.1, 0.4, 4) + columns * random.uniform(0.1, 0.4, 4))
     picture, leaves = _drawn(gaussians, camera, antialiased, device)
@@ -59,12 +64,21 @@ def test_gradients_match_finite_differences_of_the_reference(device, antialiased
         changed = replace(gaussians, **{name: normalized(column) if name == "quats" else column})
         return (premultiplied(reference.rasterize(changed, camera, antialiased).rgba) * weights).sum()
 
-    for (name, column), leaf in zip(gaussians.columns().items(), leaves):
+    for name, leaf in zip(differentiable.Batch._fields, leaves):
+        column = getattr(gaussians, name)
         step = 1e-8  # so small that no pixel crosses the least alpha
         nudges = step * np.eye(column.size).reshape(-1, *column.shape)
         wanted = np.array([loss(name, column + nudge) - loss(name, column - nudge) for nudge in nudges]) / (2 * step)
         error = np.linalg.norm(leaf.grad[0].t().cpu().numpy().ravel() - wanted) / np.linalg.norm(wanted)
         assert error < 0.005, name
+
+
+def test_a_batch_refuses_mixed_cameras():
+    gaussians, camera, _ = _scene(3)
+    batch = differentiable.Batch(*(torch.cat([leaf, leaf]) for leaf in _drawn(gaussians, camera, True, "cpu")[1]))
+    for other in (replace(camera, size=(8, 8)), replace(camera, orthographic=True)):
+        with pytest.raises(ValueError, match="must share"):
+            differentiable.draw(batch, [camera, other], True)
 
 
 def test_gaussians_behind_the_camera_draw_nothing_and_get_no_gradient():

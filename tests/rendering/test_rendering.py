@@ -7,13 +7,15 @@ from hypothesis import strategies as st
 
 import shellsplat
 from shellsplat import Camera, Gaussians, ShellsplatError
+from shellsplat.core import rotations
 from shellsplat.core.arrays import normalized
 from shellsplat.core.colors import premultiplied
 from shellsplat.rendering import reference
-from shellsplat.rendering.devices import choose
+from shellsplat.rendering.devices import choose, compute_device
 from shellsplat.rendering.framing import frame_figure
+from shellsplat.rendering.lighting import facing_normals
 from shellsplat.rendering.measures import psnr
-from shellsplat.rendering.renderers import cpu
+from shellsplat.rendering.renderers import binning, cpu
 from shellsplat.rendering.scene import transformed
 
 
@@ -66,13 +68,36 @@ def test_the_default_picture_frames_the_figure_whatever_it_wears(model, avatar):
 @given(st.lists(st.floats(-2, 2), min_size=12, max_size=12))
 def test_any_matrix_carries_covariances_along(values):
     def covariances(cloud):
-        spans = shellsplat.core.rotations.to_matrices(cloud.quats) * cloud.scales[:, None]
+        spans = rotations.to_matrices(cloud.quats) * cloud.scales[:, None]
         return spans @ spans.mT
 
     cloud, matrix = _cloud(2, 20), np.vstack([np.reshape(values, (3, 4)) + np.eye(3, 4), [0, 0, 0, 1]])
     assert np.allclose(
         covariances(transformed(cloud, matrix)), matrix[:3, :3] @ covariances(cloud) @ matrix[:3, :3].T, atol=1e-4
     )
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 600, 601, 3000]), st.sampled_from([0, 1e-6, 1, 30]))
+def test_the_radix_sort_matches_a_stable_sort(seed, count, spread):
+    depths = np.exp(np.random.default_rng(seed).uniform(-spread, spread, count)).astype(np.float32)
+    keys = depths.view(np.uint32).astype(np.int64) << 32 | np.arange(count)
+    ordered = binning.front_to_back(keys, np.empty_like(keys), np.empty(1 << binning.MAX_DIGIT_BITS, np.uint32))
+    assert np.array_equal(ordered & 0xFFFFFFFF, np.argsort(depths, kind="stable"))
+
+
+@given(st.integers(0, 10**6))
+def test_normals_are_the_thinnest_axes_and_face_the_camera(seed):
+    cloud, eye = _cloud(seed, 50), np.array([1, -4, 2])
+    thinnest = rotations.to_matrices(cloud.quats)[np.arange(50), :, cloud.scales.argmin(axis=1)]
+    wanted = thinnest * np.sign(np.sum(thinnest * (eye - cloud.means), axis=1, keepdims=True))
+    assert np.allclose(facing_normals(cloud, Camera.look_at(eye, (0, 0, 0), (8, 8))), wanted, atol=1e-5)
+
+
+def test_the_compute_device_is_always_one_of_torchs():
+    assert compute_device("cpu") == "cpu"
+    assert compute_device() == ("cuda" if choose().name == "cuda" else "cpu")
+    with pytest.raises(ShellsplatError, match="choose from auto, cpu, cuda"):
+        compute_device("tpu")
 
 
 def test_impossible_requests_are_refused(avatar):

@@ -23,6 +23,7 @@ from pathlib import Path
 
 _watched: dict[int, list[str | int]] = {}  # by process, so that a fork does not answer for its parent's
 _lock = threading.RLock()
+_DYING_SECONDS = 0.2  # after which a killed process writes no more
 
 
 @contextmanager
@@ -47,26 +48,26 @@ def scratch(parent: str | Path = "") -> Iterator[Path]:
 @contextmanager
 def watched(leftover: str | int) -> Iterator[None]:
     """A path to remove, or a process to end, only if this process dies inside the block."""
-    own = _watched.setdefault(os.getpid(), [])
-    own.append(leftover)
+    leftovers = _watched.setdefault(os.getpid(), [])
+    leftovers.append(leftover)
     _report()
     try:
         yield
     finally:
-        own.remove(leftover)
+        leftovers.remove(leftover)
         _report()
 
 
 def _report() -> None:
-    with _lock, suppress(OSError):  # the work itself can go on without a janitor
+    with _lock, suppress(OSError):  # the work itself can go on without a watchdog
         line = json.dumps(_watched.get(os.getpid(), [])).encode() + b"\n"
-        _janitor(os.getpid()).stdin.write(line)  # type: ignore[union-attr]
+        _watchdog(os.getpid()).stdin.write(line)  # type: ignore[union-attr]
 
 
 @cache
-def _janitor(_process: int) -> subprocess.Popen[bytes]:
+def _watchdog(_process: int) -> subprocess.Popen[bytes]:
     """In a session of its own, so that it survives a kill of the whole process group."""
-    janitor = subprocess.Popen(
+    watchdog = subprocess.Popen(
         [sys.executable, "-I", "-S", __file__],
         bufsize=0,
         stdin=subprocess.PIPE,
@@ -75,14 +76,14 @@ def _janitor(_process: int) -> subprocess.Popen[bytes]:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    atexit.register(_dismiss, janitor)
-    return janitor
+    atexit.register(_dismiss, watchdog)
+    return watchdog
 
 
-def _dismiss(janitor: subprocess.Popen[bytes]) -> None:
+def _dismiss(watchdog: subprocess.Popen[bytes]) -> None:
     """Without waiting for it, as a fork of this process may still hold its input open."""
-    janitor.stdin.close()  # type: ignore[union-attr]
-    janitor.returncode = 0
+    watchdog.stdin.close()  # type: ignore[union-attr]
+    watchdog.returncode = 0
 
 
 def _remove(path: Path) -> None:
@@ -99,7 +100,7 @@ def _sweep() -> None:
     for process in (each for each in leftovers if isinstance(each, int)):
         with suppress(OSError):
             os.kill(process, getattr(signal, "SIGKILL", signal.SIGTERM))
-            time.sleep(0.2)  # until it can write no more
+            time.sleep(_DYING_SECONDS)
     for path in (each for each in leftovers if isinstance(each, str)):
         _remove(Path(path))
 

@@ -18,28 +18,38 @@ def to_srgb(linear: Array) -> Array:
     return np.where(linear < 0.0031308, linear * 12.92, 1.055 * linear.clip(0) ** (1 / 2.4) - 0.055)
 
 
-_LINEAR = to_linear(np.arange(1026, dtype=np.float32) / 1024)
+_CURVE_STEPS = 1024
+_LINEAR_CURVE = to_linear(np.arange(_CURVE_STEPS + 2, dtype=np.float32) / _CURVE_STEPS)  # with one step past white
 
 
 def to_linear_premultiplied(rgba: Array, behind: Sequence[float] = (0, 0, 0, 0)) -> Array:
     """As EXR files and Blender's render results hold colour, over a colour `behind` that is held so too."""
     converted = np.empty(rgba.shape, np.float32)
-    in_parallel(_premultiply, len(rgba), np.asarray(rgba, np.float32), np.array(behind, np.float32), _LINEAR, converted)
+    source = np.asarray(rgba, np.float32)
+    in_parallel(_premultiply, len(rgba), source, np.array(behind, np.float32), _LINEAR_CURVE, converted)
     return converted
 
 
 @kernel
-def _premultiply(start: int, stop: int, rgba: Array, behind: Array, curve: Array, converted: Array) -> None:
+def _premultiply(
+    start: int,
+    stop: int,
+    rgba: Array,  # [height, width, 4] sRGB, straight
+    behind: Array,  # [4]
+    curve: Array,  # [_CURVE_STEPS + 2]
+    converted: Array,  # [height, width, 4] out
+) -> None:
     for y in range(start, stop):
         for x in range(rgba.shape[1]):
             alpha = rgba[y, x, 3]
             converted[y, x, 3] = alpha + (1 - alpha) * behind[3]
-            for c in range(3):
-                converted[y, x, c] = (1 - alpha) * behind[c]
-                if alpha > 0 and rgba[y, x, c] > 0:
-                    place = min(rgba[y, x, c], 1) * 1024
-                    low, high = curve[int(place)], curve[int(place) + 1]
-                    converted[y, x, c] += alpha * (low + (place - int(place)) * (high - low))
+            for channel in range(3):
+                converted[y, x, channel] = (1 - alpha) * behind[channel]
+                if alpha > 0 and rgba[y, x, channel] > 0:
+                    position = min(rgba[y, x, channel], 1) * _CURVE_STEPS
+                    step = int(position)
+                    linear = curve[step] + (position - step) * (curve[step + 1] - curve[step])
+                    converted[y, x, channel] += alpha * linear
 
 
 def flattened(rgba: Array, backdrop: Array = BACKDROP) -> Array:
@@ -50,12 +60,18 @@ def flattened(rgba: Array, backdrop: Array = BACKDROP) -> Array:
 
 
 @kernel
-def _flatten(start: int, stop: int, rgba: Array, backdrop: Array, rgb: Array) -> None:
+def _flatten(
+    start: int,
+    stop: int,
+    rgba: Array,  # [height, width, 4] straight
+    backdrop: Array,  # [3]
+    rgb: Array,  # [height, width, 3] uint8, out
+) -> None:
     for y in range(start, stop):
         for x in range(rgba.shape[1]):
-            for c in range(3):
-                value = backdrop[c] + rgba[y, x, 3] * (rgba[y, x, c] - backdrop[c])
-                rgb[y, x, c] = min(max(int(value * np.float32(255) + np.float32(0.5)), 0), 255)
+            for channel in range(3):
+                value = backdrop[channel] + rgba[y, x, 3] * (rgba[y, x, channel] - backdrop[channel])
+                rgb[y, x, channel] = min(max(int(value * np.float32(255) + np.float32(0.5)), 0), 255)
 
 
 def premultiplied(rgba: Array) -> Array:

@@ -18,6 +18,7 @@ from shellsplat.core.cleanup import temporary
 from shellsplat.core.errors import ShellsplatError
 
 PathLike = str | os.PathLike[str]
+MAX_IMAGE_SIDE = 8192  # pixels, of what is read and of what is rendered
 _MALFORMED = (
     ValueError, TypeError, IndexError, AttributeError, ArithmeticError, EOFError, RuntimeError, SyntaxError, TokenError,
     BadZipFile, SafetensorError, struct.error, ZstdError, csv.Error, zlib.error,

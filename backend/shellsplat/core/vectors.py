@@ -20,11 +20,13 @@ TINY: float = np.float32(1e-30)  # type: ignore[assignment]
 
 @inline
 def row3(array: Array, i: int) -> Vector:
+    """Row i of an [N, 3] array."""
     return array[i, 0], array[i, 1], array[i, 2]
 
 
 @inline
 def row4(array: Array, i: int) -> Quat:
+    """Row i of an [N, 4] array."""
     return array[i, 0], array[i, 1], array[i, 2], array[i, 3]
 
 
@@ -51,6 +53,7 @@ def plus(a: Vector, b: Vector, s: float) -> Vector:
 
 @inline
 def combine(a: Vector, b: Vector, c: Vector, weights: Vector) -> Vector:
+    """The weighted sum of a, b and c."""
     return plus(plus(scaled(a, weights[0]), b, weights[1]), c, weights[2])
 
 
@@ -77,6 +80,7 @@ def unit_quat(q: Quat) -> Quat:
 
 @inline
 def multiply(a: Quat, b: Quat) -> Quat:
+    """The rotation b followed by a."""
     return (
         a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3],
         a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2],

@@ -1,1 +1,1 @@
-"""Cameras, shading and the reference rasteriser."""
+"""Cameras, lighting, render passes, and the rasterisers with the reference that they follow."""

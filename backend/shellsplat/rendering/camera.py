@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import MAX_IMAGE_SIDE
 
-MAX_SIDE = 8192
+_GUARD_BAND = 0.15  # of the frame's size, on each side
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,9 @@ class Camera:
     far: float = 1e10
 
     def __post_init__(self) -> None:
-        if not all(1 <= side <= MAX_SIDE and side == int(side) for side in self.size):
-            raise ShellsplatError(f"image sides must be 1 to {MAX_SIDE} pixels, not {self.size[0]}x{self.size[1]}")
+        if not all(1 <= side <= MAX_IMAGE_SIDE and side == int(side) for side in self.size):
+            width, height = self.size
+            raise ShellsplatError(f"image sides must be 1 to {MAX_IMAGE_SIDE} pixels, not {width}x{height}")
         if not np.isfinite([*np.ravel(self.view), *self.focal, *self.center]).all() or min(self.focal) <= 0:
             raise ShellsplatError("a camera needs a finite position and a positive focal length")
 
@@ -44,24 +46,21 @@ class Camera:
         focal = size[1] / 2 / math.tan(math.radians(fov) / 2)
         return cls(view, size, (focal, focal), (size[0] / 2, size[1] / 2))
 
-    def moved(self, shift: Array) -> "Camera":
+    def moved(self, translation: Array) -> "Camera":
         view = self.view.copy()
-        view[:3, 3] -= view[:3, :3] @ shift
+        view[:3, 3] -= view[:3, :3] @ translation
         return replace(self, view=view)
 
     def project(self, points: Array) -> Array:
         """Pixel coordinates and depth, [N, 3], through a pinhole."""
-        seen = points @ self.view[:3, :3].T + self.view[:3, 3]
-        return np.column_stack(
-            [seen[:, :2] / np.maximum(seen[:, 2:], self.near) * self.focal + self.center, seen[:, 2]]
-        )
+        in_camera = points @ self.view[:3, :3].T + self.view[:3, 3]
+        slopes = in_camera[:, :2] / np.maximum(in_camera[:, 2:], self.near)
+        return np.column_stack([slopes * self.focal + self.center, in_camera[:, 2]])
 
-    def slope_limits(self) -> tuple[float, float, float, float]:
-        """Least and greatest x/z, then y/z, at which the projection is linearised: the frame plus 15 % each way."""
-        (width, height), (fx, fy), (cx, cy) = self.size, self.focal, self.center
-        return (
-            (-0.15 * width - cx) / fx,
-            (1.15 * width - cx) / fx,
-            (-0.15 * height - cy) / fy,
-            (1.15 * height - cy) / fy,
+    def slope_limits(self) -> tuple[float, ...]:
+        """Least and greatest x/z, then y/z, at which the projection is linearised: the frame and its guard band."""
+        return tuple(
+            (edge * side - center) / focal
+            for side, center, focal in zip(self.size, self.center, self.focal)
+            for edge in (-_GUARD_BAND, 1 + _GUARD_BAND)
         )

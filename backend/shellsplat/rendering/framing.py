@@ -13,7 +13,19 @@ from shellsplat.rendering.camera import Camera
 
 VIEWS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": 270.0}  # the side of the figure that is seen
 _FOV = 22.0
-_ROAMING = 0.15  # metres that a figure may stray before the camera follows
+
+# Lengths are in metres.
+_ROAMING = 0.15  # that a figure may stray before the camera follows
+_FACE_FROM_HEAD_JOINT = (0, -0.03, 0.025)
+_PORTRAIT_HALF_WIDTH = 0.16
+_PORTRAIT_HALF_HEIGHT = 0.23
+_MIN_HALF_WIDTH = 0.44
+_ABOVE_RESTING_HEAD = 0.3  # room for hair and a hat
+_ABOVE_POSED_HEAD = 0.25
+_ABOVE_JOINTS = 0.1
+_BESIDE_JOINTS = 0.08
+_BELOW_JOINTS = 0.05
+_BELOW_FLOOR = 0.075
 
 
 def frame_figure(
@@ -27,19 +39,28 @@ def frame_figure(
     if isinstance(view, str) and view not in VIEWS:
         raise ShellsplatError(f"there is no view named {view!r}; choose from {', '.join(VIEWS)} or give an angle")
     angle = math.radians(VIEWS[view] if isinstance(view, str) else view)
-    toward, right = np.array([math.sin(angle), -math.cos(angle), 0]), np.array([math.cos(angle), math.sin(angle), 0])
+    towards_camera = np.array([math.sin(angle), -math.cos(angle), 0])
+    right = np.array([math.cos(angle), math.sin(angle), 0])
     joints = np.array([skeleton.transforms(pose).apply(skeleton.joints) for pose in poses])
     head = skeleton.names.index("head")
     if portrait:
-        targets, half_width, half_height = joints[:, head] + (0, -0.03, 0.025), 0.16, 0.23
+        targets = joints[:, head] + _FACE_FROM_HEAD_JOINT
+        half_width = _PORTRAIT_HALF_WIDTH
+        half_height = _PORTRAIT_HALF_HEIGHT
     else:
+        heights = joints[..., 2]
+        top = max(
+            skeleton.joints[head, 2] + _ABOVE_RESTING_HEAD,
+            heights[:, head].max() + _ABOVE_POSED_HEAD,
+            heights.max() + _ABOVE_JOINTS,
+        )
+        bottom = min(-_BELOW_FLOOR, heights.min() - _BELOW_JOINTS)
         targets = _followed(joints[:, 0] - skeleton.joints[0])
-        top = max(skeleton.joints[head, 2] + 0.3, joints[:, head, 2].max() + 0.25, joints[..., 2].max() + 0.1)
-        bottom = min(-0.075, joints[..., 2].min() - 0.05)
-        targets[:, 2], half_height = (top + bottom) / 2, (top - bottom) / 2
-        half_width = max(0.44, np.abs((joints - targets[:, None]) @ right).max() + 0.08)
+        targets[:, 2] = (top + bottom) / 2
+        half_width = max(_MIN_HALF_WIDTH, np.abs((joints - targets[:, None]) @ right).max() + _BESIDE_JOINTS)
+        half_height = (top - bottom) / 2
     distance = max(half_height, half_width * size[1] / max(size[0], 1)) / math.tan(math.radians(_FOV) / 2)
-    return [Camera.look_at(target + distance * toward, target, size, _FOV) for target in targets]
+    return [Camera.look_at(target + distance * towards_camera, target, size, _FOV) for target in targets]
 
 
 def _followed(root_motion: Array) -> Array:

@@ -7,11 +7,13 @@ from shellsplat.core.arrays import Array
 from shellsplat.core.colors import premultiplied
 
 _GRAY = 0.5
+_COVERED = 0.5  # alpha, over which a pixel is the figure's
+_OPAQUE = 0.9
 
 
 def squared_error(a: Array, b: Array) -> float:
     """Between two premultiplied pictures over mid grey, on the pixels that either covers by more than half."""
-    difference = (a - b)[np.maximum(a[..., 3], b[..., 3]) > 0.5]
+    difference = (a - b)[np.maximum(a[..., 3], b[..., 3]) > _COVERED]
     return float(np.square(difference[:, :3] - _GRAY * difference[:, 3:]).mean())
 
 
@@ -30,5 +32,5 @@ def hole_share(rgba: Array) -> float:
 
     The silhouette is alpha over 0.5 with gaps of up to two pixels closed, less the two pixels of its soft edge.
     """
-    inside = ndimage.binary_erosion(ndimage.binary_closing(rgba[..., 3] > 0.5), iterations=2)
-    return float((rgba[..., 3][inside] < 0.9).mean())
+    inside = ndimage.binary_erosion(ndimage.binary_closing(rgba[..., 3] > _COVERED), iterations=2)
+    return float((rgba[..., 3][inside] < _OPAQUE).mean())

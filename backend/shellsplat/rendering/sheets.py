@@ -11,15 +11,15 @@ from shellsplat.motion.builtin import built_in
 from shellsplat.motion.presets import POSES
 from shellsplat.rendering.pictures import render
 
-SHOTS = ("front", "back", "portrait", "stride")
+_VIEWS = {"front": 0, "back": 180, "portrait": 18, "stride": 50}  # degrees around the figure
+SHOTS = tuple(_VIEWS)
 
 
 def shot(avatar: Avatar, name: str, height: int) -> Array:
     """One of SHOTS. It is rendered at twice the size and averaged down, which is crisper."""
     size = (2 * height if name == "portrait" else height // 2 * 2, 2 * height)
     pose = built_in("walk")[0] if name == "stride" else POSES["relaxed"]
-    view = {"front": 0, "back": 180, "portrait": 18, "stride": 50}[name]
-    rgba = premultiplied(render(avatar, pose, size, view=view, portrait=name == "portrait"))
+    rgba = premultiplied(render(avatar, pose, size, view=_VIEWS[name], portrait=name == "portrait"))
     return straight((rgba[::2, ::2] + rgba[1::2, ::2] + rgba[::2, 1::2] + rgba[1::2, 1::2]) / 4)
 
 

@@ -1,5 +1,6 @@
 """Rasterising on NVIDIA GPUs, through gsplat's stages."""
 
+import math
 import os
 import sys
 import sysconfig
@@ -13,8 +14,7 @@ from torch import Tensor
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.frame import BLUR, MIN_ALPHA, Frame
 from shellsplat.rendering.instances import Instances
-from shellsplat.rendering.renderers import cpu
-from shellsplat.rendering.renderers import torch_skinning as resident
+from shellsplat.rendering.renderers import cpu, torch_skinning
 
 _TILE = 16
 
@@ -33,7 +33,7 @@ def prepare() -> str:
 
 
 def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:
-    if not any(len(each.rigged.gaussians) for each in scene):
+    if not any(len(instances.rigged.gaussians) for instances in scene):
         return cpu.draw([], camera)
     return Frame(*(image.cpu().numpy() for image in draw_on_device(scene, camera, antialiased)))
 
@@ -41,7 +41,7 @@ def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -
 @torch.inference_mode()
 def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
     """Straight RGBA and depth, left on the GPU."""
-    sums, alphas = summed(resident.posed(scene, "cuda"), camera, antialiased)
+    sums, alphas = summed(torch_skinning.posed(scene, "cuda"), camera, antialiased)
     straight = sums / alphas.clamp(min=1e-12)
     return torch.cat([straight[..., :3].clamp(max=1), alphas], dim=-1), straight[..., 3].contiguous()
 
@@ -49,15 +49,30 @@ def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool
 def summed(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
     """Premultiplied RGB and depth, [H, W, 4], and alpha, [H, W, 1], from the columns of `Gaussians`, with gradients."""
     means, quats, scales, opacities, colors = columns
-    (fx, fy), (cx, cy), (width, height) = camera.focal, camera.center, camera.size
-    view, lens = means.new_tensor([*camera.view.flat, fx, 0, cx, 0, fy, cy, 0, 0, 1]).split([16, 9])
+    fx, fy = camera.focal
+    cx, cy = camera.center
+    width, height = camera.size
+    # Both matrices in one upload.
+    view, intrinsics = means.new_tensor([*camera.view.flat, fx, 0, cx, 0, fy, cy, 0, 0, 1]).split([16, 9])
     radii, centers, depths, conics, compensations = gsplat.fully_fused_projection(
-        means, None, quats, scales, view.view(1, 4, 4), lens.view(1, 3, 3), width, height, BLUR, camera.near,
-        camera.far, calc_compensations=antialiased, camera_model="ortho" if camera.orthographic else "pinhole",
-    )  # fmt: skip
+        means=means,
+        covars=None,
+        quats=quats,
+        scales=scales,
+        viewmats=view.view(1, 4, 4),
+        Ks=intrinsics.view(1, 3, 3),
+        width=width,
+        height=height,
+        eps2d=BLUR,
+        near_plane=camera.near,
+        far_plane=camera.far,
+        calc_compensations=antialiased,
+        camera_model="ortho" if camera.orthographic else "pinhole",
+    )
     peaks = opacities * compensations + MIN_ALPHA if antialiased else opacities[None]
-    tiles = -(-width // _TILE), -(-height // _TILE)
-    _, keys, members = gsplat.isect_tiles(centers, radii, depths, _TILE, *tiles)
-    values, offsets = torch.cat([colors[None], depths[..., None]], dim=-1), gsplat.isect_offset_encode(keys, 1, *tiles)
-    sums, alphas = gsplat.rasterize_to_pixels(centers, conics, values, peaks, width, height, _TILE, offsets, members)
+    tile_counts = math.ceil(width / _TILE), math.ceil(height / _TILE)
+    _, keys, members = gsplat.isect_tiles(centers, radii, depths, _TILE, *tile_counts)
+    offsets = gsplat.isect_offset_encode(keys, 1, *tile_counts)
+    features = torch.cat([colors[None], depths[..., None]], dim=-1)
+    sums, alphas = gsplat.rasterize_to_pixels(centers, conics, features, peaks, width, height, _TILE, offsets, members)
     return sums[0], alphas[0]

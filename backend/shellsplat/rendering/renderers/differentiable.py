@@ -1,6 +1,5 @@
-"""Pictures with gradients, for training: through gsplat on a GPU, and through our own kernel on the CPU."""
+"""Pictures with gradients, for training: through gsplat on a GPU, and through our own kernels on the CPU."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +10,10 @@ from torch import Tensor
 from shellsplat.core.arrays import Array
 from shellsplat.core.kernels import each_in_parallel
 from shellsplat.rendering.camera import Camera
-from shellsplat.rendering.frame import BLUR, MAX_PEAK, MIN_ALPHA
-from shellsplat.rendering.renderers import composite_backward as blending
+from shellsplat.rendering.frame import BLUR, HALF_LOG2_E, MAX_PEAK, MIN_ALPHA
+from shellsplat.rendering.renderers import composite_backward
 
-_HALF_LOG2_E = 0.5 / math.log(2)
+_MIN_DETERMINANT = 1e-12  # its square root has no gradient at zero
 
 
 class Batch(NamedTuple):
@@ -29,82 +28,111 @@ class Batch(NamedTuple):
 
 def multiply(a: Tensor, b: Tensor) -> Tensor:
     """As `rotations.multiply`, for quaternions [..., 4, N]."""
-    (aw, ax, ay, az), (w, x, y, z) = a.unbind(-2), b.unbind(-2)
+    aw, ax, ay, az = a.unbind(-2)
+    bw, bx, by, bz = b.unbind(-2)
     parts = (
-        aw * w - ax * x - ay * y - az * z,
-        aw * x + ax * w + ay * z - az * y,
-        aw * y + ay * w + az * x - ax * z,
-        aw * z + az * w + ax * y - ay * x,
+        aw * bw - ax * bx - ay * by - az * bz,
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by + ay * bw + az * bx - ax * bz,
+        aw * bz + az * bw + ax * by - ay * bx,
     )
     return torch.stack(parts, dim=-2)
 
 
-def draw(batch: Batch, cameras: Sequence[Camera], antialiased: bool) -> Tensor:
-    """Premultiplied RGBA, [B, 4, height, width], through pinhole cameras of one size."""
-    if batch.means.is_cuda:
-        from shellsplat.rendering.renderers import cuda
+def unturned(quats: Tensor, vectors: Tensor) -> Tensor:
+    """Vectors [B, 3, N] rotated by the inverse of quaternions [B, 4, N], which takes them into the Gaussians' axes."""
+    w, *imaginary = quats.unbind(1)
+    once = _cross(vectors.unbind(1), imaginary)
+    twice = _cross(once, imaginary)
+    return torch.stack([w * a + b for a, b in zip(once, twice)], dim=1).mul(2).add(vectors)
 
-        pictures = [
-            torch.cat(cuda.summed([column[b].t() for column in batch], camera, antialiased), dim=-1)[..., [0, 1, 2, 4]]
-            for b, camera in enumerate(cameras)
-        ]
-        return torch.stack(pictures).permute(0, 3, 1, 2)
-    return _Blend.apply(*projected(batch, cameras, antialiased), cameras[0].size)
+
+def _cross(a: Sequence[Tensor], b: Sequence[Tensor]) -> list[Tensor]:
+    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+
+
+def draw(batch: Batch, cameras: Sequence[Camera], antialiased: bool) -> Tensor:
+    """Premultiplied RGBA, [B, 4, height, width]. The cameras must share one size and one kind of projection."""
+    if len({(tuple(camera.size), camera.orthographic) for camera in cameras}) != 1:
+        raise ValueError("the cameras of a batch must share one size and one kind of projection")
+    if not batch.means.is_cuda:
+        return _Composite.apply(*projected(batch, cameras, antialiased), cameras[0].size)
+    from shellsplat.rendering.renderers import cuda
+
+    pictures = []
+    for index, camera in enumerate(cameras):
+        sums, alpha = cuda.summed([column[index].t() for column in batch], camera, antialiased)
+        pictures.append(torch.cat([sums[..., :3], alpha], dim=-1))
+    return torch.stack(pictures).permute(0, 3, 1, 2)
 
 
 def projected(batch: Batch, cameras: Sequence[Camera], antialiased: bool) -> tuple[Tensor, list[Array], Array]:
-    """The splats, their order from the front, and their boxes of pixels."""
+    """The splats [B, 9, N], each picture's order from the front, and the boxes [B, 4, N], as the kernels take them."""
     views = batch.means.new_tensor(np.array([camera.view[:3] for camera in cameras]))
-    lenses = batch.means.new_tensor([(*each.focal, *each.center, *each.slope_limits(), each.near) for each in cameras])
-    fx, fy, cx, cy, left, right, top, bottom, near = lenses.T[..., None]
+    settings = [(*camera.focal, *camera.center, *camera.slope_limits(), camera.near, camera.far) for camera in cameras]
+    fx, fy, cx, cy, min_x, max_x, min_y, max_y, near, far = batch.means.new_tensor(settings).T[..., None]
+    orthographic = cameras[0].orthographic
     x, y, depths = torch.baddbmm(views[..., 3:], views[..., :3], batch.means).unbind(1)
-    shrink = depths.maximum(near).reciprocal()
-    x, y = x * shrink, y * shrink
+    perspective = torch.ones_like(depths) if orthographic else depths.maximum(near).reciprocal()
+    x = x * perspective
+    y = y * perspective
 
-    def spans(row: int, slope: Tensor, focal: Tensor) -> Tensor:
-        """How far each of a Gaussian's axes reaches along one of the picture's."""
-        along = (views[:, row, :3, None] - views[:, 2, :3, None] * slope[:, None]) * (focal * shrink)[:, None]
-        return unturned(batch.quats, along) * batch.scales
+    def extents(axis: int, slope: Tensor, focal: Tensor) -> Tensor:
+        """How far each of a Gaussian's scaled axes reaches along one axis of the picture, [B, 3, N]."""
+        direction = views[:, axis, :3, None]
+        if not orthographic:
+            direction = direction - views[:, 2, :3, None] * slope[:, None]
+        return unturned(batch.quats, direction * (focal * perspective)[:, None]) * batch.scales
 
-    u, v = spans(0, x.clamp(left, right), fx), spans(1, y.clamp(top, bottom), fy)
-    uu, uv, vv = (u * u).sum(1), (u * v).sum(1), (v * v).sum(1)
-    sharp = (uu * vv - uv * uv).clamp(min=1e-12)
-    inverse = (sharp + BLUR * (uu + vv + BLUR)).reciprocal()
-    peaks = (batch.opacities * (sharp * inverse).sqrt() + MIN_ALPHA if antialiased else batch.opacities).clamp(
-        max=MAX_PEAK
-    )
-    x, y, uu, vv, k = x * fx + cx, y * fy + cy, uu + BLUR, vv + BLUR, inverse * -_HALF_LOG2_E
-    splats = torch.stack([x, y, k * vv, -2 * k * uv, k * uu, peaks, *batch.colors.unbind(1)], dim=1)
+    across = extents(0, x.clamp(min_x, max_x), fx)
+    down = extents(1, y.clamp(min_y, max_y), fy)
+    variance_x = (across * across).sum(1)
+    covariance = (across * down).sum(1)
+    variance_y = (down * down).sum(1)
+    determinant = (variance_x * variance_y - covariance * covariance).clamp(min=_MIN_DETERMINANT)
+    inverse_blurred_determinant = (determinant + BLUR * (variance_x + variance_y + BLUR)).reciprocal()
+    variance_x = variance_x + BLUR
+    variance_y = variance_y + BLUR
+
+    peaks = batch.opacities
+    if antialiased:
+        peaks = peaks * (determinant * inverse_blurred_determinant).sqrt() + MIN_ALPHA
+    peaks = peaks.clamp(max=MAX_PEAK)
+    x = x * fx + cx
+    y = y * fy + cy
+    k = inverse_blurred_determinant * -HALF_LOG2_E
+    conic = k * variance_y, -2 * k * covariance, k * variance_x
+    splats = torch.stack([x, y, *conic, peaks, *batch.colors.unbind(1)], dim=1)
+
     with torch.no_grad():
-        reach = 2 * (peaks / MIN_ALPHA).log()
-        rx, ry, (width, height) = (reach * uu).sqrt(), (reach * vv).sqrt(), cameras[0].size
-        edges = (x - rx, width), (y - ry, height), (x + rx, width), (y + ry, height)
-        boxes = torch.stack([(edge + 0.5).nan_to_num().clamp(0, side).int() for edge, side in edges], dim=1)
-        seen = (boxes[:, 0] < boxes[:, 2]) & (boxes[:, 1] < boxes[:, 3]) & (depths > near)
-        orders = [np.flatnonzero(own)[np.argsort(z[own])] for z, own in zip(depths.detach().numpy(), seen.numpy())]
-    return splats, orders, boxes.numpy()
+        width, height = cameras[0].size
+        reach = 2 * (peaks / MIN_ALPHA).log()  # squared, in standard deviations, to where alpha is negligible
+        left, right = _pixel_range(x, (reach * variance_x).sqrt(), width)
+        top, bottom = _pixel_range(y, (reach * variance_y).sqrt(), height)
+        in_view = (left < right) & (top < bottom) & (depths > near) & (depths <= far)
+        orders = [_from_the_front(*pair) for pair in zip(depths.detach().numpy(), in_view.numpy())]
+    return splats, orders, torch.stack([left, top, right, bottom], dim=1).numpy()
 
 
-def unturned(quats: Tensor, vectors: Tensor) -> Tensor:
-    """Vectors [B, 3, N] in the Gaussians' own axes."""
-    (w, x, y, z), (a, b, c) = quats.unbind(1), vectors.unbind(1)
-    p, q, r = b * z - c * y, c * x - a * z, a * y - b * x
-    return torch.stack([w * p + q * z - r * y, w * q + r * x - p * z, w * r + p * y - q * x], dim=1).mul(2).add(vectors)
+def _pixel_range(center: Tensor, radius: Tensor, size: int) -> list[Tensor]:
+    return [(edge + 0.5).nan_to_num().clamp(0, size).int() for edge in (center - radius, center + radius)]
 
 
-class _Blend(torch.autograd.Function):
+def _from_the_front(depths: Array, in_view: Array) -> Array:
+    return np.flatnonzero(in_view)[np.argsort(depths[in_view])]
+
+
+class _Composite(torch.autograd.Function):
+    """Each picture of the batch takes a thread."""
+
     @staticmethod
     def forward(ctx: Any, splats: Tensor, orders: list[Array], boxes: Array, size: tuple[int, int]) -> Tensor:
         ctx.inputs = list(zip(splats.detach().numpy(), orders, boxes))
-        ctx.pictures = np.stack(each_in_parallel(lambda own: blending.blend(size, *own), ctx.inputs))
+        ctx.pictures = np.stack(each_in_parallel(lambda inputs: composite_backward.forward(size, *inputs), ctx.inputs))
         return torch.tensor(ctx.pictures)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        jobs = [(*own, *pictures) for own, *pictures in zip(ctx.inputs, ctx.pictures, upstream.numpy())]
-        return (
-            torch.from_numpy(np.stack(each_in_parallel(lambda own: blending.gradients(*own), jobs))),
-            None,
-            None,
-            None,
-        )
+    def backward(ctx: Any, picture_gradients: Tensor) -> tuple[Tensor | None, ...]:
+        jobs = [(*inputs, *pair) for inputs, *pair in zip(ctx.inputs, ctx.pictures, picture_gradients.numpy())]
+        gradients = each_in_parallel(lambda job: composite_backward.backward(*job), jobs)
+        return torch.from_numpy(np.stack(gradients)), None, None, None

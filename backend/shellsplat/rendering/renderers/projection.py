@@ -1,119 +1,265 @@
 """The CPU rasteriser's first stage: skins and projects Gaussians, eight at a time, and keeps those in view."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from shellsplat.body.skinning import blended_row, moved
 from shellsplat.core.arrays import Array
 from shellsplat.core.kernels import inline, kernel
-from shellsplat.core.simd import LANES, all_less, columns3, columns4, load, store, store_halves, where_less
+from shellsplat.core.simd import (
+    LANES,
+    Float8,
+    all_less,
+    broadcast,
+    columns3,
+    columns4,
+    load,
+    store,
+    store_halves,
+    where_less,
+)
 from shellsplat.core.vectors import HALF, ONE, TWO, ZERO, Quat, Vector, axes, dot, plus, scaled
 from shellsplat.rendering.camera import Camera
-from shellsplat.rendering.frame import BLUR, MAX_PEAK, MIN_ALPHA
+from shellsplat.rendering.frame import BLUR, HALF_LOG2_E, MAX_PEAK, MIN_ALPHA
 from shellsplat.rendering.instances import Instances
 
-# A splat is one row of floats. Its alpha is 2 ** (POWER + XX dx dx + XY dx dy + YY dy dy).
-X, Y, XX, XY, YY, POWER, DEPTH, RED, GREEN, BLUE, WIDTH = range(11)
+# A splat is one row of floats. At (dx, dy) from its centre its alpha is 2 ** (POWER + XX dx dx + XY dx dy + YY dy dy).
+X, Y, XX, XY, YY, POWER, DEPTH, RED, GREEN, BLUE = range(10)
+SPLAT_WIDTH = 10
+# Its box is the pixels that it touches, without the right and bottom edges.
+LEFT, TOP, RIGHT, BOTTOM = range(4)
+BOX_WIDTH = 4
 MIN_POWER = np.float32(math.log2(MIN_ALPHA))
-_BLUR, _MIN_ALPHA, _MAX_PEAK, _HALF_LOG2_E = np.array([BLUR, MIN_ALPHA, MAX_PEAK, 0.5 / math.log(2)], np.float32)
-_NO_INFLUENCES = np.zeros((0, 4), np.uint8), np.zeros((0, 4), np.float32)
-_NO_DYEING = np.zeros(0, np.uint8), np.zeros(0, np.float32)
+
+_GEOMETRY_WIDTH = DEPTH + 1  # the columns of a splat that projection gives
+_QUAD = 4 * LANES  # floats in a quarter of a joint table's row, for all lanes
+_BLUR = np.float32(BLUR)
+_MIN_ALPHA = np.float32(MIN_ALPHA)
+_MAX_PEAK = np.float32(MAX_PEAK)
+_HALF_LOG2_E = np.float32(HALF_LOG2_E)
+_EMPTY = np.float32(1e-6)  # pixels across
+_NO_SKIN_WEIGHTS = np.zeros((0, 4), np.uint8), np.zeros((0, 4), np.float32)
+_NO_TINT_MASK = np.zeros(0, np.uint8), np.zeros(0, np.float32)
 
 
-def lens_of(camera: Camera, antialiased: bool) -> Array:
-    settings = camera.near, camera.far, camera.orthographic, antialiased
-    return np.array(
-        [*camera.view[:3].flat, *camera.focal, *camera.center, *camera.size, *camera.slope_limits(), *settings], "f"
+class ImageAxis(NamedTuple):
+    """How a camera maps the world to x or to y."""
+
+    direction: Vector  # in the world
+    translation: float
+    focal: float
+    center: float
+    size: float
+    min_slope: float  # see `Camera.slope_limits`
+    max_slope: float
+
+
+class CameraUniforms(NamedTuple):
+    x: ImageAxis
+    y: ImageAxis
+    forward: Vector
+    forward_translation: float
+    near: float
+    far: float
+    orthographic: bool
+    antialiased: bool
+
+
+class InstanceArrays(NamedTuple):
+    """`Instances` in the form that kernels take. Without skinning or tints, their arrays are empty."""
+
+    gaussian_count: int  # N, in each copy
+    means: Array  # [N, 3]; these five are padded to at least LANES rows
+    quats: Array  # [N, 4]
+    scales: Array  # [N, 3]
+    opacities: Array  # [N]
+    colors: Array  # [N, 3]
+    joints: Array  # [N, 4] uint8
+    weights: Array  # [N, 4]
+    tint_layers: Array  # [N] uint8
+    tint_strengths: Array  # [N]
+    tables: Array  # [copies, J, 16]
+    sizes: Array  # [copies]
+    tints: Array  # [copies, layers, 3]
+
+
+def camera_uniforms(camera: Camera, antialiased: bool) -> CameraUniforms:
+    """In Python's own floats, which Numba takes in faster than NumPy's."""
+    right, down, forward = np.asarray(camera.view[:3], float).tolist()
+    slopes = camera.slope_limits()
+
+    def image_axis(row: list[float], axis: int) -> ImageAxis:
+        settings = camera.focal[axis], camera.center[axis], camera.size[axis], *slopes[2 * axis : 2 * axis + 2]
+        return ImageAxis((row[0], row[1], row[2]), row[3], *map(float, settings))
+
+    return CameraUniforms(
+        x=image_axis(right, 0),
+        y=image_axis(down, 1),
+        forward=tuple(forward[:3]),
+        forward_translation=forward[3],
+        near=float(camera.near),
+        far=float(camera.far),
+        orthographic=bool(camera.orthographic),
+        antialiased=bool(antialiased),
     )
 
 
-def arrays_of(instances: Instances) -> tuple[Array, ...]:
-    """The arguments that `project` takes for them."""
-    rigged = instances.rigged
-    columns = [np.ascontiguousarray(column, np.float32) for column in rigged.gaussians.columns().values()]
-    if len(rigged.gaussians) < LANES:  # lanes are always loaded whole
+def instance_arrays(instances: Instances) -> InstanceArrays:
+    rest = instances.rigged.gaussians
+    skin = instances.rigged.skin_weights
+    mask = instances.rigged.tint_mask
+    count = len(rest.means)
+    columns = [
+        np.ascontiguousarray(column, np.float32)
+        for column in (rest.means, rest.quats, rest.scales, rest.opacities, rest.colors)
+    ]
+    if count < LANES:  # lanes are always loaded whole
         columns = [np.resize(column, (LANES, *column.shape[1:])) for column in columns]
-    skin_weights = (rigged.skin_weights.joints, rigged.skin_weights.weights) if rigged.skin_weights else _NO_INFLUENCES
-    tint_mask = (rigged.tint_mask.layers, rigged.tint_mask.strengths) if rigged.tint_mask else _NO_DYEING
-    return *columns, *skin_weights, *tint_mask, instances.tables, instances.sizes, instances.tints
+    columns += (skin.joints, skin.weights) if skin else _NO_SKIN_WEIGHTS
+    columns += (mask.layers, mask.strengths) if mask else _NO_TINT_MASK
+    columns += instances.tables, instances.sizes, instances.tints
+    return InstanceArrays(count, *columns)
 
 
 @kernel
 def project(
-    start: int, stop: int, count: int, means: Array, quats: Array, scales: Array, opacities: Array, colors: Array,
-    joints: Array, weights: Array, layers: Array, strengths: Array, tables: Array, sizes: Array, tints: Array,
-    lens: Array, splats: Array, boxes: Array, kept: Any,
-) -> int:  # fmt: skip
-    """Of the `count` Gaussians of each copy in turn, takes those from `start` to `stop`.
+    start: int,
+    stop: int,
+    instances: InstanceArrays,
+    camera: CameraUniforms,
+    splats: Array,  # [capacity, SPLAT_WIDTH] out
+    boxes: Array,  # [capacity, BOX_WIDTH] int16, out
+    first_row: int,
+) -> int:
+    """Projects Gaussians `start` to `stop`, counting through the copies in turn.
 
-    Appends to `splats` and their pixel `boxes` (x0, y0, x1, y1), which hold `kept` so far. Returns the new total.
+    Those in view are written from `first_row` on. Returns the row after the last.
     """
-    rows, found = np.zeros((4, 4 * LANES), np.float32), np.empty((DEPTH + 5, LANES), np.float32)
-    kept = np.uint64(kept)  # unsigned indices are not checked for counting from the end
+    count = instances.gaussian_count
+    table_rows = np.zeros((4, _QUAD), np.float32)
+    projected = np.empty((_GEOMETRY_WIDTH + BOX_WIDTH, LANES), np.float32)
+    row = np.uint64(first_row)  # unsigned indices are not checked for counting from the end
     for copy in range(start // count, (stop - 1) // count + 1):
-        table, last = tables[copy], min(stop - copy * count, count)
+        table = instances.tables[copy]
+        last = min(stop - copy * count, count)
         for first in range(max(start - copy * count, 0), last, LANES):
-            base, end = min(first, len(means) - LANES), min(first + LANES, last)
-            mean, quat = columns3(means, 3 * base), columns4(quats, 4 * base)
-            if len(joints):
+            base = min(first, len(instances.means) - LANES)  # the Gaussian in lane 0
+            end = min(first + LANES, last)
+            mean = columns3(instances.means, 3 * base)
+            quat = columns4(instances.quats, 4 * base)
+            if len(instances.joints):
+                mean, quat = moved(_blended_rows(instances, table, base, first, end, table_rows), mean, quat)
+            scale = scaled(columns3(instances.scales, 3 * base), instances.sizes[copy])
+            if _project_lanes(mean, quat, scale, load(instances.opacities, base), camera, projected):
                 for i in range(first, end):
-                    low, high = blended_row(table, joints, weights, i)
-                    store_halves(rows, 4 * (i - base), 4 * (i - base + LANES), low)
-                    store_halves(rows, 4 * (i - base + 2 * LANES), 4 * (i - base + 3 * LANES), high)
-                row = columns4(rows, 0) + columns4(rows, 32) + columns4(rows, 64) + columns4(rows, 96)
-                mean, quat = moved(row, mean, quat)
-            scale = scaled(columns3(scales, 3 * base), sizes[copy])
-            if not _project_lanes(mean, quat, scale, load(opacities, base), lens, found):
-                continue
-            for i in range(first, end):
-                lane = i - base
-                x0, y0, x1, y1 = (
-                    found[DEPTH + 1, lane],
-                    found[DEPTH + 2, lane],
-                    found[DEPTH + 3, lane],
-                    found[DEPTH + 4, lane],
-                )
-                boxes[kept, 0], boxes[kept, 1], boxes[kept, 2], boxes[kept, 3] = x0, y0, x1, y1
-                for column in range(DEPTH + 1):
-                    splats[kept, column] = found[column, lane]
-                for channel in range(3):
-                    tint = strengths[i] * tints[copy, layers[i], channel] if len(layers) else ZERO
-                    splats[kept, RED + channel] = max(colors[i, channel] + tint, ZERO)
-                kept += np.uint64((np.int32(x0) < np.int32(x1)) & (np.int32(y0) < np.int32(y1)))
-    return kept
+                    row += np.uint64(_write_splat(instances, copy, i, projected, i - base, splats, boxes, row))
+    return int(row)
 
 
 @inline
-def _project_lanes(mean: Vector, quat: Quat, scale: Vector, opacity: Any, lens: Array, found: Array) -> bool:
-    """Fills `found` with the splats' values up to DEPTH, then their boxes. Returns whether any may be seen."""
-    to_right, to_down, ahead = (lens[0], lens[1], lens[2]), (lens[4], lens[5], lens[6]), (lens[8], lens[9], lens[10])
-    fx, fy, cx, cy, width, height = lens[12], lens[13], lens[14], lens[15], lens[16], lens[17]
-    near, far, orthographic, antialiased = lens[22], lens[23], lens[24], lens[25]
-    z = dot(mean, ahead) + lens[11]
-    shrink = where_less(ZERO, orthographic, ONE, ONE / z)
-    x, y = (dot(mean, to_right) + lens[3]) * shrink, (dot(mean, to_down) + lens[7]) * shrink
-    du = scaled(plus(to_right, ahead, min(max(x, lens[18]), lens[19]) * (orthographic - ONE)), shrink * fx)
-    dv = scaled(plus(to_down, ahead, min(max(y, lens[20]), lens[21]) * (orthographic - ONE)), shrink * fy)
+def _blended_rows(
+    instances: InstanceArrays,
+    table: Array,  # [J, 16]
+    base: int,
+    first: int,
+    end: int,
+    scratch: Array,  # [4, _QUAD]
+) -> tuple[Float8, ...]:
+    """The 16 columns of the blended joint table for Gaussians `first` to `end`, transposed four at a time."""
+    for i in range(first, end):
+        low, high = blended_row(table, instances.joints, instances.weights, i)
+        at = 4 * (i - base)
+        store_halves(scratch, at, at + _QUAD, low)
+        store_halves(scratch, at + 2 * _QUAD, at + 3 * _QUAD, high)
+    return columns4(scratch, 0) + columns4(scratch, _QUAD) + columns4(scratch, 2 * _QUAD) + columns4(scratch, 3 * _QUAD)
+
+
+@inline
+def _project_lanes(
+    mean: Vector,  # these four are of Float8
+    quat: Quat,
+    scale: Vector,
+    opacity: Float8,
+    camera: CameraUniforms,
+    projected: Array,  # [_GEOMETRY_WIDTH + BOX_WIDTH, LANES] out
+) -> bool:
+    """Fills `projected` with the splats' columns up to DEPTH, then their boxes. Returns whether any is in view."""
+    depth = dot(mean, camera.forward) + camera.forward_translation
+    perspective = broadcast(ONE) if camera.orthographic else ONE / depth
+    x, jacobian_x = _project_axis(mean, perspective, camera.x, camera)
+    y, jacobian_y = _project_axis(mean, perspective, camera.y, camera)
+
+    # The 2D covariance, from how far each of the Gaussian's scaled axes reaches across and down the picture.
     a, b, c = axes(quat)
-    u = dot(du, a) * scale[0], dot(du, b) * scale[1], dot(du, c) * scale[2]
-    v = dot(dv, a) * scale[0], dot(dv, b) * scale[1], dot(dv, c) * scale[2]
-    uu, uv, vv = dot(u, u), dot(u, v), dot(v, v)
-    sharp = max(uu * vv - uv * uv, ZERO)
-    inverse = ONE / (sharp + _BLUR * (uu + vv + _BLUR))
-    uu, vv = uu + _BLUR, vv + _BLUR
-    peak = where_less(ZERO, antialiased, opacity * math.sqrt(sharp * inverse) + _MIN_ALPHA, opacity)
+    across = dot(jacobian_x, a) * scale[0], dot(jacobian_x, b) * scale[1], dot(jacobian_x, c) * scale[2]
+    down = dot(jacobian_y, a) * scale[0], dot(jacobian_y, b) * scale[1], dot(jacobian_y, c) * scale[2]
+    variance_x = dot(across, across)
+    variance_y = dot(down, down)
+    covariance = dot(across, down)
+    determinant = max(variance_x * variance_y - covariance * covariance, ZERO)
+    inverse_blurred_determinant = ONE / (determinant + _BLUR * (variance_x + variance_y + _BLUR))
+    variance_x = variance_x + _BLUR
+    variance_y = variance_y + _BLUR
+
+    peak = opacity
+    if camera.antialiased:
+        peak = opacity * math.sqrt(determinant * inverse_blurred_determinant) + _MIN_ALPHA
     power = math.log2(min(max(peak, ZERO), _MAX_PEAK))
     reach = (power - MIN_POWER) * (ONE / _HALF_LOG2_E)  # squared, in standard deviations, to where alpha is negligible
-    x, y, rx, ry = x * fx + (cx - HALF), y * fy + (cy - HALF), math.sqrt(reach * uu), math.sqrt(reach * vv)
-    # A NaN anywhere, or a negative reach, ends as an empty box.
-    x0, x1 = min(max(x - rx + ONE, ZERO), width), min(max(x + rx + ONE, ZERO), width)
-    y0, y1 = min(max(y - ry + ONE, ZERO), height), min(max(y + ry + ONE, ZERO), height)
-    x1 = where_less(z, near, ZERO, where_less(far, z, ZERO, x1))
-    if all_less(min(x1 - x0, y1 - y0), np.float32(1e-6)):
+    left, right = _pixel_range(x, math.sqrt(reach * variance_x), camera.x.size)
+    top, bottom = _pixel_range(y, math.sqrt(reach * variance_y), camera.y.size)
+    right = where_less(depth, camera.near, ZERO, where_less(camera.far, depth, ZERO, right))
+    if all_less(min(right - left, bottom - top), _EMPTY):
         return False
-    k = inverse * _HALF_LOG2_E
-    for column, values in enumerate((x, y, -k * vv, TWO * k * uv, -k * uu, power, z, x0, y0, x1, y1)):
-        store(found, column * LANES, values)
+    k = inverse_blurred_determinant * _HALF_LOG2_E
+    conic = -k * variance_y, TWO * k * covariance, -k * variance_x
+    for column, values in enumerate((x, y, conic[0], conic[1], conic[2], power, depth, left, top, right, bottom)):
+        store(projected, column * LANES, values)
     return True
+
+
+@inline
+def _project_axis(mean: Vector, perspective: Float8, axis: ImageAxis, camera: CameraUniforms) -> tuple[Float8, Vector]:
+    """The coordinate, with pixel centres at whole numbers, and its gradient with respect to the world position."""
+    slope = (dot(mean, axis.direction) + axis.translation) * perspective
+    foreshortening = broadcast(ZERO) if camera.orthographic else min(max(slope, axis.min_slope), axis.max_slope)
+    jacobian = scaled(plus(axis.direction, camera.forward, -foreshortening), perspective * axis.focal)
+    return slope * axis.focal + (axis.center - HALF), jacobian
+
+
+@inline
+def _pixel_range(center: Float8, radius: Float8, size: float) -> tuple[Float8, Float8]:
+    """To be rounded down. A NaN anywhere, as from a negative reach, ends as an empty range."""
+    return min(max(center - radius + ONE, ZERO), size), min(max(center + radius + ONE, ZERO), size)
+
+
+@inline
+def _write_splat(
+    instances: InstanceArrays,
+    copy: int,
+    i: int,
+    projected: Array,  # [_GEOMETRY_WIDTH + BOX_WIDTH, LANES]
+    lane: int,
+    splats: Array,  # [capacity, SPLAT_WIDTH] out
+    boxes: Array,  # [capacity, BOX_WIDTH] out
+    row: np.uint64,
+) -> np.bool_:
+    """Returns whether it covers a pixel. It is written either way, which is quicker than a branch."""
+    left = np.int32(projected[_GEOMETRY_WIDTH + LEFT, lane])
+    top = np.int32(projected[_GEOMETRY_WIDTH + TOP, lane])
+    right = np.int32(projected[_GEOMETRY_WIDTH + RIGHT, lane])
+    bottom = np.int32(projected[_GEOMETRY_WIDTH + BOTTOM, lane])
+    boxes[row, LEFT] = left
+    boxes[row, TOP] = top
+    boxes[row, RIGHT] = right
+    boxes[row, BOTTOM] = bottom
+    for column in range(_GEOMETRY_WIDTH):
+        splats[row, column] = projected[column, lane]
+    for channel in range(3):
+        color = instances.colors[i, channel]
+        if len(instances.tint_layers):
+            color += instances.tint_strengths[i] * instances.tints[copy, instances.tint_layers[i], channel]
+        splats[row, RED + channel] = max(color, ZERO)
+    return (left < right) & (top < bottom)
