@@ -8,6 +8,7 @@ import shellsplat
 from shellsplat.cli import values
 from shellsplat.cli.options import command, device_option, model_option
 from shellsplat.cli.training_parser import add_training_commands
+from shellsplat.crowd.defaults import MOTION_WEIGHTS
 
 
 def build_parser() -> ArgumentParser:
