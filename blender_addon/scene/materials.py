@@ -33,7 +33,7 @@ def material(lit: bool, native: bool) -> Any:
         tree.arrange()
         return made
 
-    return nodes.shared(bpy.data.materials, f"Material {lit} {native}", create)
+    return nodes.shared(bpy.data.materials, nodes.Recipe("Material", f"{lit} {native}", 1), create)
 
 
 def _surface(t: Tree, lit: bool, native: bool) -> Socket:
