@@ -10,9 +10,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..errors import Failure
-from . import armature, clouds, materials, modes, skinning, storage
-
-_ROOM = 0.9  # metres between avatars that are added at one place
+from . import armature, clouds, materials, modes, placement, skinning, storage
 
 
 class Response(NamedTuple):
@@ -88,9 +86,8 @@ def add(response: Response) -> Any:
     modes.leave_mode()
     name, others = f"Avatar {response.description['origin'].get('seed', '')}".strip(), _places(context.scene)
     rig: Any = bpy.data.objects.new(name, bpy.data.armatures.new(name))
-    rig.data.display_type, rig.location = "STICK", context.scene.cursor.location
-    while any((place - rig.location).length < _ROOM - 0.01 for place in others):
-        rig.location.x += _ROOM
+    rig.data.display_type = "STICK"
+    placement.place(rig, others)
     cloud = bpy.data.objects.new(f"{name} splats", bpy.data.pointclouds.new(name))
     cloud.parent = rig
     modes.link(rig, cloud)
