@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import shellsplat
-from shellsplat.avatar.lod import simplify
+from shellsplat.avatar.avatar import simplify
 from shellsplat.core.cleanup import scratch
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.kernels import THREADS

@@ -2,13 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from shellsplat.avatar.avatar import Avatar
-
-if TYPE_CHECKING:
-    from shellsplat.gsm.model import GsmModel
-    from shellsplat.wardrobe.model import Model
+from shellsplat.avatar.model import Model
 
 
 @dataclass(frozen=True)
@@ -19,7 +15,7 @@ class Edits:
     remove: Sequence[str] = ()  # slots
     colors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # slot: colour, and maybe pattern and accent
 
-    def applied(self, avatar: Avatar, model: Callable[[], "Model | GsmModel"]) -> Avatar:
+    def applied(self, avatar: Avatar, model: Callable[[], Model]) -> Avatar:
         """`model` is called only by the edits that need one."""
         if self.shape:
             avatar = model().reshape(avatar, self.shape)

@@ -3,26 +3,25 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from shellsplat.avatar import storage
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.storage import read_avatar
+from shellsplat.avatar.model import Model
+from shellsplat.core.archives import open_archive
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
+from shellsplat.core.validation import check_version
 from shellsplat.formats.amass import read_amass
 from shellsplat.formats.bvh import read_bvh
+from shellsplat.migrations import avatar_v1
 from shellsplat.motion import builtin
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import retarget
 
-if TYPE_CHECKING:
-    from shellsplat.gsm.model import GsmModel
-    from shellsplat.wardrobe.model import Model
-
 DEFAULT_MODEL = Path(__file__).parent / "data" / "default"
 
 
-def load_model(folder: PathLike | None = None) -> "Model | GsmModel":
+def load_model(folder: PathLike | None = None) -> Model:
     """The model in a folder, or the one that ships with Shellsplat."""
     from shellsplat.wardrobe.model_file import read_model  # imports torch
 
@@ -30,12 +29,17 @@ def load_model(folder: PathLike | None = None) -> "Model | GsmModel":
 
 
 @cache
-def _default_model() -> "Model | GsmModel":
+def _default_model() -> Model:
     return load_model(DEFAULT_MODEL)
 
 
 def load_avatar(path: PathLike) -> Avatar:
-    return read_avatar(path)
+    with open_archive(path, "an avatar") as arrays:
+        version = arrays["format_version"].item() if "format_version" in arrays else None
+        check_version(version, storage.VERSION)
+        if version == 1:
+            return avatar_v1.repaired(avatar_v1.read(arrays), load_model)
+        return Avatar.of(storage.from_arrays(arrays))
 
 
 def load_motion(source: PathLike, fps: float | None = None, up: str | None = None) -> Motion:

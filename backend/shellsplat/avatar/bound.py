@@ -1,53 +1,56 @@
-"""Anchors: the fixed places on the shells where a model may put a Gaussian."""
+"""Gaussians bound to the triangles of a proxy mesh."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from weakref import WeakSet
 
 import numpy as np
 
-from shellsplat.body.mesh import interpolate
-from shellsplat.core.arrays import Array, Table
+from shellsplat.core.arrays import Array, Table, read_only
+from shellsplat.core.attributes import attribute
+
+_rounded: WeakSet["BoundGaussians"] = WeakSet()  # those that are known to lose nothing in a file
 
 
 @dataclass(frozen=True, eq=False)
 class BoundGaussians(Table):
-    """Gaussians in the frames of their anchors, which lets them fit any body.
+    """Gaussians in the frames of the surface beneath them, which lets them fit any body. Their arrays are read-only.
 
-    A frame's x runs down the default body, its z is the scaffold's normal, and its origin is on the scaffold.
+    A frame's origin is on the proxy mesh, its z is the mesh's normal, and its x runs down the default body.
     """
 
-    anchors: Array  # [N] int32
-    triangles: Array  # [N] int32, of the scaffold
+    triangles: Array  # [N] int32, of the proxy mesh
     barys: Array  # [N, 2] weights of the triangle's second and third corner
-    offsets: Array  # [N, 3] metres, the shell's height included
+    offsets: Array  # [N, 3] metres
     quats: Array  # [N, 4]
-    scales: Array  # [N, 3]
+    scales: Array  # [N, 3] on the default body
     opacities: Array  # [N]
-    colors: Array  # [N, 3] sRGB, unlit
-    shades: Array  # [N] soft daylight and occlusion, which multiply the colour
+    albedo: Array  # [N, 3] sRGB, unlit
+    occlusion: Array  # [N] soft daylight and the piece's own shadow, which multiply the albedo
+    attributes: Mapping[str, Array] = field(default_factory=dict)  # any of core/attributes.py
+
+    def __post_init__(self) -> None:
+        for name in (each.name for each in fields(self) if each.name != "attributes"):
+            object.__setattr__(self, name, _frozen(name, getattr(self, name)))
+        object.__setattr__(self, "attributes", {name: _frozen(name, each) for name, each in self.attributes.items()})
+
+    @classmethod
+    def decode(cls, stored: Mapping[str, Array]) -> "BoundGaussians":
+        """From columns in their stored types."""
+        gaussians = cls.from_columns({name: attribute(name).decode(column) for name, column in stored.items()})
+        _rounded.add(gaussians)
+        return gaussians
+
+    def encode(self) -> dict[str, Array]:
+        return {name: attribute(name).encode(column) for name, column in self.columns().items()}
 
     def rounded(self) -> "BoundGaussians":
         """As an avatar file keeps them, so that saving changes nothing."""
-        floats = {name: column for name, column in self.columns().items() if column.dtype.kind == "f"}
-        return replace(self, **{name: column.astype(np.float16).astype(np.float32) for name, column in floats.items()})
+        return self if self in _rounded else self.decode(self.encode())
+
+    def default(self, name: str) -> Array:
+        return attribute(name).filled(len(self))
 
 
-@dataclass(frozen=True, eq=False)
-class Anchors:
-    """Columns stand on the scaffold, and each has an anchor where it crosses each shell.
-
-    With C columns, anchor `shell * C + column`. Neighbouring columns mostly have neighbouring numbers.
-    """
-
-    heights: Array  # [S] of the shells above the scaffold, ascending, metres
-    triangles: Array  # [C] int32
-    barys: Array  # [C, 2]
-    spacings: Array  # [C] metres to the neighbouring columns
-    face_uvs: Array  # [F, 3, 2] where the scaffold's faces lie in the shell maps
-
-    def split(self, anchors: Array) -> tuple[Array, Array]:
-        """The shells and the columns of anchors."""
-        return np.divmod(anchors, len(self.triangles))
-
-    def uvs(self) -> Array:
-        """Where each column lies in the shell maps, [C, 2]."""
-        return interpolate(self.face_uvs.take(self.triangles, axis=0), self.barys)
+def _frozen(name: str, column: Array) -> Array:
+    return read_only(np.ascontiguousarray(column, attribute(name).dtype))

@@ -1,97 +1,154 @@
-"""From a figure and its pieces to the Gaussians that are drawn."""
+"""From an avatar's body and pieces to the Gaussians that are drawn."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from shellsplat.avatar.contact_occlusion import ContactOcclusion
-from shellsplat.avatar.layering import Layering
+from shellsplat.avatar.deforming import Binding, Deformer
+from shellsplat.avatar.overrides import overridden
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import SLOTS
+from shellsplat.avatar.rig_edits import Rig
+from shellsplat.avatar.slots import SLOT, SLOTS
+from shellsplat.avatar.state import AvatarState
 from shellsplat.avatar.underwear import with_underwear
-from shellsplat.body.body import Body
-from shellsplat.body.rest import t_pose
+from shellsplat.body.pose import Pose
+from shellsplat.body.proxy import ProxyMesh
 from shellsplat.body.skeleton import Skeleton
-from shellsplat.body.skinning import SkinWeights, skin
+from shellsplat.body.skinning import skin_points
 from shellsplat.core.arrays import Array, Table
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import in_background
 
-MOST_GAUSSIANS = 250_000
+_ROOTS_COVER = 0.85  # of the scalp, so that partings and thin hair show roots and not a bald head
+_ROOTS_SHADE = 0.8  # of the hair's colour
+_MODEL_ATTRIBUTES = ("anchors", "shells")  # which say where a Gaussian came from, and are not drawn
 
 
 @dataclass(frozen=True, eq=False)
 class Labels(Table):
-    """Where each drawn Gaussian comes from. The rows of a piece that are not listed are the covered ones."""
+    """Where each drawn Gaussian comes from."""
 
+    pieces: Array  # [N] uint8, places among the avatar's pieces
+    rows: Array  # [N] int32, in that piece
     layers: Array  # [N] uint8, places in SLOTS
-    rows: Array  # [N] int32, in that slot's piece
     shells: Array  # [N] uint8
 
 
 @dataclass(frozen=True, eq=False)
 class Dressed:
-    skeleton: Skeleton
-    gaussians: Gaussians  # in the T-pose
-    skin_weights: SkinWeights
+    """The visible Gaussians in the bind pose, and what moves them.
+
+    Their colours are shaded. `albedo` and `occlusion` stay apart among their attributes.
+    """
+
+    gaussians: Gaussians
+    binding: Binding
     labels: Labels
+    proxy: ProxyMesh
+    rig: Rig
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.rig.skeleton
+
+    @cached_property
+    def deformer(self) -> Deformer:
+        return Deformer(self.gaussians, self.binding, self.proxy.faces, self.proxy.vertices)
+
+    def vertices(self, pose: Pose) -> Array:
+        """[V, 3] the proxy mesh in a pose."""
+        return skin_points(self.rig.vertices, self.rig.skin_weights, self.skeleton.transforms(pose))
+
+    def posed(self, pose: Pose) -> Gaussians:
+        """Arrays that a pose does not change are shared with `gaussians`."""
+        return self.deformer(self.vertices(pose))
+
+    def resized(self, size: float) -> "Dressed":
+        if size == 1:
+            return self
+        factor = np.float32(size)
+        gaussians = replace(self.gaussians, means=self.gaussians.means * factor, scales=self.gaussians.scales * factor)
+        binding = replace(self.binding, heights=self.binding.heights * factor)
+        skeleton = replace(self.skeleton, joints=self.skeleton.joints * size)
+        rig = Rig(skeleton, self.rig.vertices * factor, self.rig.skin_weights)
+        return Dressed(gaussians, binding, self.labels, replace(self.proxy, vertices=self.proxy.vertices * factor), rig)
 
 
-def worn(pieces: Mapping[str, Piece]) -> dict[str, Piece]:
-    """The pieces that show, from the inside out. A dress stows the top and bottom, which return when it comes off."""
-    stowed = ("top", "bottom") if "dress" in pieces else ()
-    return {slot: pieces[slot] for slot in SLOTS if slot in pieces and slot not in stowed}
+def dress(avatar: AvatarState, underwear: bool = True) -> Dressed:
+    """At life size and full detail. Only a migration leaves out `underwear`, to learn what an old file drew."""
+    proxy = avatar.body.proxy
+    dyeing = in_background(lambda: {piece: piece.albedo(proxy) for piece in avatar.pieces if not piece.inactive})
+    layers = avatar.layers
+    albedos = dyeing.result()
+    contact = ContactOcclusion(proxy.vertices)
+    drawn: list[tuple[Gaussians, Binding, Labels]] = []
+    for slot in reversed(SLOTS):
+        casters = []
+        for piece in () if SLOT[slot].painted_on else reversed(avatar.worn(slot)):
+            rows = np.flatnonzero(layers.uncovered(slot, proxy, piece.gaussians) & piece.present).astype(np.int32)
+            albedo = albedos[piece]
+            if slot == "skin" and not piece.clothed:
+                albedo = _skin_albedo(avatar, piece, albedos, underwear)
+            bound = replace(piece.gaussians, albedo=albedo)[rows]
+            placed = layers.placed(slot, proxy, bound)
+            outwards = proxy.at(proxy.normals, bound.triangles, bound.barys)
+            occlusion = bound.occlusion * contact.shade(placed.means, outwards)
+            attributes = {name: values for name, values in placed.attributes.items() if name not in _MODEL_ATTRIBUTES}
+            unlit = replace(placed, attributes=attributes | {"albedo": bound.albedo, "occlusion": occlusion})
+            binding = Binding.of(placed.means, proxy.vertices, proxy.normals, proxy.faces, bound.triangles, bound.barys)
+            labels = _labels(avatar, piece, rows, bound.attributes.get("shells", bound.default("shells")))
+            drawn.append((_shaded(overridden(unlit, piece, rows)), binding, labels))
+            casters.append(placed)
+        for caster in casters if SLOT[slot].casts_shadow else ():
+            contact.cast(caster)
+    gaussians, bindings, labelled = zip(*reversed(drawn))
+    tables = (Gaussians.concatenate(gaussians), Binding.concatenate(bindings), Labels.concatenate(labelled))
+    return Dressed(*_in_row_order(*tables), proxy, avatar.rig_edits.rig(avatar.body))
 
 
-def dress(figure: Body, pieces: Mapping[str, Piece]) -> Dressed:
-    proxy, worn_pieces = figure.proxy, worn(pieces)
-    dyed = in_background(lambda: {slot: piece.colors(proxy) for slot, piece in worn_pieces.items()})
-    pieces = {slot: piece for slot, piece in worn_pieces.items() if slot != "brows"}
-    layering, shadows = Layering(figure, pieces), ContactOcclusion(proxy.vertices)
-    drawn, skin_weights, labels = [], [], []
-    for slot in reversed(pieces):
-        gaussians, visible = layering.fitted(slot)
-        own, rows = pieces[slot].gaussians, np.flatnonzero(visible).astype(np.int32)
-        bound = proxy.skin_weights_at(own.triangles[rows], own.barys.take(rows, axis=0))
-        # Runs of Gaussians with one, two and more joints are much quicker to skin than a jumble, above all in Blender.
-        order = np.argsort((bound.weights[:, 1] > 0).view(np.uint8) + (bound.weights[:, 2] > 0), kind="stable")
-        rows, colors = rows[order], dyed.result()[slot]
-        if slot == "skin" and "brows" in worn_pieces:
-            colors = painted(colors, pieces[slot], worn_pieces["brows"], dyed.result()["brows"])
-        if slot == "skin" and "hair" in pieces:  # so that partings and thin hair show roots, not a bald head
-            roots = 0.85 * proxy.at(layering.scalp(), own.triangles, own.barys)[:, None]
-            colors = colors + roots * (0.8 * pieces["hair"].main_color - colors)
-        if slot == "skin":
-            sites = proxy.at(proxy.template, own.triangles, own.barys)
-            colors = with_underwear(colors, sites, layering.under_cloth(own.triangles, own.barys))
-        shown, triangles, barys = (
-            replace(gaussians, colors=colors)[rows],
-            own.triangles[rows],
-            own.barys.take(rows, axis=0),
-        )
-        shades = own.shades[rows] * shadows.shade(shown.means, proxy.at(proxy.normals, triangles, barys))
-        if slot not in ("skin", "eyes"):
-            shadows.cast(shown)
-        drawn.append(replace(shown, colors=(shown.colors * shades[:, None]).clip(0, 1).astype(np.float32)))
-        skin_weights.append(bound[order])
-        shells = (own.anchors[rows] // pieces[slot].columns).astype(np.uint8)
-        labels.append(Labels(np.full(len(rows), SLOTS.index(slot), np.uint8), rows, shells))
-    skeleton, to_bind = t_pose(figure.skeleton)
-    bound = SkinWeights.concatenate(skin_weights[::-1])
-    rest = skin(Gaussians.concatenate(drawn[::-1]), bound, to_bind, undo=True)
-    named = Labels.concatenate(labels[::-1])
-    if len(rest) > MOST_GAUSSIANS:  # the faintest wisps of hair go
-        kept = np.sort(np.argsort(rest.opacities, kind="stable")[-MOST_GAUSSIANS:])
-        rest, bound, named = rest[kept], bound[kept], named[kept]
-    return Dressed(skeleton, rest, bound, named)
+def painted(albedo: Array, skin: Piece, decal: Piece, paint: Array) -> Array:
+    """A skin's albedo under a decal that shares its anchors."""
+    if not all("anchors" in piece.gaussians.attributes for piece in (skin, decal)):
+        return albedo
+    anchors = skin.gaussians.attributes["anchors"]
+    wanted = decal.gaussians.attributes["anchors"]
+    order = np.argsort(anchors, kind="stable")
+    rows = order[np.searchsorted(anchors, wanted, sorter=order).clip(None, len(anchors) - 1)]
+    alpha = decal.gaussians.opacities * (anchors[rows] == wanted) * decal.present
+    albedo = albedo.copy()
+    albedo[rows] += alpha[:, None] * (paint - albedo[rows])
+    return albedo
 
 
-def painted(colors: Array, skin: Piece, decal: Piece, paint: Array) -> Array:
-    """The skin's colours under a piece that shares its anchors. Left as Gaussians, so thin a layer would flicker."""
-    anchors = skin.gaussians.anchors
-    rows = np.searchsorted(anchors, decal.gaussians.anchors).clip(None, len(anchors) - 1)
-    alpha = decal.gaussians.opacities * (anchors[rows] == decal.gaussians.anchors)
-    painted = colors.copy()
-    painted[rows] += alpha[:, None] * (paint - colors[rows])
-    return painted
+def _skin_albedo(avatar: AvatarState, skin: Piece, albedos: dict[Piece, Array], underwear: bool) -> Array:
+    proxy = avatar.body.proxy
+    albedo = albedos[skin]
+    for decal in (piece for piece in albedos if SLOT[piece.slot].painted_on == skin.slot):
+        albedo = painted(albedo, skin, decal, albedos[decal])
+    if hair := avatar.piece("hair"):
+        roots = _ROOTS_COVER * avatar.layers.at("scalp", proxy, skin.gaussians)[:, None]
+        albedo = albedo + roots * (_ROOTS_SHADE * hair.main_color - albedo)
+    if underwear:
+        albedo = with_underwear(albedo, skin.sites(proxy), avatar.layers.at("under_cloth", proxy, skin.gaussians))
+    return albedo
+
+
+def _shaded(unlit: Gaussians) -> Gaussians:
+    colors = unlit.attributes["albedo"] * unlit.attributes["occlusion"][:, None]
+    return replace(unlit, colors=colors.clip(0, 1))
+
+
+def _labels(avatar: AvatarState, piece: Piece, rows: Array, shells: Array) -> Labels:
+    pieces = np.full(len(rows), avatar.pieces.index(piece), np.uint8)
+    return Labels(pieces, rows, np.full(len(rows), SLOTS.index(piece.slot), np.uint8), shells)
+
+
+def _in_row_order(gaussians: Gaussians, binding: Binding, labels: Labels) -> tuple[Gaussians, Binding, Labels]:
+    """Cutting between two people of one GSM model then leaves each Gaussian its number."""
+    keys = labels.layers.astype(np.int64) << 32 | labels.rows
+    if (keys[1:] >= keys[:-1]).all():
+        return gaussians, binding, labels
+    order = np.argsort(keys, kind="stable")
+    return gaussians[order], binding[order], labels[order]

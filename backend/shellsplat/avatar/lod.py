@@ -2,118 +2,188 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.clustering import nested_groups
-from shellsplat.avatar.dressing import Dressed
-from shellsplat.body.skinning import SkinWeights
+from shellsplat.body.skinning import JOINTS_PER_GAUSSIAN, SkinWeights
 from shellsplat.core import rotations
-from shellsplat.core.arrays import Array
-from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.attributes import Merge, attribute
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import inline, kernel
 from shellsplat.core.vectors import axes, cross, dot, from_axes, plus, put3, put4, row3, row4, scaled
 
-LEAST = 50
-_APART = 0.15  # metres that the legs are taken to be spread by, so that no group spans both
-# Found by search against full-detail pictures: how much of its members' optical mass a merged Gaussian keeps, the most
-# that it may widen to do so, how much of their depth it keeps, and how far it sinks for its width, so as not to swell.
-_TUNING = np.array([0.75, 1.65, 0.7, 0.08], np.float32)
+# Found by search against full-detail pictures.
+_KEPT_MASS = 0.75  # of its members' optical mass, by a merged Gaussian
+_MOST_SPREAD = 1.65  # that it may widen by to keep that
+_KEPT_DEPTH = 0.7  # of its members' depth
+_INSET = 0.08  # how far it sinks for its width, so that the figure does not swell
+_LEAST_THICKNESS = 0.12  # of its width
+_NO_MASS = np.float32(1e-12)
+_JACOBI_ROTATIONS = 9
+_LEAST_VARIANCE = 1e-14
 
 
-def simplify(avatar: Avatar, count: int) -> Avatar:
-    """The avatar drawn with at most `count` Gaussians. Any edit brings back the full detail."""
-    if count < LEAST:
-        raise ShellsplatError(f"an avatar needs at least {LEAST} Gaussians, not {count}")
-    dressed = avatar.dressed
-    if count >= len(dressed.gaussians):
-        return avatar
-    ((gaussians, skin_weights, _, members),) = merged(dressed, dressed.labels.layers, [count])
-    simpler = replace(avatar)
-    vars(simpler)["dressed"] = Dressed(dressed.skeleton, gaussians, skin_weights, dressed.labels[members])
-    return simpler
+@dataclass(frozen=True, eq=False)
+class Level:
+    """M merged Gaussians, in the order of their labels, and the N that they came from."""
+
+    gaussians: Gaussians
+    nearest: Array  # [M] the member that is nearest each one's centre
+    order: Array  # [N] the members, group by group
+    bounds: Array  # [M + 1] where each group starts among them
+    shares: Array  # [N] of its group's optical mass that each of them has
+
+    @property
+    def owners(self) -> Array:
+        """[N] the merged Gaussian that stands for each original one."""
+        owners = np.empty(len(self.order), np.int64)
+        owners[self.order] = np.repeat(np.arange(len(self.nearest)), np.diff(self.bounds))
+        return owners
+
+    def mean(self, values: Array) -> Array:
+        """From a value for each original Gaussian, [N] or [N, D], to one for each merged one."""
+        means = np.zeros((len(self.nearest), values[:1].size), np.float32)
+        _mean(self.order, self.bounds, self.shares, np.array(values, np.float32).reshape(len(values), -1), means)
+        return means.reshape(len(means), *values.shape[1:])
+
+    def merged(self, name: str, values: Array) -> Array:
+        """An attribute, by its own rule."""
+        rule = attribute(name).merge
+        if rule is Merge.NEAREST:
+            return values[self.nearest]
+        return normalized(self.mean(values)) if rule is Merge.DIRECTION else self.mean(values)
+
+    def skin_weights(self, members: SkinWeights) -> SkinWeights:
+        """For skinning the merged Gaussians directly."""
+        joints = np.zeros((len(self.nearest), JOINTS_PER_GAUSSIAN), members.joints.dtype)
+        weights = np.zeros(joints.shape, np.float32)
+        _strongest_joints(self.order, self.bounds, self.shares, members.joints, members.weights, joints, weights)
+        return SkinWeights(joints, weights)
 
 
-def merged(
-    dressed: Dressed, roots: Array, counts: Sequence[int], extra: Array | None = None
-) -> list[tuple[Gaussians, SkinWeights, Array, Array]]:
-    """For each count: Gaussians in the order of their `roots`, their influences, mean of `extra`, and one member."""
-    own, names = dressed.gaussians, dressed.skeleton.names
-    masses = own.opacities * np.prod(own.scales, axis=1) / (own.scales.min(axis=1) + 1e-12) + np.float32(1e-12)
-    sides = np.array([("left" in name) - ("right" in name) for name in names], np.float32)
-    points = own.means.copy()
-    points[:, 0] += _APART * (sides[dressed.skin_weights.joints] * dressed.skin_weights.weights).sum(axis=1)
-    normals = rotations.rotate(own.quats, np.array([0, 0, 1], np.float32))
-    order, levels = nested_groups(points, own.colors, normals, masses, roots.astype(int), counts)
-    extra = np.zeros(len(own), np.float32) if extra is None else extra
-    sources = (
-        *own[order].columns().values(),
-        *dressed.skin_weights[order].columns().values(),
-        masses[order],
-        extra[order],
-    )
-    found = []
-    for bounds in levels:
+def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Array | None = None) -> list[Level]:
+    """A level for each count. Gaussians with different `labels` [N] are never merged.
+
+    `points` [N, 3] stand in for the means in deciding which are neighbours.
+    """
+    areas = np.prod(gaussians.scales, axis=1) / (gaussians.scales.min(axis=1) + _NO_MASS)
+    masses = gaussians.opacities * areas + _NO_MASS
+    normals = rotations.rotate(gaussians.quats, np.array([0, 0, 1], np.float32))
+    points = gaussians.means if points is None else points
+    order, partitions = nested_groups(points, gaussians.colors, normals, masses, labels.astype(int), counts)
+    columns = (gaussians.means, gaussians.quats, gaussians.scales, gaussians.opacities, masses)
+    members = [column.take(order, axis=0) for column in columns]
+    levels = []
+    for bounds in partitions:
         count = len(bounds) - 1
-        gaussians = Gaussians(*(np.empty((count, *each.shape[1:]), np.float32) for each in own.columns().values()))
-        skin_weights, means = (
-            SkinWeights(np.zeros((count, 4), np.uint8), np.zeros((count, 4), "f")),
-            np.empty(count, "f"),
-        )
-        _merge(bounds, _TUNING, *sources, *gaussians.columns().values(), *skin_weights.columns().values(), means)
-        found.append((gaussians, skin_weights, means, order[bounds[:-1]]))
-    return found
+        means, quats, scales = (np.empty((count, width), np.float32) for width in (3, 4, 3))
+        opacities = np.empty(count, np.float32)
+        nearest = np.empty(count, np.int64)
+        shares = np.empty(len(order), np.float32)
+        _match_moments(bounds, *members, means, quats, scales, opacities, nearest, shares)
+        uncolored = Gaussians(means, quats, scales, opacities, np.zeros((count, 3), np.float32))
+        level = Level(uncolored, order[nearest], order, bounds, shares)
+        attributes = {name: level.merged(name, values) for name, values in gaussians.attributes.items()}
+        merged = replace(uncolored, colors=level.mean(gaussians.colors), attributes=attributes)
+        levels.append(replace(level, gaussians=merged))
+    return levels
 
 
 @kernel
-def _merge(
-    bounds: Array, tuning: Array, means: Array, quats: Array, scales: Array, opacities: Array, colors: Array,
-    joints: Array, weights: Array, masses: Array, extra: Array, new_means: Array, new_quats: Array, new_scales: Array,
-    new_opacities: Array, new_colors: Array, new_joints: Array, new_weights: Array, new_extra: Array,
-) -> None:  # fmt: skip
-    kept_mass, most_spread, kept_depth, inset = tuning
-    covariance, frame, shares = np.empty((3, 3)), np.empty((3, 3)), np.zeros(joints.max() + 1, np.float32)
-    for group in range(len(bounds) - 1):
-        a, b = bounds[group], bounds[group + 1]
-        mass = masses[a:b].sum()
-        center = color = normal = scaled(row3(means, a), np.float32(0))
-        covariance[:], shares[:], new_extra[group] = 0, 0, 0
-        for i in range(a, b):
-            share = masses[i] / mass
-            center, color = plus(center, row3(means, i), share), plus(color, row3(colors, i), share)
-            new_extra[group] += share * extra[i]
-            for k in range(4):
-                shares[joints[i, k]] += share * weights[i, k]
-        for i in range(a, b):
-            share, own = masses[i] / mass, axes(row4(quats, i))
-            normal = plus(normal, own[2], share)
-            _add_outer(covariance, plus(row3(means, i), center, np.float32(-1)), share)
-            for k in range(3):
-                _add_outer(covariance, own[k], share * scales[i, k] ** 2)
-        for k in range(4):
-            new_joints[group, k] = strongest = shares.argmax()
-            new_weights[group, k], shares[strongest] = shares[strongest], 0
-        new_weights[group] /= new_weights[group].sum()
-        put3(new_colors, group, color)
-        if b - a == 1:
-            new_means[group], new_quats[group], new_scales[group], new_opacities[group] = (
-                means[a],
-                quats[a],
-                scales[a],
-                opacities[a],
-            )
+def _mean(
+    order: Array,  # [N]
+    bounds: Array,  # [M + 1]
+    shares: Array,  # [N]
+    values: Array,  # [N, D]
+    means: Array,  # [M, D] out, zero on entry
+) -> None:
+    for group in range(len(means)):
+        for i in range(bounds[group], bounds[group + 1]):
+            for d in range(values.shape[1]):
+                means[group, d] += shares[i] * values[order[i], d]
+
+
+@kernel
+def _strongest_joints(
+    order: Array,  # [N]
+    bounds: Array,  # [M + 1]
+    shares: Array,  # [N]
+    member_joints: Array,  # [N, K]
+    member_weights: Array,  # [N, K]
+    joints: Array,  # [M, 4] out
+    weights: Array,  # [M, 4] out
+) -> None:
+    totals = np.zeros(int(member_joints.max()) + 1, np.float32)
+    for group in range(len(joints)):
+        totals[:] = 0
+        for i in range(bounds[group], bounds[group + 1]):
+            for k in range(member_joints.shape[1]):
+                totals[member_joints[order[i], k]] += shares[i] * member_weights[order[i], k]
+        for k in range(joints.shape[1]):
+            strongest = totals.argmax()
+            joints[group, k] = strongest
+            weights[group, k] = totals[strongest]
+            totals[strongest] = 0
+        weights[group] /= weights[group].sum()
+
+
+@kernel
+def _match_moments(
+    bounds: Array,  # [M + 1]
+    member_means: Array,  # [N, 3] group by group
+    member_quats: Array,  # [N, 4]
+    member_scales: Array,  # [N, 3]
+    member_opacities: Array,  # [N]
+    masses: Array,  # [N]
+    means: Array,  # [M, 3] out
+    quats: Array,  # [M, 4] out
+    scales: Array,  # [M, 3] out
+    opacities: Array,  # [M] out
+    nearest: Array,  # [M] out
+    shares: Array,  # [N] out
+) -> None:
+    covariance = np.empty((3, 3))
+    frame = np.empty((3, 3))
+    for group in range(len(means)):
+        first = bounds[group]
+        end = bounds[group + 1]
+        if end - first == 1:
+            means[group] = member_means[first]
+            quats[group] = member_quats[first]
+            scales[group] = member_scales[first]
+            opacities[group] = member_opacities[first]
+            nearest[group] = first
+            shares[first] = 1
             continue
+        mass = masses[first:end].sum()
+        center = normal = scaled(row3(member_means, first), np.float32(0))
+        for i in range(first, end):
+            shares[i] = masses[i] / mass
+            center = plus(center, row3(member_means, i), shares[i])
+        covariance[:] = 0
+        least_distance = np.inf
+        nearest[group] = first
+        for i in range(first, end):
+            directions = axes(row4(member_quats, i))
+            away = plus(row3(member_means, i), center, np.float32(-1))
+            normal = plus(normal, directions[2], shares[i])
+            _add_outer(covariance, away, shares[i])
+            for k in range(3):
+                _add_outer(covariance, directions[k], shares[i] * member_scales[i, k] ** 2)
+            if dot(away, away) < least_distance:
+                least_distance = dot(away, away)
+                nearest[group] = i
         long, wide, thin = _principal_axes(covariance, frame)
-        x, z = row3(frame, 0), row3(frame, 2)
-        z = scaled(z, 1.0 if dot(z, normal) > 0 else -1.0)
-        spread = min(max(math.sqrt(kept_mass * mass / (long * wide)), 1.0), most_spread)
-        put3(new_means, group, plus(center, z, -inset * (spread - 1) * wide * dot(z, normal)))
-        put4(new_quats, group, from_axes(x, cross(z, x), z))
-        put3(new_scales, group, (spread * long, spread * wide, max(kept_depth * thin, 0.12 * spread * wide)))
-        new_opacities[group] = min(mass / (spread**2 * long * wide), 1.0)
+        x = row3(frame, 0)
+        z = scaled(row3(frame, 2), 1.0 if dot(row3(frame, 2), normal) > 0 else -1.0)
+        spread = min(max(math.sqrt(_KEPT_MASS * mass / (long * wide)), 1.0), _MOST_SPREAD)
+        put3(means, group, plus(center, z, -_INSET * (spread - 1) * wide * dot(z, normal)))
+        put4(quats, group, from_axes(x, cross(z, x), z))
+        put3(scales, group, (spread * long, spread * wide, max(_KEPT_DEPTH * thin, _LEAST_THICKNESS * spread * wide)))
+        opacities[group] = min(mass / (spread**2 * long * wide), 1.0)
 
 
 @inline
@@ -124,13 +194,18 @@ def _add_outer(matrix: Array, v: tuple[float, float, float], weight: float) -> N
 
 
 @kernel
-def _principal_axes(covariance: Array, frame: Array) -> tuple[float, float, float]:
-    """Standard deviations, largest first, with their axes in the rows of `frame`. By Jacobi rotations."""
+def _principal_axes(
+    covariance: Array,  # [3, 3] diagonalised in place
+    frame: Array,  # [3, 3] out, an axis in each row
+) -> tuple[float, float, float]:
+    """Standard deviations, largest first. By Jacobi rotations."""
     frame[:] = 0
     frame[0, 0] = frame[1, 1] = frame[2, 2] = 1
-    for turn in range(9):
-        p, q = turn % 3, (turn + 1) % 3
-        gap, coupling = covariance[p, p] - covariance[q, q], 2 * covariance[p, q]
+    for rotation in range(_JACOBI_ROTATIONS):
+        p = rotation % 3
+        q = (rotation + 1) % 3
+        gap = covariance[p, p] - covariance[q, q]
+        coupling = 2 * covariance[p, q]
         tangent = coupling / (gap + math.copysign(math.sqrt(gap * gap + coupling * coupling) + 1e-30, gap))
         cosine = 1 / math.sqrt(1 + tangent * tangent)
         _turn_rows(frame, p, q, cosine, tangent * cosine)
@@ -140,12 +215,15 @@ def _principal_axes(covariance: Array, frame: Array) -> tuple[float, float, floa
         if covariance[p, p] < covariance[q, q]:
             covariance[p, p], covariance[q, q] = covariance[q, q], covariance[p, p]
             _turn_rows(frame, p, q, 0.0, 1.0)
-    least = 1e-14
-    return math.sqrt(covariance[0, 0] + least), math.sqrt(covariance[1, 1] + least), math.sqrt(abs(covariance[2, 2]))
+    long = math.sqrt(covariance[0, 0] + _LEAST_VARIANCE)
+    wide = math.sqrt(covariance[1, 1] + _LEAST_VARIANCE)
+    return long, wide, math.sqrt(abs(covariance[2, 2]))
 
 
 @inline
 def _turn_rows(matrix: Array, p: int, q: int, cosine: float, sine: float) -> None:
     for k in range(3):
-        first, second = matrix[p, k], matrix[q, k]
-        matrix[p, k], matrix[q, k] = cosine * first + sine * second, cosine * second - sine * first
+        first = matrix[p, k]
+        second = matrix[q, k]
+        matrix[p, k] = cosine * first + sine * second
+        matrix[q, k] = cosine * second - sine * first

@@ -1,27 +1,61 @@
-"""The layers of an avatar. Each slot holds at most one piece."""
+"""What each slot of an avatar is, and the regions that group them."""
 
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from shellsplat.body.proxy import Part
 from shellsplat.core.errors import ShellsplatError
 
-# From the inside out. A Gaussian's layer label is its slot's place here, so new slots are stored by name.
-SLOTS = (
-    "skin", "eyes", "brows", "lashes", "socks", "shoes", "bottom", "top", "dress", "coat", "beard", "glasses",
-    "hair", "hat",
-)  # fmt: skip
-BODY = ("skin", "eyes", "brows", "lashes", "beard")
-CLOTHES = ("socks", "shoes", "bottom", "top", "dress", "coat")
-HAIRS = ("brows", "lashes", "beard", "hair")
-REQUIRED = ("skin", "eyes", "bottom", "top", "shoes")  # what every avatar has, so that it is always clothed
 
+class Material(Enum):
+    """What a slot's pieces are made of, which decides how they are baked and dyed."""
+
+    SKIN = auto()
+    EYE = auto()
+    HAIR = auto()
+    FABRIC = auto()
+    GLASS = auto()
+
+
+@dataclass(frozen=True)
+class Slot:
+    name: str
+    material: Material
+    part: Part  # of the proxy mesh, which its pieces are baked on
+    regions: tuple[str, ...]
+    required: bool = False  # every avatar has one, so that it is always clothed
+    painted_on: str = ""  # the slot that it colours; as Gaussians, so thin a layer would flicker
+    hides: tuple[str, ...] = ()  # slots that are inactive while it is worn
+    casts_shadow: bool = True  # on the layers beneath it
+
+
+# From the inside out. A Gaussian's layer label is its slot's place here, so files name slots instead.
+_TABLE = (
+    Slot("skin", Material.SKIN, Part.SKIN, ("body",), required=True, casts_shadow=False),
+    Slot("eyes", Material.EYE, Part.EYES, ("body",), required=True, casts_shadow=False),
+    Slot("brows", Material.HAIR, Part.SKIN, ("body",), painted_on="skin"),
+    Slot("lashes", Material.HAIR, Part.SKIN, ("body",)),
+    Slot("socks", Material.FABRIC, Part.CLOTH, ("shoes", "outfit")),
+    Slot("shoes", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), required=True),
+    Slot("bottom", Material.FABRIC, Part.CLOTH, ("lower", "outfit"), required=True),
+    Slot("top", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), required=True),
+    Slot("dress", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), hides=("top", "bottom")),
+    Slot("coat", Material.FABRIC, Part.CLOTH, ("upper", "outfit")),
+    Slot("beard", Material.HAIR, Part.SKIN, ("body", "head")),
+    Slot("glasses", Material.GLASS, Part.HAIR, ("accessories", "head")),
+    Slot("hair", Material.HAIR, Part.HAIR, ("hair", "head")),
+    Slot("hat", Material.FABRIC, Part.SKIN, ("accessories", "head")),
+)
+SLOT = {slot.name: slot for slot in _TABLE}
+SLOTS = tuple(SLOT)
 REGIONS = {
-    "upper": ("top", "dress", "coat"),
-    "lower": ("bottom",),
-    "shoes": ("shoes", "socks"),
-    "hair": ("hair",),
-    "accessories": ("hat", "glasses"),
-    "outfit": CLOTHES,
-    "head": ("hair", "hat", "glasses", "beard"),
-    "body": BODY,
+    region: tuple(slot.name for slot in _TABLE if region in slot.regions)
+    for region in ("upper", "lower", "shoes", "hair", "accessories", "outfit", "head", "body")
 }
+BODY = REGIONS["body"]
+CLOTHES = REGIONS["outfit"]
+HAIRS = tuple(slot.name for slot in _TABLE if slot.material is Material.HAIR)
+REQUIRED = tuple(slot.name for slot in _TABLE if slot.required)
 
 
 def check_slot(slot: str) -> str:
@@ -35,7 +69,6 @@ def slots_of(region: str) -> tuple[str, ...]:
     if region in REGIONS:
         return REGIONS[region]
     if region not in SLOTS:
-        raise ShellsplatError(
-            f"there is no region named {region!r}; choose from {', '.join({**REGIONS, **dict.fromkeys(SLOTS)})}"
-        )
+        names = dict.fromkeys([*REGIONS, *SLOTS])
+        raise ShellsplatError(f"there is no region named {region!r}; choose from {', '.join(names)}")
     return (region,)

@@ -1,116 +1,238 @@
-"""The avatar file. docs/formats.md lists its arrays."""
+"""The avatar file. docs/formats.md lists its arrays, and `migrations` reads its older versions."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any
+from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
+import msgspec
 import numpy as np
 
-from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.avatar.dressing import Dressed, Labels
 from shellsplat.avatar.dye import Dye
+from shellsplat.avatar.layer_fields import FIELD, LayerFields
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import SLOTS
-from shellsplat.body import validation
+from shellsplat.avatar.rig_edits import AddedJoint, Point, RigEdits
+from shellsplat.avatar.state import AvatarState
 from shellsplat.body.body import Body
-from shellsplat.body.proxy import ProxyMesh
+from shellsplat.body.proxy import ProxyMesh, ProxyPart
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.core.archives import open_archive, write_archive
+from shellsplat.body.validation import check_body, check_skeleton, check_skin_weights
+from shellsplat.core.archives import write_archive
 from shellsplat.core.arrays import Array, check_indices
+from shellsplat.core.attributes import Attribute, attribute
 from shellsplat.core.credits import read_credits
 from shellsplat.core.files import PathLike
-from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.kernels import each_in_parallel
+from shellsplat.core.packing import pack, unpack
+from shellsplat.core.validation import check_array, check_shape
 
-VERSION = 1
+VERSION = 2
+MAX_SIZE = 1000.0  # times life size, or that many times smaller
+_COMPRESSION = 3  # Zstandard's level: a tenth larger than its best, and thirty times as fast
+_POINTS = Attribute(3, "f4")
+_FACES = Attribute(3, "i4")
+_FARTHEST = 3.0  # metres from the origin, at life size, for a vertex of the proxy mesh
 
-
-def write_avatar(path: PathLike, avatar: Avatar) -> None:
-    write_archive(path, source_arrays(avatar) | drawn_arrays(avatar))
-
-
-def drawn_arrays(avatar: Avatar) -> dict[str, Array]:
-    """All that it takes to pose and draw."""
-    dressed = avatar.dressed
-    tables = dressed.gaussians.columns() | dressed.skin_weights.columns() | dressed.labels.columns()
-    return tables | {"skeleton/joints": dressed.skeleton.joints, "skeleton/parents": dressed.skeleton.parents}
+_packed: WeakKeyDictionary[BoundGaussians, list[Array]] = WeakKeyDictionary()  # most pieces outlive an edit
 
 
-def source_arrays(avatar: Avatar) -> dict[str, Array]:
-    """All that it takes to dress again. Blender keeps only these, beside its own copy of the drawn ones."""
-    figure, proxy = avatar.body, avatar.body.proxy
+class _Piece(msgspec.Struct):
+    slot: str
+    name: str
+    credits: list[dict[str, Any]]
+    dye: Dye | None
+    clothed: bool
+    inactive: bool
+    columns: list[str]
+    overrides: list[str]
+
+
+class _Rig(msgspec.Struct):
+    joint_moves: dict[str, Point]
+    added_joints: list[AddedJoint]
+    bone_names: dict[str, str]
+    size: Annotated[float, msgspec.Meta(ge=1 / MAX_SIZE, le=MAX_SIZE)]
+
+
+class _Description(msgspec.Struct):
+    origin: dict[str, Any]
+    antialiased: bool
+    detail: Annotated[int, msgspec.Meta(ge=1)] | None
+    shape: dict[str, float]
+    t_posed: bool
+    parts: list[ProxyPart]
+    joints: list[str]
+    helpers: dict[str, str]
+    pieces: list[_Piece]
+    fields: list[str]
+    rig: _Rig
+
+
+def write_avatar(path: PathLike, avatar: AvatarState) -> None:
+    write_archive(path, to_arrays(avatar))
+
+
+def to_arrays(avatar: AvatarState) -> dict[str, Array]:
+    proxy = avatar.body.proxy
+    edits = avatar.rig_edits
     arrays = {
         "format_version": np.array(VERSION),
-        "description": np.frombuffer(json.dumps(describe(avatar)).encode(), np.uint8),
-        **{f"figure/{name}": getattr(proxy, name) for name in ("template", "vertices", "faces", "parts")},
-        **{f"figure/{name}": column for name, column in proxy.skin_weights.columns().items()},
-        "figure/bind_joints": figure.skeleton.joints,
-        "skeleton/parents": figure.skeleton.parents,
+        "description": np.frombuffer(msgspec.json.encode(_describe(avatar)), np.uint8),
+        "skeleton/joints": avatar.body.skeleton.joints,
+        "skeleton/parents": avatar.body.skeleton.parents,
+        "proxy/template": _pack(_POINTS, proxy.template),
+        "proxy/vertices": _pack(_POINTS, proxy.vertices),
+        "proxy/faces": _pack(_FACES, proxy.faces),
+        **_skin_weight_arrays("proxy", proxy.skin_weights),
     }
-    for slot, piece in avatar.pieces.items():
-        for name, column in piece.gaussians.columns().items():
-            arrays[f"pieces/{slot}/{name}"] = column.astype(validation.INTEGERS.get(name, "f2"))
+    if edits.vertex_moves is not None:
+        arrays["rig/vertex_moves"] = _pack(_POINTS, edits.vertex_moves)
+    if edits.skin_weights is not None:
+        arrays |= _skin_weight_arrays("rig", edits.skin_weights)
+    arrays |= {f"fields/{index}": _pack(FIELD, values) for index, values in enumerate(avatar.layers.values.values())}
+    for index, piece in enumerate(avatar.pieces):
+        if piece.gaussians not in _packed:
+            _packed[piece.gaussians] = _pack_all(piece.gaussians.columns())
+        columns = [*_packed[piece.gaussians], *_pack_all(piece.overrides)]
+        arrays |= {f"pieces/{index}/{number}": column for number, column in enumerate(columns)}
     return arrays
 
 
-def describe(avatar: Avatar) -> dict[str, Any]:
-    pieces = {
-        slot: {
-            "name": piece.name,
-            "columns": piece.columns,
-            "credits": piece.credits,
-            "dye": piece.dye and asdict(piece.dye),
-        }
-        for slot, piece in avatar.pieces.items()
-    }
-    return {
-        "origin": dict(avatar.origin),
-        "antialiased": avatar.antialiased,
-        "shape": avatar.body.shape,
-        "joints": avatar.body.skeleton.names,
-        "layers": SLOTS,
-        "pieces": pieces,
-    }
-
-
-def read_avatar(path: PathLike) -> Avatar:
-    with open_archive(path, "an avatar") as arrays:
-        validation.check_version(arrays["format_version"].item() if "format_version" in arrays else None, VERSION)
-        description = json.loads(arrays["description"].tobytes())
-        template, vertices = (arrays[f"figure/{name}"].astype(np.float32) for name in ("template", "vertices"))
-        faces, skin_weights = (
-            arrays["figure/faces"].astype(np.int32),
-            validation.read_table(SkinWeights, arrays, "figure/"),
-        )
-        proxy = ProxyMesh(template, vertices, faces, arrays["figure/parts"], skin_weights)
-        skeleton = Skeleton(tuple(description["joints"]), arrays["skeleton/parents"], arrays["figure/bind_joints"])
-        figure = Body(complete(description["shape"]), proxy, skeleton)
-        validation.check_body(figure)
-        pieces = {slot: _piece(slot, entry, arrays, proxy) for slot, entry in description["pieces"].items()}
-        origin = description["origin"] | {"edits": list(description["origin"]["edits"])}
-        avatar = Avatar(figure, pieces, origin, bool(description["antialiased"]))
-        if "means" in arrays:  # kept as stored, so that it looks the same whatever later releases dress differently
-            vars(avatar)["dressed"] = _dressed(arrays, skeleton, description["layers"])
-        return avatar
-
-
-def _piece(slot: str, entry: dict[str, Any], arrays: Mapping[str, Array], proxy: ProxyMesh) -> Piece:
-    gaussians = validation.read_table(BoundGaussians, arrays, f"pieces/{slot}/")
-    check_indices("triangles", gaussians.triangles, len(proxy.faces))
-    credits, dye = read_credits(entry["credits"]), entry["dye"] and Dye(**entry["dye"])
-    return Piece(slot, str(entry["name"]), gaussians, proxy.fingerprint, max(int(entry["columns"]), 1), credits, dye)
-
-
-def _dressed(arrays: Mapping[str, Array], bind: Skeleton, layers: list[str]) -> Dressed:
-    skeleton = Skeleton(bind.names, bind.parents, arrays["skeleton/joints"].astype(float))
-    gaussians, skin_weights, labels = (
-        validation.read_table(kind, arrays, "") for kind in (Gaussians, SkinWeights, Labels)
+def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
+    """Raises ValueError or KeyError for what is damaged. Kernels do not check bounds, so all is checked here."""
+    description = msgspec.json.decode(arrays["description"].tobytes(), type=_Description)
+    geometry = (_unpack(_POINTS, arrays[f"proxy/{name}"]) for name in ("template", "vertices"))
+    faces = _unpack(_FACES, arrays["proxy/faces"])
+    proxy = ProxyMesh(next(geometry), next(geometry), faces, tuple(description.parts), _skin_weights("proxy", arrays))
+    joints = arrays["skeleton/joints"].astype(float)
+    skeleton = Skeleton(tuple(description.joints), arrays["skeleton/parents"], joints, description.helpers)
+    body = Body(complete(description.shape), proxy, skeleton, description.t_posed)
+    check_human(body)
+    fields = {name: _unpack(FIELD, arrays[f"fields/{index}"]) for index, name in enumerate(description.fields)}
+    for values in fields.values():
+        check_shape("layer fields", values, len(proxy.vertices))
+    return AvatarState(
+        body,
+        tuple(_piece(entry, f"pieces/{index}", arrays, proxy) for index, entry in enumerate(description.pieces)),
+        description.origin | {"edits": msgspec.convert(description.origin["edits"], list[str])},
+        description.antialiased,
+        _rig_edits(description.rig, arrays, body),
+        description.detail,
+        LayerFields(fields),
     )
-    validation.check_skeleton(skeleton)
-    validation.check_skin_weights(skin_weights, len(gaussians), skeleton)
-    validation.check_table(labels, len(gaussians))
-    places = np.array([SLOTS.index(slot) for slot in layers], np.uint8)
-    return Dressed(skeleton, gaussians, skin_weights, replace(labels, layers=places[labels.layers]))
+
+
+def check_human(body: Body) -> None:
+    """Layering spans grids over a body, so a huge one would ask for any amount of memory."""
+    check_body(body)
+    if max(np.abs(body.proxy.vertices).max(), np.abs(body.proxy.template).max()) > _FARTHEST:
+        raise ValueError("its body is not of a human size")
+
+
+def check_bound(gaussians: BoundGaussians, proxy: ProxyMesh) -> None:
+    for name, column in gaussians.columns().items():
+        check_array(name, column, *attribute(name).shape(len(gaussians)))
+    check_indices("triangles", gaussians.triangles, len(proxy.faces))
+    if len(gaussians) and not (np.abs(gaussians.barys).max() < 2 and np.abs(gaussians.offsets).max() < _FARTHEST):
+        raise ValueError("a piece of its lies far from its body")
+
+
+def _describe(avatar: AvatarState) -> _Description:
+    body = avatar.body
+    edits = avatar.rig_edits
+    pieces = [
+        _Piece(
+            slot=piece.slot,
+            name=piece.name,
+            credits=list(piece.credits),
+            dye=piece.dye,
+            clothed=piece.clothed,
+            inactive=piece.inactive,
+            columns=list(piece.gaussians.columns()),
+            overrides=list(piece.overrides),
+        )
+        for piece in avatar.pieces
+    ]
+    return _Description(
+        origin=dict(avatar.origin),
+        antialiased=avatar.antialiased,
+        detail=avatar.detail,
+        shape=body.shape,
+        t_posed=body.t_posed,
+        parts=list(body.proxy.parts),
+        joints=list(body.skeleton.names),
+        helpers=dict(body.skeleton.helpers),
+        pieces=pieces,
+        fields=list(avatar.layers.values),
+        rig=_Rig(dict(edits.joint_moves), list(edits.added_joints), dict(edits.bone_names), edits.size),
+    )
+
+
+def _piece(entry: _Piece, prefix: str, arrays: Mapping[str, Array], proxy: ProxyMesh) -> Piece:
+    names = [*entry.columns, *entry.overrides]
+    packed = [arrays[f"{prefix}/{number}"] for number in range(len(names))]
+    stored = each_in_parallel(lambda pair: _unpack_stored(attribute(pair[0]), pair[1]), zip(names, packed))
+    gaussians = BoundGaussians.decode(dict(zip(entry.columns, stored)))
+    check_bound(gaussians, proxy)
+    if not len(gaussians):
+        raise ValueError(f"its {entry.slot} has no Gaussians")
+    if list(gaussians.columns()) == entry.columns:
+        _packed[gaussians] = packed[: len(entry.columns)]
+    overrides = {
+        name: attribute(name).decode(values) for name, values in zip(entry.overrides, stored[len(entry.columns) :])
+    }
+    for name, values in overrides.items():
+        check_shape(name, values, *attribute(name).shape(len(gaussians)))
+    credits = read_credits(entry.credits)
+    return Piece(
+        entry.slot, entry.name, gaussians, proxy.parts, credits, entry.dye, entry.clothed, entry.inactive, overrides
+    )
+
+
+def _rig_edits(entry: _Rig, arrays: Mapping[str, Array], body: Body) -> RigEdits:
+    count = len(body.proxy.vertices)
+    moves = _unpack(_POINTS, arrays["rig/vertex_moves"]) if "rig/vertex_moves" in arrays else None
+    if moves is not None:
+        check_array("moves of vertices", moves, count, 3)
+    skin_weights = _skin_weights("rig", arrays) if "rig/joints" in arrays else None
+    edits = RigEdits(entry.joint_moves, tuple(entry.added_joints), entry.bone_names, moves, skin_weights, entry.size)
+    rig = edits.rig(body)
+    check_skeleton(rig.skeleton)
+    check_skin_weights(rig.skin_weights, count, len(rig.skeleton.names))
+    return edits
+
+
+def _skin_weight_arrays(prefix: str, skin_weights: SkinWeights) -> dict[str, Array]:
+    width = skin_weights.joints.shape[1]
+    return {
+        f"{prefix}/joints_per_vertex": np.array(width),
+        f"{prefix}/joints": _pack(Attribute(width, "u2"), skin_weights.joints),
+        f"{prefix}/weights": _pack(Attribute(width, "f4"), skin_weights.weights),
+    }
+
+
+def _skin_weights(prefix: str, arrays: Mapping[str, Array]) -> SkinWeights:
+    width = int(arrays[f"{prefix}/joints_per_vertex"].item())
+    joints = _unpack(Attribute(width, "u2"), arrays[f"{prefix}/joints"]).reshape(-1, width)
+    return SkinWeights(joints, _unpack(Attribute(width, "f4"), arrays[f"{prefix}/weights"]).reshape(-1, width))
+
+
+def _pack_all(columns: Mapping[str, Array]) -> list[Array]:
+    return each_in_parallel(lambda name: _pack(attribute(name), columns[name]), columns)
+
+
+def _pack(kind: Attribute, values: Array) -> Array:
+    """Floats are packed as the integers that have their bits."""
+    stored = np.ascontiguousarray(kind.encode(values).reshape(len(values), kind.width).T)
+    return pack(stored.view(f"i{stored.itemsize}"), _COMPRESSION)
+
+
+def _unpack_stored(kind: Attribute, packed: Array) -> Array:
+    stored = unpack(packed, f"i{np.dtype(kind.stored).itemsize}", kind.width).view(kind.stored)
+    return stored.T.reshape(kind.shape(stored.shape[1]))
+
+
+def _unpack(kind: Attribute, packed: Array) -> Array:
+    return kind.decode(_unpack_stored(kind, packed))

@@ -2,17 +2,16 @@
 
 import numpy as np
 
+from shellsplat.body.landmarks import BUST_POINT, CROTCH
 from shellsplat.core.arrays import Array, smoothstep
 
 COLOR = np.array([0.17, 0.17, 0.19], np.float32)
 
 # Metres on the default body.
-_CROTCH_HEIGHT = 0.795
 _BRIEFS_TOP = 0.096  # above the crotch
 _SEAT_RISE = 0.4  # of the waistband, towards the back
 _BRIEFS_LEG = -0.035  # where the leg opening starts, below the crotch
 _LEG_SLOPE = 0.3  # of the leg opening, rising outwards
-_BUST_POINT = np.array([0.07, -0.152, 1.221])
 _BAND_HALF_HEIGHT = 0.05
 _BUST_RADIUS = 0.02
 _TRUNK_HALF_WIDTH = 0.165
@@ -29,12 +28,12 @@ def with_underwear(colors: Array, sites: Array, under_cloth: Array) -> Array:
     """
     mirrored = np.column_stack([np.abs(sites[:, 0]), sites[:, 1:]])
     x = mirrored[:, 0]
-    above_crotch = sites[:, 2] - _CROTCH_HEIGHT
+    above_crotch = sites[:, 2] - CROTCH
     waistband = _BRIEFS_TOP + _SEAT_RISE * sites[:, 1].clip(0)
     briefs = _within(above_crotch - waistband) * _within(_BRIEFS_LEG + _LEG_SLOPE * x - above_crotch)
     briefs *= x < _HIPS_HALF_WIDTH
-    band = _within(np.abs(sites[:, 2] - _BUST_POINT[2]) - _BAND_HALF_HEIGHT) * _within(x - _TRUNK_HALF_WIDTH)
-    bust = np.linalg.norm(mirrored - _BUST_POINT, axis=1) < _BUST_RADIUS
+    band = _within(np.abs(sites[:, 2] - BUST_POINT[2]) - _BAND_HALF_HEIGHT) * _within(x - _TRUNK_HALF_WIDTH)
+    bust = np.linalg.norm(mirrored - BUST_POINT, axis=1) < _BUST_RADIUS
     if (under_cloth[bust] > 0).all():
         band *= _within(_HIDDEN_FROM - under_cloth)
     return colors + np.maximum(briefs, band)[:, None] * (COLOR - colors)

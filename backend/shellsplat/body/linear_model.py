@@ -1,11 +1,11 @@
-"""Bodies that a whole-person model is trained on."""
+"""SMPL-style body models, which GSM models are trained on."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from shellsplat.body.body import Body
-from shellsplat.body.proxy import ProxyMesh
+from shellsplat.body.proxy import Part, ProxyMesh, layout_of
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
@@ -27,20 +27,17 @@ class LinearBodyModel:
 
     def points(self, betas: Array, joints_only: bool = False) -> list[Array]:
         """The vertices and the joints of a shape. Betas that are missing count as zero."""
-        count, vertices = (
-            min(len(betas), len(self.directions)),
-            self.default.proxy.template[: 0 if joints_only else None],
-        )
-        points = np.vstack([vertices, self.default.skeleton.joints], dtype="f")
-        points += np.einsum("k,kvd->vd", np.asarray(betas[:count], "f"), self.directions[:count, -len(points) :])
+        count = min(len(betas), len(self.directions))
+        vertices = self.default.proxy.template[: 0 if joints_only else None]
+        points = np.vstack([vertices, self.default.skeleton.joints], dtype=np.float32)
+        points += np.einsum("k,kvd->vd", np.asarray(betas[:count], np.float32), self.directions[:count, -len(points) :])
         return np.split(points, [len(vertices)])
 
 
 def bare_body(vertices: Array, faces: Array, skin_weights: SkinWeights, skeleton: Skeleton) -> Body:
-    """At its default shape, with no parts but the skin."""
-    return Body(
-        complete({}), ProxyMesh(vertices, vertices, faces, np.zeros(len(vertices), np.uint8), skin_weights), skeleton
-    )
+    """At its default shape and in the T-pose, with a proxy mesh of one part."""
+    parts = layout_of(vertices, faces, {Part.SHELLS: len(vertices)})
+    return Body(complete({}), ProxyMesh(vertices, vertices, faces, parts, skin_weights), skeleton, t_posed=True)
 
 
 def origin_under(pelvis: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shellsplat.body.joints import SMPL, SMPL_X, mirrored
+from shellsplat.body.joints import mirrored
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
@@ -13,24 +13,22 @@ from shellsplat.core.errors import ShellsplatError
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """Each joint's turn relative to its parent, about the world axes of the T-pose, as in SMPL.
+    """Each joint's rotation relative to its parent, about the world axes of the T-pose, as in SMPL.
 
-    Joints that a pose leaves out stay at rest, and joints that a skeleton lacks are skipped.
+    Joints that a pose leaves out stay at rest, and joints of SMPL's that a skeleton lacks are skipped.
     """
 
     quats: Mapping[str, Array] = field(default_factory=dict)
     root_motion: Array = field(default_factory=lambda: np.zeros(3))  # of the pelvis, in hip heights, to suit any body
 
     def __post_init__(self) -> None:
-        if unknown := self.quats.keys() - {*SMPL, *SMPL_X}:
-            raise ShellsplatError(f"there is no joint named {min(unknown)!r}; joints have SMPL's names")
         if not np.isfinite(np.concatenate([self.root_motion, *self.quats.values()])).all():
             raise ShellsplatError("a pose must hold finite numbers")
 
     @classmethod
     def from_degrees(cls, **angles: tuple[float, float, float]) -> "Pose":
-        """Turns about x, then y, then z: `Pose.from_degrees(left_elbow=(0, 0, -90))`."""
-        return cls({name: rotations.from_degrees(*turn) for name, turn in angles.items()})
+        """Rotations about x, then y, then z: `Pose.from_degrees(left_elbow=(0, 0, -90))`."""
+        return cls({name: rotations.from_degrees(*xyz) for name, xyz in angles.items()})
 
     def mirrored(self) -> "Pose":
         return Pose(

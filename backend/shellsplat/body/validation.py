@@ -1,83 +1,60 @@
-"""Checks on arrays from files. Kernels do not check bounds, so nothing reaches them without passing here."""
-
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+"""Checks on bodies from files. Kernels do not check bounds, so nothing reaches them without passing here."""
 
 import numpy as np
 
 from shellsplat.body.body import Body
-from shellsplat.body.joints import LAYOUTS
+from shellsplat.body.joints import LAYOUTS, SMPL_H
+from shellsplat.body.proxy import ProxyMesh
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.core.arrays import Array, Table, check_indices
+from shellsplat.core.arrays import check_indices
+from shellsplat.core.validation import check_array
 
-INTEGERS = {"anchors": "i4", "triangles": "i4", "rows": "i4", "joints": "u1", "layers": "u1", "shells": "u1"}
-_LARGEST = 100  # no length in metres, nor any other stored float, comes near it
-_WIDTHS = {
-    "means": 3,
-    "offsets": 3,
-    "scales": 3,
-    "colors": 3,
-    "barys": 2,
-    "uvs": 2,
-    "quats": 4,
-    "joints": 4,
-    "weights": 4,
-}
-
-
-def check_version(found: object, current: int) -> None:
-    if type(found) is not int or found < 1:
-        raise ValueError("it has no format version")
-    if found > current:
-        raise ValueError(f"it has format version {found}, and this release reads up to {current}; update Shellsplat")
-
-
-def check_array(name: str, array: Array, *shape: int) -> None:
-    if array.shape != shape:
-        raise ValueError(f"its {name} have shape {array.shape} instead of {shape}")
-    if array.dtype.kind == "f" and array.size and not -_LARGEST < array.min() <= array.max() < _LARGEST:
-        raise ValueError(f"its {name} are not all finite and of a human size")
-
-
-def check_table(table: Table, count: int) -> None:
-    for name, column in table.columns().items():
-        check_array(name, column, count, *([_WIDTHS[name]] if name in _WIDTHS else []))
-
-
-def read_table(kind: type[Table], arrays: Mapping[str, Array], prefix: str = "") -> Any:
-    """From the arrays that are named after its fields, in the types that kernels expect."""
-    names = [field.name for field in fields(kind)]
-    table = kind(**{name: np.ascontiguousarray(arrays[prefix + name], INTEGERS.get(name, "f4")) for name in names})
-    check_table(table, len(table))
-    return table
+MAX_JOINTS = 2000
+MAX_JOINTS_PER_VERTEX = 32
+_WEIGHT_TOLERANCE = 1e-3
 
 
 def check_skeleton(skeleton: Skeleton) -> None:
     count = len(skeleton.names)
+    if not any(skeleton.names[: len(layout)] == layout for layout in LAYOUTS.values()):
+        raise ValueError("its joints do not start with those of SMPL, SMPL-H or SMPL-X")
+    if count > MAX_JOINTS or len(set(skeleton.names)) != count:
+        raise ValueError(f"it has more than {MAX_JOINTS} joints, or two of one name")
     check_array("joints", skeleton.joints, count, 3)
     check_array("parents", skeleton.parents, count)
-    check_indices("parents", skeleton.parents[1:], count)
-    if (skeleton.parents >= np.arange(count)).any() or skeleton.parents[0] != -1:
+    check_indices("parents", skeleton.parents + 1, count)
+    if (skeleton.parents >= np.arange(count)).any():
         raise ValueError("its joints do not form a tree")
-    if skeleton.names not in LAYOUTS.values():
-        raise ValueError("its joints are not those of SMPL, SMPL-H or SMPL-X")
+    plain = set(skeleton.names) - skeleton.helpers.keys()
+    if not skeleton.helpers.keys() <= set(skeleton.names) or not set(skeleton.helpers.values()) <= plain:
+        raise ValueError("a helper joint of its has nothing to copy")
 
 
-def check_skin_weights(skin_weights: SkinWeights, count: int, skeleton: Skeleton) -> None:
-    check_table(skin_weights, count)
-    check_indices("joints", skin_weights.joints, len(skeleton.names))
-    if not (np.abs(skin_weights.weights @ np.ones(4, np.float32) - 1) < 1e-3).all():
+def check_skin_weights(skin_weights: SkinWeights, count: int, joint_count: int) -> None:
+    width = skin_weights.joints.shape[-1]
+    if not 1 <= width <= MAX_JOINTS_PER_VERTEX:
+        raise ValueError(f"its vertices have {width} joints each, instead of 1 to {MAX_JOINTS_PER_VERTEX}")
+    check_array("skinning joints", skin_weights.joints, count, width)
+    check_array("skinning weights", skin_weights.weights, count, width)
+    check_indices("joints", skin_weights.joints, joint_count)
+    if not (np.abs(skin_weights.weights.sum(axis=1) - 1) < _WEIGHT_TOLERANCE).all():
         raise ValueError("its skinning weights do not sum to 1")
 
 
-def check_body(figure: Body) -> None:
-    proxy, count = figure.proxy, len(figure.proxy.template)
-    check_skeleton(figure.skeleton)
+def check_body(body: Body) -> None:
+    check_skeleton(body.skeleton)
+    if not body.t_posed and not set(SMPL_H) <= set(body.skeleton.names):
+        raise ValueError("its body has neither a T-pose nor SMPL-H's joints to find one from")
+    _check_proxy(body.proxy)
+    check_skin_weights(body.proxy.skin_weights, len(body.proxy.template), len(body.skeleton.names))
+
+
+def _check_proxy(proxy: ProxyMesh) -> None:
+    if not proxy.parts or any(min(part.vertex_count, part.face_count) < 1 for part in proxy.parts):
+        raise ValueError("a part of its proxy mesh is empty")
+    count = sum(part.vertex_count for part in proxy.parts)
     check_array("template vertices", proxy.template, count, 3)
     check_array("vertices", proxy.vertices, count, 3)
-    check_array("parts", proxy.parts, count)
-    check_array("faces", proxy.faces, len(proxy.faces), 3)
+    check_array("faces", proxy.faces, sum(part.face_count for part in proxy.parts), 3)
     check_indices("faces", proxy.faces, count)
-    check_skin_weights(proxy.skin_weights, count, figure.skeleton)

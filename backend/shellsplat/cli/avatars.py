@@ -6,7 +6,6 @@ from argparse import Namespace
 from functools import cache
 
 from shellsplat.avatar.slots import SLOTS
-from shellsplat.avatar.storage import describe
 from shellsplat.editing import Edits
 from shellsplat.gsm.selections import load_selection
 from shellsplat.loading import load_avatar, load_model
@@ -17,9 +16,17 @@ def _edits(options: Namespace, shape: dict[str, float]) -> Edits:
 
 
 def generate(options: Namespace) -> None:
-    base, model = options.base and load_avatar(options.base), load_model(options.model)
-    steering = {"blend": options.blend, "vary": options.vary, "shape": dict(options.shape), "lock": options.lock}
-    avatar = model.generate(options.seed, options.truncation, base=base, **steering)
+    base = options.base and load_avatar(options.base)
+    model = load_model(options.model)
+    avatar = model.generate(
+        options.seed,
+        options.truncation,
+        blend=options.blend,
+        vary=options.vary,
+        shape=dict(options.shape),
+        base=base,
+        lock=options.lock,
+    )
     _edits(options, {}).applied(avatar, lambda: model).save(options.output)
 
 
@@ -36,7 +43,7 @@ def redress(options: Namespace) -> None:
 
 def info(options: Namespace) -> None:
     avatar = load_avatar(options.avatar)
-    described = {key: value for key, value in describe(avatar).items() if key in ("origin", "shape")}
+    described = {"origin": avatar.origin, "shape": avatar.body.shape}
     print(json.dumps(described | {"outfit": avatar.outfit, "gaussians": len(avatar.posed())}, indent=1))
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.lod import simplify
+from shellsplat.avatar.avatar import simplify
 from shellsplat.body.pose import Pose
 from shellsplat.cli.progress import counted
 from shellsplat.core.colors import BACKDROP

@@ -9,12 +9,12 @@ from shellsplat.core.arrays import Array
 _MOST_BYTES = 1 << 30
 
 
-def pack(values: Array) -> Array:
+def pack(values: Array, level: int = 15) -> Array:
     """Differences along the last axis, split into byte planes, each row compressed with statistics of its own."""
     rows = values.reshape(-1, values.shape[-1])
     steps = np.diff(rows, axis=1, prepend=np.zeros((len(rows), 1), rows.dtype))
     planes = np.ascontiguousarray(steps).view(np.uint8).reshape(*rows.shape, -1).swapaxes(1, 2)
-    stream, chunks = zstandard.ZstdCompressor(level=15).compressobj(size=planes.size), []
+    stream, chunks = zstandard.ZstdCompressor(level=level).compressobj(size=planes.size), []
     for plane in planes.reshape(-1, rows.shape[1]):
         chunks += [stream.compress(plane.tobytes()), stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)]
     return np.frombuffer(b"".join([*chunks, stream.flush()]), np.uint8)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shellsplat.body.validation import check_version
+from shellsplat.core.validation import check_version
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import PathLike, reading, write_bytes
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.body.validation import check_version
+from shellsplat.core.validation import check_version
 from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.core.files import PathLike
 from shellsplat.crowd.crowd import Crowd

@@ -22,10 +22,8 @@ import shellsplat
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dressing import Dressed
 from shellsplat.avatar.dye import Dye, format_color, parse_color
-from shellsplat.avatar.lod import merged
 from shellsplat.avatar.model import TRUNCATION
 from shellsplat.avatar.slots import BODY, REGIONS, SLOTS
-from shellsplat.avatar.storage import describe
 from shellsplat.body.joints import HANDS
 from shellsplat.body.shape import ANCESTRIES, FACE
 from shellsplat.body.skeleton import Skeleton

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from shellsplat.body.validation import check_array
+from shellsplat.core.validation import check_array
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import check_size, reading
 from shellsplat.formats.images import read_image

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from shellsplat.body.smpl import Smpl
-from shellsplat.body.validation import check_array, check_body
+from shellsplat.body.validation import check_body
+from shellsplat.core.validation import check_array
 from shellsplat.core.archives import open_archive
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.errors import ShellsplatError

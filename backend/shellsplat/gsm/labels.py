@@ -9,7 +9,7 @@ import numpy as np
 from shellsplat.body.joints import LAYOUTS
 from shellsplat.body.linear_model import UPRIGHT
 from shellsplat.body.pose import Pose
-from shellsplat.body.validation import check_version
+from shellsplat.core.validation import check_version
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.credits import read_credits

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from shellsplat.avatar.bound import Anchors
+from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.body import mesh
 from shellsplat.body.body import Body
 from shellsplat.body.joints import HANDS

@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from shellsplat.avatar.bound import Anchors, BoundGaussians
+from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.avatar.placement import frames
 from shellsplat.avatar.slots import CLOTHES, HAIRS
 from shellsplat.body.body import BodyModel

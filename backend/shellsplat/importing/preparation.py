@@ -12,7 +12,7 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.body import mesh as geometry
 from shellsplat.body.body import Body, BodyModel
 from shellsplat.body.proxy import Part
-from shellsplat.body.rest import SOLE
+from shellsplat.body.landmarks import SOLE
 from shellsplat.core.arrays import Array, smoothstep
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.formats.makehuman import Mesh, read_asset

@@ -1,26 +1,14 @@
 """Pictures of avatars."""
 
 from collections.abc import Iterator, Sequence
-from weakref import WeakKeyDictionary
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
-from shellsplat.body.skinning import joint_table
 from shellsplat.core.arrays import Array
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.devices import choose
 from shellsplat.rendering.frame import Frame
 from shellsplat.rendering.framing import frame_figure
-from shellsplat.rendering.instances import Instances, SkinnedGaussians
-
-_rigged: WeakKeyDictionary[Avatar, SkinnedGaussians] = (
-    WeakKeyDictionary()
-)  # one for each avatar, so that a GPU uploads it once
-
-
-def in_pose(avatar: Avatar, pose: Pose) -> Instances:
-    rigged = _rigged.setdefault(avatar, SkinnedGaussians(avatar.dressed.gaussians, avatar.dressed.skin_weights))
-    return Instances(rigged, joint_table(avatar.skeleton.transforms(pose))[None])
 
 
 def render_frames(
@@ -34,10 +22,11 @@ def render_frames(
     device: str = "auto",
 ) -> Iterator[Frame]:
     """Colour, alpha and depth for each pose, with a framing that holds steady through them all."""
-    draw, given = choose(device).draw, [pose or Pose() for pose in poses]
+    renderer = choose(device)
+    given = [pose or Pose() for pose in poses]
     cameras = [camera] * len(poses) if camera else frame_figure(avatar.skeleton, given, size, view, portrait)
-    for pose, own in zip(given, cameras):
-        yield draw([in_pose(avatar, pose)], own, avatar.antialiased)
+    for pose, viewpoint in zip(given, cameras):
+        yield renderer.rasterize(avatar.dressed.posed(pose), viewpoint, avatar.antialiased)
 
 
 def render(

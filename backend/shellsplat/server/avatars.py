@@ -1,63 +1,83 @@
-"""Calls that make and change avatars.
+"""Calls that make and change avatars."""
 
-Avatars arrive as the source files that Blender stores. They leave as such a file, with the drawn arrays beside it.
-"""
-
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.dye import format_color
-from shellsplat.avatar.storage import describe, drawn_arrays, read_avatar, source_arrays
-from shellsplat.core.archives import write_archive
-from shellsplat.core.colors import BACKDROP, to_linear
+from shellsplat.avatar.model import TRUNCATION
+from shellsplat.core.colors import BACKDROP
 from shellsplat.core.credits import write_credits
-from shellsplat.core.kernels import in_background
 from shellsplat.editing import Edits
 from shellsplat.formats.images import write_image
+from shellsplat.loading import load_avatar
 from shellsplat.rendering.sheets import shot
 from shellsplat.server.models import loaded
+from shellsplat.server.response import write_response
+from shellsplat.server.sources import Source, read_source, selection_mask
+
+_THUMBNAIL = 256  # pixels each way: a figure on the left, and its face on the right
+_FACE = 144
+_FACE_TOP = 16
+_FACE_TRIM = (_FACE - _THUMBNAIL // 2) // 2
 
 
-def delivered(avatar: Avatar, output: str) -> dict[str, Any]:
-    """Writes OUTPUT.source.npz and OUTPUT.drawn.npz, and returns what the panels show."""
-    source = in_background(lambda: write_archive(f"{output}.source.npz", source_arrays(avatar)))
-    write_archive(f"{output}.drawn.npz", drawn_arrays(avatar) | {"albedo": to_linear(avatar.posed().colors)})
-    colors = {slot: format_color(piece.main_color) for slot, piece in avatar.pieces.items()}
-    source.result()
-    return describe(avatar) | {"outfit": avatar.outfit, "colors": colors}
+def generate(
+    output: str,
+    model: str,
+    seed: int = 0,
+    truncation: float = TRUNCATION,
+    blend: tuple[int, float] | None = None,
+    vary: tuple[int, float] | None = None,
+    shape: dict[str, float] | None = None,
+    base: Source | None = None,
+    lock: tuple[str, ...] = (),
+) -> dict[str, Any]:
+    """With a `base`, the new person takes its place, and keeps what the artist did to its skeleton and proxy mesh."""
+    earlier = None if base is None else read_source(base)
+    avatar = loaded(model).generate(seed, truncation, blend=blend, vary=vary, shape=shape, base=earlier, lock=lock)
+    if earlier is not None and earlier.body.skeleton.names == avatar.body.skeleton.names:
+        avatar = replace(avatar, rig_edits=earlier.rig_edits.on(earlier.body.proxy, avatar.body.proxy))
+    return write_response(avatar, output)
 
 
-def generate(output: str, model: str, base: str | None = None, **settings: Any) -> dict[str, Any]:
-    return delivered(
-        loaded(model).generate(base=read_avatar(base) if base and settings.get("lock") else None, **settings), output
-    )
-
-
-def edit(output: str, model: str, source: str, **edits: Any) -> dict[str, Any]:
-    return delivered(Edits(**edits).applied(read_avatar(source), lambda: loaded(model)), output)
+def edit(
+    output: str,
+    model: str,
+    source: Source,
+    shape: dict[str, float] | None = None,
+    wear: tuple[str, ...] = (),
+    assets: dict[str, str] | None = None,
+    remove: tuple[str, ...] = (),
+    colors: dict[str, list[str]] | None = None,
+) -> dict[str, Any]:
+    edits = Edits(shape or {}, wear, assets or {}, remove, colors or {})
+    return write_response(edits.applied(read_source(source), lambda: loaded(model)), output)
 
 
 def redress(
-    output: str, source: str, donor: str, region: str, selection: str | None = None, selected_on: str = ""
+    output: str,
+    source: Source,
+    donor: Source,
+    region: str,
+    selection: str | None = None,
+    selected_on: Source | None = None,
 ) -> dict[str, Any]:
-    """`selection` is an array file of the layers and rows of some Gaussians of the avatar `selected_on`."""
-    wearer, other = read_avatar(source), read_avatar(donor)
-    if selection is None:
-        return delivered(wearer.redress(other, region), output)
-    marked, (layers, rows) = read_avatar(selected_on), np.load(selection).astype(np.int64)
-    labels = marked.dressed.labels
-    mask = np.isin(labels.layers.astype(np.int64) << 32 | labels.rows, layers << 32 | rows)
-    return delivered(wearer.redress(other, mask, selected_on=marked), output)
+    """`selection` is an array file that names some Gaussians of the avatar `selected_on`."""
+    wearer = read_source(source)
+    if selection is None or selected_on is None:
+        return write_response(wearer.redress(read_source(donor), region), output)
+    marked = read_source(selected_on)
+    mask = selection_mask(marked, selected_on, selection)
+    return write_response(wearer.redress(read_source(donor), mask, selected_on=marked), output)
 
 
 def open_avatar(output: str, path: str) -> dict[str, Any]:
-    return delivered(read_avatar(path), output)
+    return write_response(load_avatar(path), output)
 
 
-def save_avatar(source: str, path: str) -> None:
-    read_avatar(source).save(path)
+def save_avatar(source: Source, path: str) -> None:
+    read_source(source).save(path)
 
 
 def credits(credits: list[dict[str, str]], path: str) -> None:
@@ -66,5 +86,6 @@ def credits(credits: list[dict[str, str]], path: str) -> None:
 
 def thumbnail(path: str, model: str, seed: int, truncation: float) -> None:
     avatar = loaded(model).generate(seed, truncation)
-    face = np.pad(shot(avatar, "portrait", 144), ((16, 96), (0, 0), (0, 0)))[:, 8:-8]
-    write_image(path, np.hstack([shot(avatar, "front", 256), face]), BACKDROP)
+    face = shot(avatar, "portrait", _FACE)[:, _FACE_TRIM:-_FACE_TRIM]
+    padded = np.pad(face, ((_FACE_TOP, _THUMBNAIL - _FACE - _FACE_TOP), (0, 0), (0, 0)))
+    write_image(path, np.hstack([shot(avatar, "front", _THUMBNAIL), padded]), BACKDROP)

@@ -17,7 +17,7 @@ from shellsplat.crowd.drawing import HEIGHT
 from shellsplat.crowd.layout_file import read_layout, write_layout
 from shellsplat.crowd.templates import Templates
 from shellsplat.rendering.instances import TintMask
-from shellsplat.server.avatars import delivered
+from shellsplat.server.response import write_response
 
 
 def crowd(
@@ -46,7 +46,7 @@ def crowd(
 def promote(output: str, model: str, source: str, index: int, seconds: list[float]) -> dict[str, Any]:
     """One person as an avatar. OUTPUT.motion.npz has what they do and where they are at those times."""
     people = read_layout(source, model or None)
-    description = delivered(people.avatar(index), output)
+    description = write_response(people.avatar(index), output)
     points, headings, phases = people.state_at(np.array(seconds), index)
     motion = people.motions[people.places.motions[index]]
     played, size = motion.at(phases * motion.seconds), people.members.sizes[index]

@@ -2,17 +2,13 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import shellsplat
+from shellsplat.avatar.model import Model
 from shellsplat.loading import load_model
 
-if TYPE_CHECKING:
-    from shellsplat.gsm.model import GsmModel
-    from shellsplat.wardrobe.model import Model
 
-
-def loaded(folder: str) -> "Model | GsmModel":
+def loaded(folder: str) -> Model:
     """An empty name stands for the shipped model. One that has been trained further is read again."""
     return _loaded(
         folder, max((file.stat().st_mtime for file in Path(folder).glob("*.safetensors")), default=0) if folder else 0
@@ -20,7 +16,7 @@ def loaded(folder: str) -> "Model | GsmModel":
 
 
 @lru_cache(maxsize=1)
-def _loaded(folder: str, _written: float) -> "Model | GsmModel":
+def _loaded(folder: str, _written: float) -> Model:
     return load_model(folder or None)
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import shellsplat
 from shellsplat.avatar import slots
+from shellsplat.avatar.cuts import BODY_PARTS
 from shellsplat.avatar.dye import PATTERNS
-from shellsplat.avatar.patches import BODY_PARTS
 from shellsplat.body.shape import FACE
 from shellsplat.motion import builtin, presets
 from shellsplat.rendering.devices import choose

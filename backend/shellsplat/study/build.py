@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.lod import simplify
+from shellsplat.avatar.avatar import simplify
 from shellsplat.core import cleanup as janitor
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError

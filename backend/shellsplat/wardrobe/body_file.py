@@ -7,16 +7,17 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from shellsplat.avatar.bound import Anchors
 from shellsplat.body.body import Body, BodyModel
-from shellsplat.body.proxy import ProxyMesh
+from shellsplat.body.proxy import DEFAULT_PARTS, ProxyMesh, layout_of
 from shellsplat.body.shape import coefficients, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.body.validation import check_array, check_body
+from shellsplat.body.validation import check_body
 from shellsplat.core.arrays import check_indices
 from shellsplat.core.files import reading, write_bytes
 from shellsplat.core.packing import pack, unpack
+from shellsplat.core.validation import check_array
+from shellsplat.wardrobe.anchors import Anchors
 
 _DIRECTION_STEP = 2e-5  # metres
 _SPACING_STEP = 5e-5
@@ -27,7 +28,7 @@ def write_body(path: Path, body: BodyModel, anchors: Anchors) -> None:
     tensors = {
         "template": proxy.template,
         "faces": pack(proxy.faces.T),
-        "parts": proxy.parts,
+        "parts": np.repeat(np.arange(len(proxy.parts), dtype=np.uint8), [part.vertex_count for part in proxy.parts]),
         **{f"skin_{name}": column for name, column in proxy.skin_weights.columns().items()},
         "parents": skeleton.parents,
         "joints": skeleton.joints,
@@ -48,7 +49,8 @@ def read_body(path: Path) -> tuple[BodyModel, Anchors]:
         get, names = file.get_tensor, json.loads(file.metadata()["names"])
         faces = unpack(get("faces"), np.int32, 3).T.copy()
         skin_weights = SkinWeights(get("skin_joints"), get("skin_weights"))
-        proxy = ProxyMesh(get("template"), get("template"), faces, get("parts"), skin_weights)
+        parts = layout_of(get("template"), faces, dict(zip(DEFAULT_PARTS, np.bincount(get("parts")).tolist())))
+        proxy = ProxyMesh(get("template"), get("template"), faces, parts, skin_weights)
         figure = Body(complete({}), proxy, Skeleton(tuple(names["joints"]), get("parents"), get("joints")))
         check_body(figure)
         steps = unpack(get("directions"), np.int16, 3 * len(names["directions"]))

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shellsplat.avatar.bound import Anchors, BoundGaussians
+from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.files import reading
 from shellsplat.core.packing import unpack
 from shellsplat.gsm.network import CHANNELS, activate
+from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.wardrobe.catalogue import Item
 from shellsplat.wardrobe.codec import FINENESS, SPANS, LayerGenerator, steps
 
@@ -31,7 +32,7 @@ class Layers:
         """One item, or a weighted mix of items that share a form."""
         with reading("generator.safetensors", f"a model with {' and '.join(mix)}"):  # items are unpacked only now
             form = self._form(self.items[next(iter(mix))].form)
-            return BoundGaussians(**form, colors=_stored(self.paint(mix, form["anchors"])))
+            return BoundGaussians.from_columns(form | {"albedo": _stored(self.paint(mix, form["anchors"]))})
 
     def paint(self, mix: Mapping[str, float], anchors: Array) -> Tensor:
         """The colours at all the anchors of the items' form."""
@@ -53,7 +54,8 @@ class Layers:
         found["offsets"][:, 2] += torch.from_numpy(self.anchors.heights[shells])
         found["barys"] = torch.from_numpy(self.anchors.barys.take(columns, axis=0))
         stored = {head: _stored(tensor) for head, tensor in found.items()}
-        return {"anchors": anchors, "triangles": self.anchors.triangles[columns], **stored}
+        stored["occlusion"] = stored.pop("shades")
+        return {"anchors": anchors, "shells": shells, "triangles": self.anchors.triangles[columns], **stored}
 
     def _generate_maps(self, kind: str, name: str) -> Tensor:
         z = self.network.latents[kind][list(self.items).index(name), None]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from shellsplat.avatar.slots import REQUIRED
-from shellsplat.body.validation import check_version
 from shellsplat.core.credits import read_credits
 from shellsplat.core.files import reading
+from shellsplat.core.validation import check_version
 from shellsplat.wardrobe.catalogue import Item
 
 VERSION = 2

@@ -8,8 +8,9 @@ import torch
 from scipy.special import logit
 from torch import Tensor
 
-from shellsplat.avatar.bound import Anchors, BoundGaussians
+from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.importing.bake import Bake
+from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.wardrobe.catalogue import Item
 from shellsplat.wardrobe.codec import FINENESS, steps
 

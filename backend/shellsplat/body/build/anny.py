@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from shellsplat.body.joints import FINGERS, SIDES, SMPL_H
-from shellsplat.body.rest import SOLE
+from shellsplat.body.landmarks import SOLE
 from shellsplat.body.shape import ANCESTRIES, coefficients
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError

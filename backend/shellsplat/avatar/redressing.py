@@ -1,0 +1,55 @@
+"""Which pieces an avatar has after taking some from another, putting one on, or taking one off."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from shellsplat.avatar import cuts
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.slots import CLOTHES, REGIONS, SLOT, SLOTS, slots_of
+from shellsplat.avatar.state import AvatarState
+from shellsplat.core.errors import ShellsplatError
+
+
+def taking(wearer: AvatarState, donor: AvatarState, region: str) -> list[Piece]:
+    """With what the donor wears in a region, a slot or a part of the body."""
+    if region in cuts.BODY_PARTS or _is_painted_on(donor, region):
+        fields = cuts.body_fields(wearer.body)
+        if region not in fields:
+            raise ShellsplatError(f"an avatar of one layer has no {region}; choose from {', '.join(fields)}")
+        return cutting(wearer, donor, cuts.region_of_field(wearer.body, fields[region]), REGIONS.get(region, ()))
+    slots = slots_of(region)
+    return replacing(wearer.pieces, slots, [piece for piece in donor.pieces if piece.slot in slots])
+
+
+def cutting(wearer: AvatarState, donor: AvatarState, region: cuts.Region, further: Iterable[str] = ()) -> list[Piece]:
+    """With the donor's clothes inside the region, and its pieces in the `further` slots."""
+    slots = [*CLOTHES, *further, "skin"] if donor.has_clothed_skin else [*CLOTHES, *further]
+    return cuts.spliced(wearer.pieces, (piece.on(wearer.body.proxy) for piece in donor.pieces), region, slots)
+
+
+def replacing(pieces: Iterable[Piece], slots: Collection[str], taken: list[Piece]) -> list[Piece]:
+    """With `taken` in place of all that those slots hold. A dress that would hide any of them comes off."""
+    emptied = {slot for slot in SLOTS if slot in slots or set(SLOT[slot].hides) & set(slots)}
+    kept = [piece for piece in pieces if piece.slot not in emptied]
+    for cover in (SLOT[slot] for slot in emptied if SLOT[slot].hides):
+        covers = [piece for piece in taken if piece.slot == cover.name]
+        whole = any("cut" not in piece.overrides for piece in covers)
+        kept = _set_inactive(kept, cover.hides, whole)
+        if not covers:  # otherwise they come with the dress that they were under, and stay as they were
+            taken = _set_inactive(taken, cover.hides, False)
+    return kept + taken
+
+
+def _set_inactive(pieces: list[Piece], slots: Collection[str], inactive: bool) -> list[Piece]:
+    return [
+        replace(piece, inactive=inactive) if piece.slot in slots and piece.inactive != inactive else piece
+        for piece in pieces
+    ]
+
+
+def _is_painted_on(donor: AvatarState, region: str) -> bool:
+    """Whether what the donor wears in a region is a part of its skin, rather than pieces of their own."""
+    if not donor.has_clothed_skin or region == "skin":
+        return False
+    slots = set(slots_of(region)) - {"skin"}
+    return not any(piece.slot in slots and "cut" not in piece.overrides for piece in donor.pieces)

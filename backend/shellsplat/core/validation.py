@@ -1,0 +1,23 @@
+"""Checks on versions and arrays from files."""
+
+from shellsplat.core.arrays import Array
+
+_LARGEST = 100  # no length in metres, nor any other stored float, comes near it
+
+
+def check_version(found: object, current: int) -> None:
+    if type(found) is not int or found < 1:
+        raise ValueError("it has no format version")
+    if found > current:
+        raise ValueError(f"it has format version {found}, and this release reads up to {current}; update Shellsplat")
+
+
+def check_shape(name: str, array: Array, *shape: int) -> None:
+    if array.shape != shape:
+        raise ValueError(f"its {name} have shape {array.shape} instead of {shape}")
+
+
+def check_array(name: str, array: Array, *shape: int) -> None:
+    check_shape(name, array, *shape)
+    if array.dtype.kind == "f" and array.size and not -_LARGEST < array.min() <= array.max() < _LARGEST:
+        raise ValueError(f"its {name} are not all finite and of a human size")

@@ -1,0 +1,144 @@
+"""Version 1 avatars, from files and from .blend data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.dressing import Dressed, dress
+from shellsplat.avatar.dye import Dye
+from shellsplat.avatar.model import Model
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.placement import bind
+from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS
+from shellsplat.avatar.storage import check_bound, check_human
+from shellsplat.body.body import Body
+from shellsplat.body.landmarks import CROTCH
+from shellsplat.body.proxy import DEFAULT_PARTS, Part, ProxyMesh, layout_of
+from shellsplat.body.shape import complete
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.body.skinning import SkinWeights, skin
+from shellsplat.core.arrays import Array
+from shellsplat.core.credits import read_credits
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.validation import check_shape
+from shellsplat.migrations.layering_v1 import layer_v1
+
+_MOST_GAUSSIANS = 250_000  # beyond which the faintest were left out
+_FULL_DETAIL = 0.98  # a file that draws a smaller share than this of its visible Gaussians was simplified
+_MERGED = 0.1  # in a simplified avatar, more than this share of the Gaussians have grown
+_GROWN = 1.15  # times their size
+_COLUMNS = ("triangles", "barys", "offsets", "quats", "scales", "opacities", "colors", "shades")
+
+
+class _Piece(msgspec.Struct):
+    name: str
+    columns: int  # anchors on each shell
+    credits: list[dict[str, Any]]
+    dye: Dye | None
+
+
+class _Description(msgspec.Struct):
+    origin: dict[str, Any]
+    antialiased: bool
+    shape: dict[str, float]
+    joints: list[str]
+    pieces: dict[str, _Piece]
+
+
+def read(arrays: Mapping[str, Array]) -> Avatar:
+    """The avatar exactly as it was, layered by the rules of its time. It needs `repaired` before it is used."""
+    description = msgspec.json.decode(arrays["description"].tobytes(), type=_Description)
+    body = _body(description, arrays)
+    inactive = SLOT["dress"].hides if "dress" in description.pieces else ()
+    pieces = [_piece(slot, entry, arrays, body, slot in inactive) for slot, entry in description.pieces.items()]
+    origin = description.origin | {"edits": msgspec.convert(description.origin["edits"], list[str])}
+    avatar = Avatar(body, tuple(pieces), origin, description.antialiased)
+    if not body.t_posed:
+        avatar = replace(avatar, known_layers=layer_v1(body, avatar.worn_gaussians()))
+    if "rows" in arrays and len(arrays["rows"]) < _FULL_DETAIL * min(_visible_count(avatar), _MOST_GAUSSIANS):
+        return replace(avatar, detail=max(len(arrays["rows"]), 1))
+    return avatar
+
+
+def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
+    """Cutting a dress once left required slots empty, and their wearer bare. Those get their garments back."""
+    empty = [piece for piece in avatar.pieces if not len(piece.gaussians)]
+    pieces = [piece for piece in avatar.pieces if len(piece.gaussians)]
+    # The whole of the dress was put among the tops, and may still be there.
+    gowned = any(piece.slot == "top" and piece.sites(avatar.body.proxy)[:, 2].min() < CROTCH for piece in pieces)
+    layers = avatar.known_layers
+    for piece in (piece for piece in empty if piece.slot in REQUIRED):
+        items = [item.name for item in default_model().items.values() if item.slot == piece.slot]
+        whole = default_model().piece(piece.name if piece.name in items else items[0])
+        pieces.append(replace(whole, inactive=piece.inactive or (gowned and piece.slot == "bottom")))
+        layers = layers if pieces[-1].inactive else None
+    return replace(avatar, pieces=tuple(pieces), known_layers=layers and layers.rounded())
+
+
+def old_points(avatar: Avatar, points: Gaussians, layers: Array, rows: Array) -> tuple[Gaussians, Array, Dressed]:
+    """Brings the points of version 1 .blend data, which were skinned directly, from the T-pose to the bind pose.
+
+    Also returns the piece of each, and the Gaussians that they were before the artist touched them.
+    """
+    proxy = avatar.body.proxy
+    pieces = np.full(len(points), -1)
+    triangles = np.zeros(len(points), np.int32)
+    barys = np.zeros((len(points), 2), np.float32)
+    for index, piece in enumerate(avatar.pieces):
+        mine = (layers == SLOTS.index(piece.slot)) & (rows >= 0) & (rows < len(piece.gaussians))
+        pieces[mine] = index
+        triangles[mine] = piece.gaussians.triangles[rows[mine]]
+        barys[mine] = piece.gaussians.barys[rows[mine]]
+    in_bind_pose = skin(points, proxy.skin_weights_at(triangles, barys), avatar.body.rest.to_bind)
+    return in_bind_pose, pieces, dress(avatar, underwear=False)
+
+
+def was_simplified(points: Gaussians, untouched: Gaussians) -> bool:
+    """Whether points of .blend data are merged ones. `untouched` are the Gaussians whose labels they have."""
+    grown = points.scales.max(axis=1) > _GROWN * untouched.scales.max(axis=1)
+    faithful = np.square(points.means - untouched.means).sum(axis=1) < np.square(points.scales.max(axis=1)) / 1e4
+    return bool((grown & ~faithful).mean() > _MERGED)
+
+
+def _body(description: _Description, arrays: Mapping[str, Array]) -> Body:
+    template = arrays["figure/template"].astype(np.float32)
+    faces = arrays["figure/faces"].astype(np.int32)
+    check_shape("faces", faces, len(faces), 3)
+    counts = np.bincount(arrays["figure/parts"].astype(np.uint8)).tolist()
+    if len(counts) not in (1, len(DEFAULT_PARTS)):
+        raise ValueError("its proxy mesh has unknown parts")
+    parts = layout_of(template, faces, dict(zip(DEFAULT_PARTS if len(counts) > 1 else [Part.SHELLS], counts)))
+    skin_weights = SkinWeights(arrays["figure/joints"].astype(np.uint8), arrays["figure/weights"].astype(np.float32))
+    proxy = ProxyMesh(template, arrays["figure/vertices"], faces, parts, skin_weights)
+    skeleton = Skeleton(
+        tuple(description.joints), arrays["skeleton/parents"], arrays["figure/bind_joints"].astype(float)
+    )
+    body = Body(complete(description.shape), proxy, skeleton, t_posed=len(counts) == 1)
+    check_human(body)
+    return body
+
+
+def _piece(slot: str, entry: _Piece, arrays: Mapping[str, Array], body: Body, inactive: bool) -> Piece:
+    anchors = arrays[f"pieces/{slot}/anchors"].astype(np.int32)
+    attributes = {"anchors": anchors, "shells": anchors // max(entry.columns, 1)}
+    triangles, barys, offsets, quats, scales, opacities, albedo, occlusion = (
+        arrays[f"pieces/{slot}/{name}"] for name in _COLUMNS
+    )
+    bound = BoundGaussians(triangles, barys, offsets, quats, scales, opacities, albedo, occlusion, attributes)
+    check_bound(bound, body.proxy)
+    if body.t_posed:  # one-layer avatars kept offsets and orientations in the world's axes
+        means = body.proxy.at(body.proxy.vertices, bound.triangles, bound.barys) + bound.offsets
+        world = Gaussians(means, bound.quats, bound.scales, bound.opacities, bound.albedo, bound.attributes)
+        bound = bind(world, body.proxy, bound.triangles, bound.barys)
+    credits = read_credits(entry.credits)
+    return Piece(slot, entry.name, bound, body.proxy.parts, credits, entry.dye, body.t_posed, inactive)
+
+
+def _visible_count(avatar: Avatar) -> int:
+    worn = avatar.worn_gaussians().items()
+    return sum(int(avatar.layers.uncovered(slot, avatar.body.proxy, bound).sum()) for slot, bound in worn)
