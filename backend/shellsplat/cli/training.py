@@ -4,12 +4,12 @@ import json
 from argparse import Namespace
 from dataclasses import fields, replace
 
+from shellsplat.cli import wardrobe
 from shellsplat.cli.progress import counted
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.gsm.labels import check_count
 from shellsplat.gsm.training.config import PRESETS, Recipe
 from shellsplat.importing.bake import Bake
-from shellsplat.importing.bake import bake as bake_wardrobe
 from shellsplat.loading import DEFAULT_MODEL, load_model
 from shellsplat.wardrobe.model import Model
 
@@ -19,11 +19,6 @@ def convert(options: Namespace) -> None:
 
     model = import_checkpoint(options.checkpoint, options.output)
     print(f"{len(model.anchors):,} Gaussians in {options.output}. It holds SMPL's data, so do not redistribute it.")
-
-
-def bake(options: Namespace) -> None:
-    baked = bake_wardrobe(options.wardrobe, options.output, None if options.new_body else DEFAULT_MODEL)
-    print(f"{len(baked.items)} items in {options.output}")
 
 
 def dataset(options: Namespace) -> None:
@@ -39,11 +34,9 @@ def train(options: Namespace) -> None:
     given = {name: value for name, value in vars(options).items() if value is not None}
     changes = {field.name: given[field.name] for field in fields(Recipe) if field.name in given}
     if (options.data / "bake.json").exists():
-        from shellsplat.wardrobe.encoder import train as train_on_bake
-
         if unused := [*changes, *given.keys() & {"preset", "start", "body", "uv_mesh"}]:
             raise ShellsplatError(f"--{unused[0].replace('_', '-')} is for datasets, and {options.data} is a bake")
-        train_on_bake(options.data, options.output, given.get("epochs", 24))
+        wardrobe.train_on_bake(options)
     else:
         from shellsplat.gsm.training.run import train as train_on_dataset
 
@@ -56,22 +49,19 @@ def train(options: Namespace) -> None:
             raise ShellsplatError(f"--anchoring {options.anchoring} has its own number of shells; leave --shells out")
         recipe = replace(PRESETS[given.get("preset", "small")], **changes)
         train_on_dataset(options.data, options.output, recipe, start, options.body, options.uv_mesh, options.device)
-    print(f"The model is in {options.output}, and sample sheets are in its training folder.")
+        print(f"The model is in {options.output}, and sample sheets are in its training folder.")
 
 
 def evaluate(options: Namespace) -> None:
-    model = load_model(options.model)
     if options.dataset:
         from shellsplat.gsm.metrics.scores import score
 
         settings = options.samples, options.size, options.features, options.detector, options.device
-        figures = score(model, options.dataset, *settings)
+        figures = score(load_model(options.model), options.dataset, *settings)
     elif options.detector:
         raise ShellsplatError("--detector needs a --dataset to compare with")
     else:
-        from shellsplat.importing.evaluate import evaluate as evaluate_alone
-
-        figures = evaluate_alone(model, options.seeds, options.bake, options.wardrobe, options.mesh_renderer)
+        figures = wardrobe.evaluate_alone(options)
     print(json.dumps(figures, indent=1))
 
 

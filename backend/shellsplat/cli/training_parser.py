@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from shellsplat.cli import values
+from shellsplat.cli import values, wardrobe_parser
 from shellsplat.cli.options import command, device_option, model_option
 
 
@@ -12,9 +12,7 @@ def add_training_commands(commands: Any) -> None:
     parser = command(commands, "import-checkpoint", "training:convert", summary, "the new model's folder")
     parser.add_argument("checkpoint", type=Path)
 
-    parser = command(commands, "bake", "training:bake", "bake a folder of MakeHuman assets for training", "a folder")
-    parser.add_argument("wardrobe", type=Path)
-    parser.add_argument("--new-body", action="store_true", help="derive the body afresh from the anny package")
+    wardrobe_parser.add_bake_command(commands)
 
     parser = command(commands, "dataset", "training:dataset", "render labelled pictures from a wardrobe", "a folder")
     parser.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(1000), help="default: 0-999")
@@ -30,7 +28,7 @@ def _train(commands: Any) -> None:
     summary = "train a model on a bake, or adversarially on a dataset; rerun to resume"
     parser = command(commands, "train", "training:train", summary, "the model's folder")
     parser.add_argument("data", type=Path, help="a bake, or a dataset's folder or zip")
-    parser.add_argument_group("on a bake").add_argument("--epochs", type=int, help="default: 24")
+    wardrobe_parser.add_train_options(parser)
     group = parser.add_argument_group("on a dataset", "Options that are left out come from the preset.")
     group.add_argument("--preset", choices=("small", "paper"), help="default: small")
     group.add_argument("--start", metavar="DIR|default", help="fine-tune this model instead of starting from scratch")
@@ -56,11 +54,7 @@ def _train(commands: Any) -> None:
 def _evaluate(commands: Any) -> None:
     parser = command(commands, "evaluate", "training:evaluate", "measure a model's quality, as JSON")
     model_option(parser)
-    group = parser.add_argument_group("against a bake, or alone")
-    group.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(50_000, 50_100))
-    group.add_argument("--bake", type=Path, help="compare with the bake that it was trained on")
-    group.add_argument("--wardrobe", type=Path, help="compare that bake with its source meshes")
-    group.add_argument("--mesh-renderer", nargs="+", default=(), metavar="WORD", help="the command that draws those")
+    wardrobe_parser.add_evaluate_options(parser)
     group = parser.add_argument_group("against a dataset")
     group.add_argument("--dataset", type=Path, help="give FID and KID against these pictures")
     group.add_argument("--samples", type=values.count, help="how many to generate (default: as many as it has)")
