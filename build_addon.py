@@ -10,6 +10,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ADDON = ROOT / "blender_addon"
+# What the zip takes from elsewhere in the project. The modules import only the standard library.
+BORROWED = {
+    "LICENSE": ROOT / "LICENSE",
+    "constraints.txt": ROOT / "constraints.txt",
+    "cleanup.py": ROOT / "backend/shellsplat/core/cleanup.py",
+    "sequences.py": ROOT / "backend/shellsplat/core/sequences.py",
+    "crowd_defaults.py": ROOT / "backend/shellsplat/crowd/defaults.py",
+}
 # Blender's name for each platform, and the wheel tags that run on it.
 PLATFORMS = {
     "linux-x64": ["manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux2014_x86_64", "linux_x86_64"],
@@ -46,8 +54,8 @@ def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
     partial = path.with_suffix(".partial")  # which the next build replaces
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr("blender_manifest.toml", f'platforms = ["{target}"]\n{manifest}')
-        archive.write(ROOT / "LICENSE", "LICENSE")
-        archive.write(ROOT / "backend" / "shellsplat" / "core" / "cleanup.py", "cleanup.py")
+        for name, source in BORROWED.items():
+            archive.write(source, name)
         for source in sorted(ADDON.rglob("*.py")):
             archive.write(source, source.relative_to(ADDON))
         for wheel in sorted(wheels.glob("*.whl")):

@@ -4,12 +4,12 @@ import atexit
 
 import bpy
 
-from . import editing, engine, gallery, jobs, operators, panels, preferences, settings
+from . import editing, engine, gallery, jobs, operators, panels, settings
 from .backend import process
-from .scene import strays
+from .scene import families, strays
 
-_CLASSES = (preferences.Preferences, *settings.CLASSES, *editing.CLASSES, *operators.CLASSES, *panels.CLASSES)
-_PARTS = (settings, editing, engine, gallery, panels, strays)
+_CLASSES = (*settings.CLASSES, *editing.CLASSES, *operators.CLASSES, *panels.CLASSES)
+_PARTS = (settings, editing, engine, gallery, panels, families, strays)
 
 
 def register() -> None:

@@ -6,6 +6,7 @@ They store nothing: values are read from the avatar's description, or from the e
 import json
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -13,9 +14,10 @@ from bpy.props import CollectionProperty, FloatProperty, FloatVectorProperty
 
 from . import jobs
 from .backend import catalog
-from .scene import avatars
+from .scene import avatars, current
 
 _PAUSE = 0.25  # seconds
+_TICK = 0.05  # seconds between two looks at the waiting edits
 _unsent: dict[int, dict[str, dict[str, Any]]] = defaultdict(lambda: {"shape": {}, "colors": {}})  # by session_uid
 _sent: dict[int, dict[str, dict[str, Any]]] = {}
 _last_change = 0.0
@@ -24,49 +26,49 @@ _last_change = 0.0
 def _value(kind: str, name: str, default: Any) -> Any:
     if (cloud := avatars.active()) is None:
         return default
-    layers = (_unsent.get(cloud.session_uid), _sent.get(cloud.session_uid), avatars.description(cloud))
-    return next((layer[kind][name] for layer in layers if layer and name in layer[kind]), default)
+    sources = (_unsent.get(cloud.session_uid), _sent.get(cloud.session_uid), avatars.description(cloud))
+    return next((source[kind][name] for source in sources if source and name in source[kind]), default)
 
 
 def _change(kind: str, name: str, value: Any) -> None:
     global _last_change
     if cloud := avatars.active():
-        _unsent[cloud.session_uid][kind][name], _last_change = value, time.monotonic()
+        _unsent[cloud.session_uid][kind][name] = value
+        _last_change = time.monotonic()
         if not bpy.app.timers.is_registered(flush):
             bpy.app.timers.register(flush)
 
 
 def flush() -> float | None:
     if jobs.busy() or time.monotonic() - _last_change < _PAUSE:
-        return 0.05
+        return _TICK
     _sent.clear()
     if not _unsent:
         return None
     uid, edits = _unsent.popitem()
     _sent[uid] = edits
-    manager: Any = bpy.context.window_manager
-    with bpy.context.temp_override(window=bpy.context.window or manager.windows[0]):
+    with bpy.context.temp_override(window=bpy.context.window or current.window_manager().windows[0]):
         bpy.ops.shellsplat.edit("INVOKE_DEFAULT", True, uid=uid, edits=json.dumps(edits))  # type: ignore[attr-defined]
-    return 0.05
+    return _TICK
 
 
-def _get_shape(control: Any) -> float:
+def _get_shape(control: "Control") -> float:
     return _value("shape", control.name, 0.0)
 
 
-def _set_shape(control: Any, value: float) -> None:
+def _set_shape(control: "Control", value: float) -> None:
     _change("shape", control.name, value)
 
 
-def _get_color(control: Any) -> list[float]:
+def _get_color(control: "Control") -> list[float]:
     return [byte / 255 for byte in bytes.fromhex(_value("colors", control.name, "#808080")[1:])]
 
 
-def _set_color(control: Any, color: Any) -> None:
+def _set_color(control: "Control", color: Sequence[float]) -> None:
     _change("colors", control.name, hex_color(color))
 
 
-def hex_color(color: Any) -> str:
+def hex_color(color: Sequence[float]) -> str:
     return "#" + bytes(round(255 * channel) for channel in color).hex()
 
 
@@ -79,7 +81,7 @@ class Control(bpy.types.PropertyGroup):
     color: FloatVectorProperty(name="Colour", min=0, max=1, subtype="COLOR_GAMMA", get=_get_color, set=_set_color)
 
 
-def control(name: str) -> Any:
+def control(name: str) -> Control:
     controls = bpy.context.window_manager.shellsplat_controls  # type: ignore[union-attr]
     if name not in controls:
         for each in (*catalog.entries.get("sliders", ()), *catalog.entries.get("slots", ()), name):

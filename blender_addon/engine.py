@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Depsgraph, Scene, ViewLayer
 
 from . import preferences
 from .backend.process import call
@@ -12,44 +13,52 @@ from .jobs import scratch
 from .scene import snapshot
 
 NAME = "SHELLSPLAT"
+_TICK = 0.05  # seconds between two looks at whether the render was cancelled
 _PASSES = {"Combined": ("RGBA", "COLOR"), "Depth": ("Z", "VALUE"), "Normal": ("XYZ", "VECTOR")}
 
 
-def _wanted(layer: Any) -> list[str]:
-    return ["Combined", *["Depth"] * layer.use_pass_z, *["Normal"] * layer.use_pass_normal]
+def _wanted(layer: ViewLayer | None) -> list[str]:
+    enabled = {"Combined": True, "Depth": layer and layer.use_pass_z, "Normal": layer and layer.use_pass_normal}
+    return [name for name in _PASSES if enabled[name]]
 
 
-class Engine(bpy.types.RenderEngine):
+class SHELLSPLAT_RE_engine(bpy.types.RenderEngine):
     bl_idname = NAME
     bl_label = "Shellsplat"
     bl_use_eevee_viewport = True
     bl_use_postprocess = True
     bl_use_shading_nodes_custom = False
 
-    def update_render_passes(self, scene: Any = None, renderlayer: Any = None) -> None:
+    def update_render_passes(self, scene: Scene | None = None, renderlayer: ViewLayer | None = None) -> None:
         for name in _wanted(renderlayer):
             channels, kind = _PASSES[name]
             self.register_pass(scene, renderlayer, name, len(channels), channels, kind)  # type: ignore[arg-type]
 
-    def render(self, depsgraph: Any) -> None:  # type: ignore[override]
+    def render(self, depsgraph: Depsgraph) -> None:  # type: ignore[override]
         try:
             self._render(depsgraph)
         except Failure as failure:
             self.report({"ERROR"}, str(failure))
             self.error_set(str(failure))
 
-    def _render(self, depsgraph: Any) -> None:
+    def _render(self, depsgraph: Depsgraph) -> None:
+        assert depsgraph.scene and depsgraph.view_layer
         shot = snapshot.shot(depsgraph, self.camera_override, preferences.current().device)
-        camera, render, names = shot["camera"], depsgraph.scene.render, _wanted(depsgraph.view_layer)
+        camera = shot["camera"]
+        render = depsgraph.scene.render
+        names = _wanted(depsgraph.view_layer)
         if render.use_border:
-            (width, height), (x, y) = camera["size"], camera["center"]
-            left, right = int(render.border_min_x * width), int(render.border_max_x * width)
-            bottom, top = int(render.border_min_y * height), int(render.border_max_y * height)
+            width, height = camera["size"]
+            x, y = camera["center"]
+            left = int(render.border_min_x * width)
+            right = int(render.border_max_x * width)
+            bottom = int(render.border_min_y * height)
+            top = int(render.border_max_y * height)
             camera |= {"size": (right - left, top - bottom), "center": (x - left, y - height + top)}
         with scratch() as folder:
             snapshot.write_splats(depsgraph, folder / "scene.npz", lambda _: True)
             task = call("passes", output=folder / "pass", scene=folder / "scene.npz", shot=shot, names=names)
-            while not task.done.wait(0.05):
+            while not task.done.wait(_TICK):
                 if self.test_break():
                     return task.cancel()
             if task.error:
@@ -68,7 +77,7 @@ def _panels() -> list[Any]:
 
 
 def register() -> None:
-    bpy.utils.register_class(Engine)
+    bpy.utils.register_class(SHELLSPLAT_RE_engine)
     for panel in _panels():
         panel.COMPAT_ENGINES.add(NAME)
 
@@ -76,5 +85,5 @@ def register() -> None:
 def unregister() -> None:
     for panel in _panels():
         panel.COMPAT_ENGINES.discard(NAME)
-    if Engine.is_registered:  # type: ignore[attr-defined]
-        bpy.utils.unregister_class(Engine)
+    if SHELLSPLAT_RE_engine.is_registered:  # type: ignore[attr-defined]
+        bpy.utils.unregister_class(SHELLSPLAT_RE_engine)

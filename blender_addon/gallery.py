@@ -22,7 +22,8 @@ def icons(first: int, truncation: float) -> dict[int, int]:
     if keys != _showing:
         if _job is not None:
             _job.cancel()
-        _showing, _job = keys, jobs.in_background(_draw(keys, truncation), "Drawing thumbnails")
+        _showing = keys
+        _job = jobs.in_background(_draw(keys, truncation), "Drawing thumbnails")
     return {seed: _previews[key].icon_id if key in _previews else 0 for seed, key in keys.items()}
 
 
@@ -40,7 +41,8 @@ def _draw(keys: dict[int, str], truncation: float) -> jobs.Steps[None]:
 
 def register() -> None:
     global _previews, _showing
-    _previews, _showing = bpy.utils.previews.new(), None
+    _previews = bpy.utils.previews.new()
+    _showing = None
 
 
 def unregister() -> None:

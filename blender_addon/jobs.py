@@ -15,19 +15,22 @@ import bpy
 
 from . import cleanup
 from .errors import Failure
+from .scene import current
 
 
 class Task:
     """Something that another process is doing."""
 
     def __init__(self, label: str = "") -> None:
-        self.label, self.progress = label, 0.0
+        self.label = label
+        self.progress = 0.0
         self.done = threading.Event()
         self.result: Any = None
         self.error: str | None = None
 
     def finish(self, result: Any = None, error: str | None = None) -> None:
-        self.result, self.error = result, error
+        self.result = result
+        self.error = error
         self.done.set()
 
     def cancel(self) -> None:
@@ -37,12 +40,15 @@ class Task:
 T = TypeVar("T")
 Steps = Generator[Task | float, Any, T]
 running: list["Job"] = []
+_TICK = 0.05  # seconds between two looks at a job in the background
 
 
 class Job:
     def __init__(self, steps: Steps[Any], label: str, exclusive: bool = True) -> None:
         """While an `exclusive` job runs, no other may start."""
-        self.exclusive, self._label, self._steps = exclusive, label, steps
+        self.exclusive = exclusive
+        self._label = label
+        self._steps = steps
         self.result: Any = None
         self._task: Task | None = None
         self._progress = 0.0
@@ -109,7 +115,7 @@ def in_background(steps: Steps[Any], label: str) -> Job:
 
 def _tick(job: Job) -> float | None:
     redraw()
-    return None if job.advance(0) else 0.05
+    return None if job.advance(0) else _TICK
 
 
 def busy() -> bool:
@@ -117,8 +123,7 @@ def busy() -> bool:
 
 
 def redraw() -> None:
-    manager: Any = bpy.context.window_manager
-    for area in (area for window in manager.windows for area in window.screen.areas):
+    for area in current.areas():
         for region in area.regions:
             if area.type == "PREFERENCES" or (area.type, region.type) == ("VIEW_3D", "UI"):
                 region.tag_redraw()

@@ -1,7 +1,7 @@
 """Settings of this computer. None of them is stored in a .blend file, so no file can choose what is run."""
 
 import os
-from typing import Any
+from typing import cast
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -9,8 +9,8 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 PACKAGE: str = __package__ or ""
 
 
-class Preferences(bpy.types.AddonPreferences):
-    bl_idname = PACKAGE
+class Preferences:
+    """The properties of the add-on's preferences, whose class is among the panels."""
 
     python: StringProperty(
         name="Interpreter",
@@ -31,15 +31,10 @@ class Preferences(bpy.types.AddonPreferences):
         description="For your own scripts in the backend's environment. It is licensed for non-commercial use only",
     )
 
-    def draw(self, context: Any) -> None:
-        from .panels.status import draw_preferences  # the panels read these settings
 
-        draw_preferences(self.layout, self)
-
-
-def current() -> Any:
-    found: Any = bpy.context.preferences
-    return found.addons[PACKAGE].preferences
+def current() -> Preferences:
+    assert bpy.context.preferences
+    return cast(Preferences, bpy.context.preferences.addons[PACKAGE].preferences)
 
 
 def named_python() -> str:

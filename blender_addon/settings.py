@@ -1,20 +1,27 @@
 """The sidebar's settings, stored with the scene. Operators that take the same ones inherit them."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.types import Context, Scene
 
-from .scene import avatars, materials, nodes
-from .workflows.outputs import splat_objects
+from .crowd_defaults import MOTION_WEIGHTS
+from .scene import avatars, materials, nodes, people
 
+GREATEST_SEED = 2**31 - 1  # that an IntProperty holds
+_TRUNCATION = 0.7
 _LOCKS = ("body", "hair", "upper", "lower", "shoes", "accessories")
 
 
-class Steering:
+class GenerateOptions:
     seed: IntProperty(name="Seed", min=0, description="Each seed is a different person")
     truncation: FloatProperty(
-        name="Truncation", default=0.7, min=0, max=1.5, description="Lower is more typical, and higher more unusual"
+        name="Truncation",
+        default=_TRUNCATION,
+        min=0,
+        max=1.5,
+        description="Lower is more typical, and higher more unusual",
     )
     blend_seed: IntProperty(name="Blend Seed", min=0, default=1, description="The person to blend towards")
     blend: FloatProperty(name="Blend", min=0, max=1, subtype="FACTOR", description="How far to go towards that seed")
@@ -27,10 +34,17 @@ class Steering:
     )
 
 
-CROWD_MOTIONS = ("walk", "idle", "jog", "wave", "kick")
+CROWD_MOTIONS = (*MOTION_WEIGHTS, "kick")
 
 
-class Scatter:
+def _weight(motion: str, activity: str) -> Any:
+    default = MOTION_WEIGHTS.get(motion, 0)
+    return FloatProperty(
+        name=motion.title(), default=default, min=0, soft_max=10, description=f"How common {activity} is"
+    )
+
+
+class CrowdOptions:
     placement: EnumProperty(
         name="Placement",
         items=[
@@ -48,17 +62,17 @@ class Scatter:
     thresholds: StringProperty(name="Thresholds", subtype="FILE_PATH", description="From a level-of-detail study")
     count: IntProperty(name="Count", default=100, min=1, soft_max=2000, description="How many people")
     spacing: FloatProperty(
-        name="Spacing", default=1.3, min=0.8, soft_max=5, unit="LENGTH", description="Between people"
+        name="Spacing", default=1.3, min=0.8, soft_max=5, description="Metres between people, whatever the scene's unit"
     )
     crowd_seed: IntProperty(name="Seed", min=0)
     templates: IntProperty(
         name="Templates", default=16, min=1, max=256, description="How many avatars the crowd's people are mixed from"
     )
-    walk: FloatProperty(name="Walk", default=6, min=0, soft_max=10, description="How common walking is")
-    idle: FloatProperty(name="Idle", default=3, min=0, soft_max=10, description="How common standing is")
-    jog: FloatProperty(name="Jog", default=0.5, min=0, soft_max=10, description="How common jogging is")
-    wave: FloatProperty(name="Wave", default=0.5, min=0, soft_max=10, description="How common waving is")
-    kick: FloatProperty(name="Kick", default=0, min=0, soft_max=10, description="How common kicking is")
+    walk: _weight("walk", "walking")
+    idle: _weight("idle", "standing")
+    jog: _weight("jog", "jogging")
+    wave: _weight("wave", "waving")
+    kick: _weight("kick", "kicking")
 
 
 SIDES = [(side, side.title(), "") for side in ("both", "left", "right")]
@@ -69,22 +83,24 @@ REDRESS_MODES = [
 ]
 
 
-def _take_up_origin(settings: Any, _: Any) -> None:
+def _take_up_origin(settings: "Settings", _: Context) -> None:
     """Changing an avatar starts from the settings that made it."""
     if settings.target == "ACTIVE" and (cloud := avatars.active()):
         origin = avatars.description(cloud)["origin"]
-        settings.seed, settings.truncation = min(origin.get("seed", 0), 2**31 - 1), origin.get("truncation", 0.7)
+        settings.seed = min(origin.get("seed", 0), GREATEST_SEED)
+        settings.truncation = origin.get("truncation", _TRUNCATION)
         settings.blend_seed, settings.blend = origin.get("blend", (settings.blend_seed, 0))
         settings.variation_seed, settings.variation = origin.get("vary", (settings.variation_seed, 0))
 
 
-def _relight(settings: Any, _: Any) -> None:
-    for owner in splat_objects(settings.id_data.objects):
-        if owner.data.is_editable:
-            materials.apply(owner, settings.id_data, settings.lit, nodes.modifier_of(owner, "Look") is None)
+def _relight(settings: "Settings", _: Context) -> None:
+    scene = cast(Scene, settings.id_data)
+    for owner in people.among(scene.objects):
+        if owner.data and owner.data.is_editable:
+            materials.apply(owner, scene, settings.lit, nodes.modifier_of(owner, "Look") is None)
 
 
-class Settings(bpy.types.PropertyGroup, Steering, Scatter):
+class Settings(bpy.types.PropertyGroup, GenerateOptions, CrowdOptions):
     target: EnumProperty(
         name="Target",
         items=[
@@ -105,6 +121,10 @@ class Settings(bpy.types.PropertyGroup, Steering, Scatter):
 
 
 CLASSES = (Settings,)
+
+
+def current() -> Settings:
+    return bpy.context.scene.shellsplat  # type: ignore[union-attr]
 
 
 def register() -> None:

@@ -17,6 +17,7 @@ from ..jobs import Steps
 from .spawning import Command
 
 WHEELS = Path(__file__).parents[1] / "wheels"
+CONSTRAINTS = Path(__file__).parents[1] / "constraints.txt"  # the versions that were tested
 _ABANDONED = 6 * 3600  # seconds after which an unfinished environment cannot be another Blender's work in progress
 
 
@@ -40,10 +41,12 @@ def is_offline_bundle() -> bool:
 
 def build() -> Steps[None]:
     """Builds a new environment. One that is already there stays in use until the new one has passed its test."""
-    offline, wheel = is_offline_bundle(), _wheel("shellsplat")
+    offline = is_offline_bundle()
+    wheel = _wheel("shellsplat")
     if not offline and not bpy.app.online_access:
         raise Failure("Set-up downloads packages: turn on Allow Online Access in Preferences > System > Network")
-    previous, folder = installed(), Path(tempfile.mkdtemp(prefix="env-", dir=home()))
+    previous = installed()
+    folder = Path(tempfile.mkdtemp(prefix="env-", dir=home()))
     try:
         with cleanup.watched(str(folder)):
             yield from _fill(folder, wheel, offline)
@@ -63,25 +66,19 @@ def remove() -> None:
 
 
 def _fill(folder: Path, wheel: Path, offline: bool) -> Steps[None]:
-    uv, python = _unpack_uv(folder), _python(folder)
-    yield Command(
-        "Creating the environment",
-        uv,
-        "venv",
-        "--no-project",
-        "--cache-dir",
-        folder / "cache",
-        "-p",
-        sys.executable,
-        folder / "venv",
-    )
+    uv = _unpack_uv(folder)
+    python = _python(folder)
+    cache = folder / "cache"
+    create = (uv, "venv", "--no-project", "--cache-dir", cache, "--python", sys.executable, folder / "venv")
+    yield Command("Creating the environment", *create)
     yield 0.05
-    install = uv, "pip", "install", "--python", python, "--cache-dir", folder / "cache", "--color", "never"
-    yield from _install_packages(install, wheel, offline)
+    install = (uv, "pip", "install", "--python", python, "--cache-dir", cache, "--color", "never")
+    locked = (*install, "--constraints", CONSTRAINTS.as_uri())  # uv would split a plain path at its spaces
+    yield from _install_packages(locked, wheel, offline)
     yield 0.7
     yield Command("Testing, and compiling kernels", python, "-I", "-m", "shellsplat", "doctor")
     uv.unlink()
-    shutil.rmtree(folder / "cache", ignore_errors=True)
+    shutil.rmtree(cache, ignore_errors=True)
 
 
 def _install_packages(install: tuple[str | Path, ...], wheel: Path, offline: bool) -> Steps[None]:
@@ -89,7 +86,8 @@ def _install_packages(install: tuple[str | Path, ...], wheel: Path, offline: boo
         yield Command("Installing packages", *install, "--offline", "--no-index", "--find-links", WHEELS, wheel)
         return
     nvidia = shutil.which("nvidia-smi") is not None
-    extras = ",".join(["cuda"] * nvidia + ["smpl"] * preferences.current().smplx)
+    wanted = {"cuda": nvidia, "smpl": preferences.current().smplx}
+    extras = ",".join(extra for extra in wanted if wanted[extra])
     requirement = f"shellsplat[{extras}] @ {wheel.as_uri()}"
     try:
         yield Command("Installing packages", *install, "--torch-backend", "auto" if nvidia else "cpu", requirement)

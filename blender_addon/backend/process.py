@@ -14,11 +14,14 @@ from ..jobs import Task
 from . import environment
 from .spawning import spawn
 
+_GRACE = 2  # seconds that the backend gets to exit by itself
+
 
 class _Request(Task):
     def __init__(self, backend: "Backend", number: int) -> None:
         super().__init__()
-        self._backend, self._number = backend, number
+        self._backend = backend
+        self._number = number
 
     def cancel(self) -> None:
         self._backend.send({"cancel": self._number})
@@ -26,12 +29,14 @@ class _Request(Task):
 
 class Backend:
     def __init__(self, command: list[str]) -> None:
-        self.command, self.alive = command, True
+        self.command = command
+        self.alive = True
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
-        self._numbers, self._lock = itertools.count(), threading.RLock()  # the render engine calls from its own thread
+        self._numbers = itertools.count()
+        self._lock = threading.RLock()  # the render engine calls from its own thread
         self._pending: dict[int, Task] = {}
-        self._last_words = ""
+        self._exit_message = ""
         threading.Thread(target=self._listen, daemon=True).start()
 
     def call(self, name: str, arguments: dict[str, Any]) -> Task:
@@ -40,7 +45,7 @@ class Backend:
             request = self._pending[number] = _Request(self, number)
             self.send({"id": number, "call": name, "arguments": arguments})
             if not self.alive:
-                request.finish(error=self._last_words)
+                request.finish(error=self._exit_message)
         return request
 
     def send(self, message: dict[str, Any]) -> None:
@@ -51,7 +56,7 @@ class Backend:
         with suppress(OSError):
             self.process.stdin.close()  # type: ignore[union-attr]
         try:
-            self.process.wait(2)
+            self.process.wait(_GRACE)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
@@ -72,10 +77,11 @@ class Backend:
         status = self.process.wait()
         with self._lock, self._log:
             self._log.seek(0)
-            said = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-            self.alive, self._last_words = False, ": ".join([f"The backend stopped with status {status}", *said])
+            last_line = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+            self.alive = False
+            self._exit_message = ": ".join([f"The backend stopped with status {status}", *last_line])
             for request in self._pending.values():
-                request.finish(error=self._last_words)
+                request.finish(error=self._exit_message)
 
 
 current: Backend | None = None

@@ -33,7 +33,8 @@ class Command(Task):
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
-        title, lines = self.label, []
+        title = self.label
+        lines = []
         with cleanup.watched(self._process.pid), self._process as process:
             for line in process.stdout or ():
                 print(line, end="")

@@ -1,121 +1,163 @@
 """Posing and animating."""
 
-from typing import Any
-
-import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.types import Context
 
 from ..errors import Failure
 from ..jobs import Steps
-from ..scene import avatars, ik, modes, posing
+from ..scene import avatars, current, ik, modes, posing
 from ..settings import SIDES
 from ..workflows import motions
 from .base import FileOperator, JobOperator, SceneOperator, selected_avatars
 
 
-class Pose(JobOperator):
+class SHELLSPLAT_OT_pose(JobOperator):
     """Put the selected avatars in this pose"""
 
-    bl_idname, bl_label, activity, needs_avatar = "shellsplat.pose", "Pose", "Posing", True
+    bl_idname = "shellsplat.pose"
+    bl_label = "Pose"
+    activity = "Posing"
+    needs_avatar = True
     preset: StringProperty(name="Preset", default="relaxed")
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         return motions.pose(selected_avatars(), self.preset)
 
 
-class PoseHands(JobOperator):
+class SHELLSPLAT_OT_pose_hands(JobOperator):
     """Give the selected avatars' hands this pose"""
 
-    bl_idname, bl_label, activity, needs_avatar = "shellsplat.pose_hands", "Pose Hands", "Posing", True
+    bl_idname = "shellsplat.pose_hands"
+    bl_label = "Pose Hands"
+    activity = "Posing"
+    needs_avatar = True
     preset: StringProperty(name="Preset", default="relaxed")
     side: EnumProperty(name="Hands", items=SIDES)
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         return motions.pose(selected_avatars(), self.preset, ["left", "right"] if self.side == "both" else [self.side])
 
 
-class PoseMode(SceneOperator):
+class SHELLSPLAT_OT_pose_mode(SceneOperator):
     """Switch between moving the active avatar's bones and moving objects"""
 
-    bl_idname, bl_label = "shellsplat.pose_mode", "Pose Bones"
+    bl_idname = "shellsplat.pose_mode"
+    bl_label = "Pose Bones"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         rig = avatars.gather(selected_avatars()[0])
         rig.show_in_front = modes.leave_mode() != "POSE"
         if rig.show_in_front:
-            rig.hide_set(False)
-            modes.select([rig], rig)
-            bpy.ops.object.mode_set(mode="POSE")
+            modes.work_on(rig, "POSE")
 
 
-class Mirror(SceneOperator):
+class SHELLSPLAT_OT_edit_part(SceneOperator):
+    """Work on the active avatar's proxy mesh, which carries its splats along, or on its points"""
+
+    bl_idname = "shellsplat.edit_part"
+    bl_label = "Edit Proxy or Points"
+    part: EnumProperty(name="Part", items=[("PROXY", "Proxy Mesh", ""), ("POINTS", "Points", "")])
+    mode: EnumProperty(name="Mode", items=[(mode, mode.title(), "") for mode in ("OBJECT", "EDIT", "SCULPT")])
+
+    def run(self, context: Context) -> None:
+        cloud = selected_avatars()[0]
+        part = cloud if self.part == "POINTS" else next(filter(avatars.is_proxy, avatars.family(cloud)), None)
+        if part is None:
+            raise Failure(f"{cloud.name} has no proxy mesh; any change of the avatar gives it one")
+        if self.part == "POINTS" and self.mode == "SCULPT":
+            raise Failure("Points cannot be sculpted; sculpt the proxy mesh instead")
+        if part.mode == self.mode != "OBJECT":
+            modes.leave_mode()
+        else:
+            modes.work_on(part, self.mode)
+
+
+class SHELLSPLAT_OT_mirror_pose(SceneOperator):
     """Copy one side's pose to the other, or flip the whole pose"""
 
-    bl_idname, bl_label = "shellsplat.mirror_pose", "Mirror Pose"
+    bl_idname = "shellsplat.mirror_pose"
+    bl_label = "Mirror Pose"
     source: EnumProperty(name="From", items=SIDES)
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for cloud in selected_avatars():
             posing.mirror(avatars.rig_of(cloud), self.source)
 
 
-class InverseKinematics(SceneOperator):
+class SHELLSPLAT_OT_ik(SceneOperator):
     """Move hands and feet by controls. The pose is kept when switching"""
 
-    bl_idname, bl_label = "shellsplat.ik", "Hand and Foot IK"
+    bl_idname = "shellsplat.ik"
+    bl_label = "Hand and Foot IK"
     enable: BoolProperty(name="Enable", default=True)
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for cloud in selected_avatars():
             ik.switch(avatars.rig_of(cloud), self.enable)
 
 
 class _Animating(JobOperator):
-    activity, needs_avatar = "Animating", True
+    activity = "Animating"
+    needs_avatar = True
     in_place: BoolProperty(name="In Place", description="Keep the avatar on the spot instead of covering ground")
 
 
-class Animate(_Animating):
+class SHELLSPLAT_OT_animate(_Animating):
     """Give the selected avatars this looping motion as a new action"""
 
-    bl_idname, bl_label = "shellsplat.animate", "Animate"
+    bl_idname = "shellsplat.animate"
+    bl_label = "Animate"
     motion: StringProperty(name="Motion", default="walk")
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         return motions.animate(selected_avatars(), self.motion, self.in_place)
 
 
-class ImportMotion(FileOperator, _Animating):
+class SHELLSPLAT_OT_import_motion(FileOperator, _Animating):
     """Give the selected avatars a BVH or SMPL .npz motion as a new action"""
 
-    bl_idname, bl_label = "shellsplat.import_motion", "Import Motion"
+    bl_idname = "shellsplat.import_motion"
+    bl_label = "Import Motion"
     filter_glob: StringProperty(default="*.bvh;*.npz", options={"HIDDEN"})
     fps: FloatProperty(name="Frame Rate", min=0, description="Of the file. 0 uses the rate that it states")
     up: EnumProperty(
         name="Up Axis", items=[("auto", "Automatic", ""), *((axis, axis.upper(), "") for axis in ("x", "y", "z", "-y"))]
     )
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         overrides = {"fps": self.fps or None, "up": None if self.up == "auto" else self.up}
         return motions.animate(selected_avatars(), self.path, self.in_place, **overrides)
 
 
-class Retarget(_Animating):
+class SHELLSPLAT_OT_retarget(_Animating):
     """Give the selected avatars the animation of the other selected armature, such as an imported Mixamo FBX"""
 
-    bl_idname, bl_label, needs_avatar = "shellsplat.retarget", "Copy from Armature", False
+    bl_idname = "shellsplat.retarget"
+    bl_label = "Copy from Armature"
+    needs_avatar = False
     source: StringProperty(name="Armature", description="Leave empty for the selected one", options={"SKIP_SAVE"})
 
-    def steps(self, context: Any) -> Steps[None]:
-        objects, targets = context.view_layer.objects, selected_avatars()
+    def steps(self, context: Context) -> Steps[None]:
+        objects = current.objects()
+        targets = selected_avatars()
         rigs = [each for each in (objects if self.source else objects.selected) if each.type == "ARMATURE"]
         if self.source:
             sources = [rig for rig in rigs if rig.name == self.source]
         else:  # between two avatars, the active one takes from the other
-            sources = [rig for rig in rigs if not avatars.cloud_of(rig)] or [cloud.parent for cloud in targets[1:]]
+            sources = [rig for rig in rigs if not avatars.cloud_of(rig)] or [*map(avatars.rig_of, targets[1:])]
         if len(sources) != 1:
             raise Failure("Select one animated armature as well as the avatars")
         return motions.animate([cloud for cloud in targets if cloud.parent != sources[0]], sources[0], self.in_place)
 
 
-CLASSES = (Pose, PoseHands, PoseMode, Mirror, InverseKinematics, Animate, ImportMotion, Retarget)
+CLASSES = (
+    SHELLSPLAT_OT_pose,
+    SHELLSPLAT_OT_pose_hands,
+    SHELLSPLAT_OT_pose_mode,
+    SHELLSPLAT_OT_edit_part,
+    SHELLSPLAT_OT_mirror_pose,
+    SHELLSPLAT_OT_ik,
+    SHELLSPLAT_OT_animate,
+    SHELLSPLAT_OT_import_motion,
+    SHELLSPLAT_OT_retarget,
+)

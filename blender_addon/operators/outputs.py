@@ -5,10 +5,11 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty
+from bpy.types import Context, Object
 
 from .. import engine
 from ..jobs import Steps
-from ..scene import avatars, staging
+from ..scene import avatars, cameras, current, people
 from ..workflows import outputs
 from .base import JobOperator, SceneOperator, WritingOperator
 
@@ -21,7 +22,7 @@ class _SceneWriter(WritingOperator):
     def suggestion(self) -> str:
         return f"{Path(bpy.data.filepath).stem or 'avatars'}.{self.file_format}"
 
-    def check(self, context: Any) -> bool:
+    def check(self, context: Context) -> bool:
         """Keeps the browser's file name in step with the chosen format."""
         before = self.filepath
         if Path(before).stem and not before.endswith(("/", "\\")):
@@ -33,73 +34,104 @@ def _formats(*suffixes: str) -> Any:
     return EnumProperty(name="Format", items=[(suffix, suffix.upper(), "") for suffix in suffixes])
 
 
-class Render(_SceneWriter):
+class SHELLSPLAT_OT_render(_SceneWriter):
     """Render the scene's splats from its camera to a file"""
 
-    bl_idname, bl_label, activity = "shellsplat.render", "Render to File", "Rendering"
+    bl_idname = "shellsplat.render"
+    bl_label = "Render to File"
+    activity = "Rendering"
     file_format: _formats("png", "exr", "jpg", "mp4")
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         yield from outputs.render(self.path, self.animation, self.credits)
         self.report({"INFO"}, f"Wrote {self.path}")
 
 
-class ExportSplats(_SceneWriter):
+class SHELLSPLAT_OT_export_splats(_SceneWriter):
     """Write the posed splats for other tools"""
 
-    bl_idname, bl_label, activity = "shellsplat.export_splats", "Export Splats", "Exporting"
+    bl_idname = "shellsplat.export_splats"
+    bl_label = "Export Splats"
+    activity = "Exporting"
     file_format: _formats("ply", "spz", "glb", "gltf")
     selected: BoolProperty(name="Selected Only")
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         yield from outputs.export_splats(self.path, self.animation, self.selected, self.credits)
         self.report({"INFO"}, f"Wrote {self.path}")
 
 
-class Preview(JobOperator):
+class SHELLSPLAT_OT_preview(JobOperator):
     """Render the scene's splats from its camera, and show the picture"""
 
-    bl_idname, bl_label, activity = "shellsplat.preview", "Render", "Rendering"
+    bl_idname = "shellsplat.preview"
+    bl_label = "Render"
+    activity = "Rendering"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[None]:
+    def steps(self, context: Context) -> Steps[None]:
         image = yield from outputs.preview()
         if not bpy.app.background:
-            bpy.ops.render.view_show("INVOKE_DEFAULT")
-            for area in (area for window in context.window_manager.windows for area in window.screen.areas):
-                shown = area.spaces.active.image if area.type == "IMAGE_EDITOR" else None
-                if shown and shown.type == "RENDER_RESULT":
-                    area.spaces.active.image = image
+            _show(image)
 
 
-class AddCamera(SceneOperator):
+def _show(image: bpy.types.Image) -> None:
+    """Where Blender shows its own renders."""
+    bpy.ops.render.view_show("INVOKE_DEFAULT")
+    for area in current.areas():
+        space = area.spaces.active
+        if isinstance(space, bpy.types.SpaceImageEditor) and space.image and space.image.type == "RENDER_RESULT":
+            space.image = image
+
+
+class SHELLSPLAT_OT_add_camera(SceneOperator):
     """Add a camera that frames the selected avatars, or all of them, and make it the scene's"""
 
-    bl_idname, bl_label = "shellsplat.add_camera", "Frame Avatars"
-    turntable = False
+    bl_idname = "shellsplat.add_camera"
+    bl_label = "Frame Avatars"
 
-    def run(self, context: Any) -> None:
-        subjects = avatars.selected() or outputs.splat_objects(context.visible_objects)
-        staging.add_camera(subjects, self.turntable)
-        if context.space_data and context.space_data.type == "VIEW_3D":
-            context.space_data.region_3d.view_perspective = "CAMERA"
+    def run(self, context: Context) -> None:
+        cameras.add(cameras.framing(_subjects(context)))
+        _look_through_camera(context)
 
 
-class Turntable(SceneOperator):
+class SHELLSPLAT_OT_turntable(SceneOperator):
     """Add a camera that circles the selected avatars, or all of them, once over the scene's frames"""
 
-    bl_idname, bl_label = "shellsplat.turntable", "Turntable"
-    turntable = True
-    run = AddCamera.run
+    bl_idname = "shellsplat.turntable"
+    bl_label = "Turntable"
+
+    def run(self, context: Context) -> None:
+        cameras.add_turntable(_subjects(context))
+        _look_through_camera(context)
 
 
-class UseEngine(SceneOperator):
+def _subjects(context: Context) -> list[Object]:
+    return avatars.selected() or people.among(context.visible_objects)
+
+
+def _look_through_camera(context: Context) -> None:
+    if isinstance(context.space_data, bpy.types.SpaceView3D) and context.space_data.region_3d:
+        context.space_data.region_3d.view_perspective = "CAMERA"
+
+
+class SHELLSPLAT_OT_use_engine(SceneOperator):
     """Make F12 render with Shellsplat, in the Standard view transform that shows avatars in their own colours"""
 
-    bl_idname, bl_label = "shellsplat.use_engine", "Use for F12"
+    bl_idname = "shellsplat.use_engine"
+    bl_label = "Use for F12"
 
-    def run(self, context: Any) -> None:
-        context.scene.render.engine, context.scene.view_settings.view_transform = engine.NAME, "Standard"
+    def run(self, context: Context) -> None:
+        scene: Any = current.scene()  # the stubs know only the built-in engines
+        scene.render.engine = engine.NAME
+        scene.view_settings.view_transform = "Standard"
 
 
-CLASSES = (Render, ExportSplats, Preview, AddCamera, Turntable, UseEngine)
+CLASSES = (
+    SHELLSPLAT_OT_render,
+    SHELLSPLAT_OT_export_splats,
+    SHELLSPLAT_OT_preview,
+    SHELLSPLAT_OT_add_camera,
+    SHELLSPLAT_OT_turntable,
+    SHELLSPLAT_OT_use_engine,
+)

@@ -1,78 +1,91 @@
 """Setting the backend up."""
 
 from pathlib import Path
-from typing import Any
 
-import bpy
 from bpy.props import StringProperty
+from bpy.types import Context, Event
 
 from .. import jobs, preferences
 from ..backend import catalog, environment, process
-from .base import FileOperator, JobOperator, SceneOperator
+from ..scene import current
+from .base import FileOperator, JobOperator, SceneOperator, Status
 
 
-class SetUp(JobOperator):
+class SHELLSPLAT_OT_set_up(JobOperator):
     """Build the backend's private Python environment and test it. Run it again to repair one"""
 
-    bl_idname, bl_label, activity = "shellsplat.set_up", "Set Up", "Setting up"
-    bl_options = set[str]()
+    bl_idname = "shellsplat.set_up"
+    bl_label = "Set Up"
+    activity = "Setting up"
+    bl_options = set()
 
-    def steps(self, context: Any) -> jobs.Steps[None]:
+    def steps(self, context: Context) -> jobs.Steps[None]:
         process.stop()
         yield from environment.build()
         self.report({"INFO"}, "Shellsplat is ready")
 
 
-class Remove(SceneOperator):
+class SHELLSPLAT_OT_remove_backend(SceneOperator):
     """Delete the backend's private environment. Avatars in your files are not touched"""
 
-    bl_idname, bl_label = "shellsplat.remove_backend", "Remove Backend"
-    bl_options = set[str]()
+    bl_idname = "shellsplat.remove_backend"
+    bl_label = "Remove Backend"
+    bl_options = set()
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        return context.window_manager.invoke_confirm(self, event)
+    def invoke(self, context: Context, event: Event) -> Status:
+        return current.window_manager().invoke_confirm(self, event)
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for job in list(jobs.running):
             job.cancel()
         process.stop()
         environment.remove()
 
 
-class ImportCheckpoint(FileOperator):
+class SHELLSPLAT_OT_import_checkpoint(FileOperator):
     """Convert a .pkl from the GSM authors' code into a model folder beside it, and generate with that from now on"""
 
-    bl_idname, bl_label, activity = "shellsplat.import_checkpoint", "Import GSM Checkpoint", "Converting"
-    bl_options: Any = set()
+    bl_idname = "shellsplat.import_checkpoint"
+    bl_label = "Import GSM Checkpoint"
+    activity = "Converting"
+    bl_options = set()
     filter_glob: StringProperty(default="*.pkl", options={"HIDDEN"})
 
-    def steps(self, context: Any) -> jobs.Steps[None]:
+    def steps(self, context: Context) -> jobs.Steps[None]:
         folder = Path(self.path).with_name(f"{Path(self.path).stem}-model")
         yield process.call("import_checkpoint", path=self.path, folder=folder)
         preferences.current().model = str(folder)
         self.report({"INFO"}, f"Now using {folder}. It holds SMPL's data, so do not redistribute it")
 
 
-class Reconnect(SceneOperator):
+class SHELLSPLAT_OT_reconnect(SceneOperator):
     """Start the backend again"""
 
-    bl_idname, bl_label = "shellsplat.reconnect", "Try Again"
+    bl_idname = "shellsplat.reconnect"
+    bl_label = "Try Again"
     bl_options = {"INTERNAL"}
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         process.stop()
         catalog.keep_fresh(again=True)
 
 
-class Cancel(SceneOperator):
+class SHELLSPLAT_OT_cancel(SceneOperator):
     """Stop the running job"""
 
-    bl_idname, bl_label = "shellsplat.cancel", "Cancel"
+    bl_idname = "shellsplat.cancel"
+    bl_label = "Cancel"
     bl_options = {"INTERNAL"}
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for job in [job for job in jobs.running if job.exclusive]:
             job.cancel()
 
 
-CLASSES: tuple[type[bpy.types.Operator], ...] = (SetUp, Remove, ImportCheckpoint, Reconnect, Cancel)
+CLASSES = (
+    SHELLSPLAT_OT_set_up,
+    SHELLSPLAT_OT_remove_backend,
+    SHELLSPLAT_OT_import_checkpoint,
+    SHELLSPLAT_OT_reconnect,
+    SHELLSPLAT_OT_cancel,
+)

@@ -1,25 +1,28 @@
 """The sidebar tab and the menu entries."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Context, Menu
 
 from . import avatar, crowd, generate, motion, output, status
+from .base import button
 
 CLASSES = (*status.CLASSES, *generate.CLASSES, *avatar.CLASSES, *motion.CLASSES, *crowd.CLASSES, *output.CLASSES)
 
 
-def _add_entries(menu: Any, context: Any) -> None:
+def _add_entries(menu: Menu, context: Context) -> None:
+    assert menu.layout
     menu.layout.operator_context = "INVOKE_REGION_WIN"
-    menu.layout.operator("shellsplat.generate", text="Shellsplat Avatar", icon="USER").randomize = True
+    button(menu.layout, "generate", "Shellsplat Avatar", "USER", randomize=True)
 
 
-def _import_entries(menu: Any, context: Any) -> None:
+def _import_entries(menu: Menu, context: Context) -> None:
+    assert menu.layout
     menu.layout.operator("shellsplat.import_avatar", text="Shellsplat Avatar (.npz)")
     menu.layout.operator("shellsplat.import_motion", text="Shellsplat Motion (.bvh, .npz)")
 
 
-def _export_entries(menu: Any, context: Any) -> None:
+def _export_entries(menu: Menu, context: Context) -> None:
+    assert menu.layout
     menu.layout.operator("shellsplat.export_avatar", text="Shellsplat Avatar (.npz)")
     menu.layout.operator("shellsplat.export_splats", text="Shellsplat Splats (.ply, .spz, .glb)")
 

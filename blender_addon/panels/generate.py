@@ -2,21 +2,23 @@
 
 from typing import Any
 
+from bpy.types import UILayout
+
 from .. import gallery
-from ..settings import Steering
+from ..settings import GenerateOptions, Settings
 from .base import Panel, button
 
 
-def _chosen(settings: Any) -> dict[str, Any]:
-    return {name: getattr(settings, name) for name in Steering.__annotations__} | {
-        "replace": settings.target == "ACTIVE"
-    }
+def _chosen(settings: Settings) -> dict[str, Any]:
+    options = {name: getattr(settings, name) for name in GenerateOptions.__annotations__}
+    return options | {"replace": settings.target == "ACTIVE"}
 
 
-class Generate(Panel):
-    bl_idname, bl_label = "SHELLSPLAT_PT_generate", "Generate"
+class SHELLSPLAT_PT_generate(Panel):
+    bl_idname = "SHELLSPLAT_PT_generate"
+    bl_label = "Generate"
 
-    def fill(self, layout: Any, settings: Any) -> None:
+    def fill(self, layout: UILayout, settings: Settings) -> None:
         layout.row().prop(settings, "target", expand=True)
         row = layout.row(align=True)
         row.scale_y = 1.5
@@ -28,10 +30,12 @@ class Generate(Panel):
             layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True).prop(settings, "lock")
 
 
-class Gallery(Panel):
-    bl_idname, bl_label, bl_parent_id = "SHELLSPLAT_PT_gallery", "Gallery", Generate.bl_idname
+class SHELLSPLAT_PT_gallery(Panel):
+    bl_idname = "SHELLSPLAT_PT_gallery"
+    bl_label = "Gallery"
+    bl_parent_id = SHELLSPLAT_PT_generate.bl_idname
 
-    def fill(self, layout: Any, settings: Any) -> None:
+    def fill(self, layout: UILayout, settings: Settings) -> None:
         grid = layout.grid_flow(row_major=True, columns=3, even_columns=True, even_rows=True)
         for seed, icon in gallery.icons((settings.page - 1) * gallery.PAGE, settings.truncation).items():
             cell = grid.column(align=True)
@@ -40,11 +44,13 @@ class Gallery(Panel):
         layout.prop(settings, "page")
 
 
-class Steer(Panel):
-    bl_idname, bl_label, bl_parent_id = "SHELLSPLAT_PT_steer", "Blend and Vary", Generate.bl_idname
+class SHELLSPLAT_PT_blend(Panel):
+    bl_idname = "SHELLSPLAT_PT_blend"
+    bl_label = "Blend and Vary"
+    bl_parent_id = SHELLSPLAT_PT_generate.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
 
-    def fill(self, layout: Any, settings: Any) -> None:
+    def fill(self, layout: UILayout, settings: Settings) -> None:
         layout.prop(settings, "truncation", slider=True)
         for name in ("blend", "variation"):
             row = layout.row(align=True)
@@ -52,4 +58,4 @@ class Steer(Panel):
             row.prop(settings, f"{name}_seed", text="Seed")
 
 
-CLASSES = (Generate, Gallery, Steer)
+CLASSES = (SHELLSPLAT_PT_generate, SHELLSPLAT_PT_gallery, SHELLSPLAT_PT_blend)

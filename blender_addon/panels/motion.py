@@ -1,17 +1,20 @@
 """The Pose and Motion panels."""
 
-from typing import Any
+from bpy.types import UILayout
 
 from ..backend import catalog
-from ..scene import avatars, ik
+from ..scene import avatars, current, ik
+from ..settings import Settings
 from .base import Panel, button, buttons
 
 
-class Pose(Panel):
-    bl_idname, bl_label, needs_avatar = "SHELLSPLAT_PT_pose", "Pose", True
+class SHELLSPLAT_PT_pose(Panel):
+    bl_idname = "SHELLSPLAT_PT_pose"
+    bl_label = "Pose"
+    needs_avatar = True
     bl_options = {"DEFAULT_CLOSED"}
 
-    def fill(self, layout: Any, settings: Any) -> None:
+    def fill(self, layout: UILayout, settings: Settings) -> None:
         rig = avatars.rig_of(avatars.active())
         row = layout.row(align=True)
         button(row, "pose_mode", icon="POSE_HLT", depress=rig.mode == "POSE")
@@ -25,13 +28,27 @@ class Pose(Panel):
         row = layout.row()
         row.prop(rig.pose, "use_mirror_x", text="Live Mirror")
         row.prop(rig, "show_in_front")
+        _draw_parts(layout)
 
 
-class Motion(Panel):
-    bl_idname, bl_label, needs_avatar = "SHELLSPLAT_PT_motion", "Motion", True
+def _draw_parts(layout: UILayout) -> None:
+    active = current.objects().active
+    mode = active.mode if active else None
+    layout.label(text="Proxy Mesh", icon="MESH_DATA")
+    row = layout.row(align=True)
+    for text, wanted in (("Select", "OBJECT"), ("Edit", "EDIT"), ("Sculpt", "SCULPT")):
+        button(row, "edit_part", text, depress=avatars.is_proxy(active) and mode == wanted, part="PROXY", mode=wanted)
+    editing_points = avatars.is_avatar(active) and mode == "EDIT"
+    button(layout, "edit_part", "Edit Points", "POINTCLOUD_DATA", editing_points, part="POINTS", mode="EDIT")
+
+
+class SHELLSPLAT_PT_motion(Panel):
+    bl_idname = "SHELLSPLAT_PT_motion"
+    bl_label = "Motion"
+    needs_avatar = True
     bl_options = {"DEFAULT_CLOSED"}
 
-    def fill(self, layout: Any, settings: Any) -> None:
+    def fill(self, layout: UILayout, settings: Settings) -> None:
         buttons(layout, "animate", "motion", catalog.entries["motions"], 5, in_place=settings.in_place)
         column = layout.column(align=True)
         button(column, "import_motion", "Import BVH or SMPL...", "FILEBROWSER", in_place=settings.in_place)
@@ -40,4 +57,4 @@ class Motion(Panel):
         layout.template_action(avatars.rig_of(avatars.active()))
 
 
-CLASSES = (Pose, Motion)
+CLASSES = (SHELLSPLAT_PT_pose, SHELLSPLAT_PT_motion)

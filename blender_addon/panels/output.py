@@ -1,19 +1,22 @@
 """The Render and Export panels."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Context, UILayout
 
 from .. import engine
+from ..scene import current
+from ..settings import Settings
+from ..settings import current as current_settings
 from .base import Panel, button
 
 
-class Render(Panel):
-    bl_idname, bl_label = "SHELLSPLAT_PT_render", "Render"
+class SHELLSPLAT_PT_render(Panel):
+    bl_idname = "SHELLSPLAT_PT_render"
+    bl_label = "Render"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def fill(self, layout: Any, settings: Any) -> None:
-        render = settings.id_data.render
+    def fill(self, layout: UILayout, settings: Settings) -> None:
+        render = current.scene().render
         row = layout.row(align=True)
         button(row, "add_camera", icon="VIEW_CAMERA")
         button(row, "turntable", icon="FILE_REFRESH")
@@ -30,31 +33,36 @@ class Render(Panel):
             button(layout, "use_engine")
 
 
-class Export(Panel):
-    bl_idname, bl_label = "SHELLSPLAT_PT_export", "Import and Export"
+class SHELLSPLAT_PT_export(Panel):
+    bl_idname = "SHELLSPLAT_PT_export"
+    bl_label = "Import and Export"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def fill(self, layout: Any, settings: Any) -> None:
+    def fill(self, layout: UILayout, settings: Settings) -> None:
         column = layout.column(align=True)
         button(column, "export_splats", "Export Posed Splats...", "EXPORT")
         button(column, "export_avatar", "Export Avatar...", "EXPORT")
         button(column, "import_avatar", "Import Avatar...", "IMPORT")
 
 
-class Passes(bpy.types.Panel):
-    bl_idname, bl_label = "SHELLSPLAT_PT_passes", "Shellsplat"
-    bl_space_type, bl_region_type, bl_context = "PROPERTIES", "WINDOW", "render"
+class SHELLSPLAT_PT_passes(bpy.types.Panel):
+    bl_idname = "SHELLSPLAT_PT_passes"
+    bl_label = "Shellsplat"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "render"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return context.engine == engine.NAME
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        layout.prop(context.scene.shellsplat, "lit")
-        layout.prop(context.scene.render, "film_transparent", text="Transparent Background")
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        assert layout
+        layout.prop(current_settings(), "lit")
+        layout.prop(current.scene().render, "film_transparent", text="Transparent Background")
         layout.prop(context.view_layer, "use_pass_z", text="Depth Pass")
         layout.prop(context.view_layer, "use_pass_normal", text="Normal Pass")
 
 
-CLASSES = (Render, Export, Passes)
+CLASSES = (SHELLSPLAT_PT_render, SHELLSPLAT_PT_export, SHELLSPLAT_PT_passes)

@@ -1,15 +1,16 @@
 """The backend's state and the running jobs, in the sidebar and in the preferences."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Context, UILayout
 
 from .. import jobs, preferences
 from ..backend import catalog, environment, process
+from ..scene import current
+from ..settings import Settings
 from .base import Panel, button, paragraph
 
 
-def draw_status(layout: Any) -> None:
+def _draw_status(layout: UILayout) -> None:
     job = next((job for job in jobs.running if job.exclusive), jobs.running[0] if jobs.running else None)
     if process.command() is not None:
         catalog.keep_fresh()
@@ -31,37 +32,46 @@ def draw_status(layout: Any) -> None:
         layout.label(text=f"{device}: {catalog.entries['reason']}", icon="CHECKMARK")
 
 
-def _draw_set_up(layout: Any) -> None:
+def _draw_set_up(layout: UILayout) -> None:
     if environment.is_offline_bundle():
         paragraph(layout, "Set-up unpacks the backend once. It takes a few minutes.")
     else:
         paragraph(layout, "Set-up downloads the backend once: about 0.5 GB, or 4 GB with an NVIDIA GPU.")
         if not bpy.app.online_access:
-            layout.prop(bpy.context.preferences.system, "use_online_access", text="Allow Online Access")  # type: ignore[union-attr]
+            layout.prop(current.preferences().system, "use_online_access", text="Allow Online Access")
     row = layout.row()
     row.scale_y = 1.6
     button(row, "set_up", icon="IMPORT")
 
 
-def draw_preferences(layout: Any, chosen: Any) -> None:
-    draw_status(layout)
-    column = layout.column()
-    column.use_property_split = True
-    for name in ("device", "model", "python", "smplx"):
-        column.prop(chosen, name)
-    if process.command() is not None:
-        button(layout, "import_checkpoint", icon="IMPORT")
-    if environment.installed():
-        row = layout.row()
-        button(row, "set_up", "Repair Backend", "FILE_REFRESH")
-        button(row, "remove_backend", icon="TRASH")
+class SHELLSPLAT_AP_preferences(bpy.types.AddonPreferences, preferences.Preferences):
+    bl_idname = preferences.PACKAGE
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        _draw_status(layout)
+        column = layout.column()
+        column.use_property_split = True
+        for name in ("device", "model", "python", "smplx"):
+            column.prop(self, name)
+        if process.command() is not None:
+            button(layout, "import_checkpoint", icon="IMPORT")
+        if environment.installed():
+            row = layout.row()
+            button(row, "set_up", "Repair Backend", "FILE_REFRESH")
+            button(row, "remove_backend", icon="TRASH")
 
 
-class Status(Panel):
-    bl_idname, bl_label, needs_backend = "SHELLSPLAT_PT_status", "Shellsplat", False
+class SHELLSPLAT_PT_status(Panel):
+    bl_idname = "SHELLSPLAT_PT_status"
+    bl_label = "Shellsplat"
+    needs_backend = False
 
-    def fill(self, layout: Any, settings: Any) -> None:
-        draw_status(layout)
+    def fill(self, layout: UILayout, settings: Settings) -> None:
+        _draw_status(layout)
 
 
-CLASSES = (Status,)
+CLASSES = (
+    SHELLSPLAT_AP_preferences,
+    SHELLSPLAT_PT_status,
+)

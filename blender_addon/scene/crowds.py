@@ -3,47 +3,59 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
+from bpy.types import Curve, NodesModifier, Object, PointCloud
+from mathutils import Vector
 
 from ..errors import Failure
-from . import clouds, materials, modes, nodes, storage
+from . import affine, clouds, current, materials, modes, nodes, storage
 from .clouds import Array
 from .crowd_nodes import crowd_group
 
 
-def is_crowd(candidate: Any) -> bool:
-    return candidate is not None and candidate.type == "POINTCLOUD" and storage.CROWD in candidate.data
+def is_crowd(candidate: Object | None) -> bool:
+    return candidate is not None and candidate.type == "POINTCLOUD" and _data(candidate).get(storage.CROWD) is not None
 
 
-def description(crowd: Any) -> dict[str, Any]:
+def _data(crowd: Object) -> PointCloud:
+    return cast(PointCloud, crowd.data)
+
+
+def description(crowd: Object) -> dict[str, Any]:
     return storage.description(crowd, storage.CROWD)
 
 
-def add(stem: Path, described: dict[str, Any], location: Any) -> Any:
-    context: Any = bpy.context
+def add(stem: Path, description: dict[str, Any], location: Vector) -> Object:
     modes.leave_mode()
     with np.load(f"{stem}.drawn.npz") as file:
         arrays = dict(file)
-    crowd: Any = bpy.data.objects.new("Crowd", _people(arrays))
-    storage.attach(crowd.data, storage.CROWD, described, Path(f"{stem}.source.npz"))
+    crowd = bpy.data.objects.new("Crowd", _people(arrays))
+    storage.attach(crowd.data, storage.CROWD, description, Path(f"{stem}.source.npz"))
     crowd.location = location
-    modifier = crowd.modifiers.new("Crowd", "NODES")
+    crowd.scale = [current.metre()] * 3
+    modifier = cast(NodesModifier, crowd.modifiers.new("Crowd", "NODES"))
     modifier.node_group = crowd_group()
-    sizes = {"Levels": len(described["counts"]), "Joints": arrays["clip_turns"].shape[1], "Slots": described["slots"]}
-    for name, value in (sizes | {"Library": _library(arrays), "Tables": _tables(arrays, described["counts"])}).items():
+    sizes = {
+        "Levels": len(description["counts"]),
+        "Joints": arrays["clip_turns"].shape[1],
+        "Slots": description["slots"],
+    }
+    for name, value in (
+        sizes | {"Library": _library(arrays), "Tables": _tables(arrays, description["counts"])}
+    ).items():
         nodes.set_input(modifier, name, value)
-    _follow_image_size(modifier, context.scene)
+    _follow_image_size(modifier)
     modes.link(crowd)
-    materials.apply(crowd, context.scene, context.scene.shellsplat.lit, clouds.NATIVE)
-    materials.reveal(context.screen)
+    materials.apply(crowd, current.scene(), current.is_lit(), clouds.NATIVE)
+    materials.reveal(bpy.context.screen)
     modes.select([crowd], crowd)
     return crowd
 
 
-def _people(arrays: Mapping[str, Array]) -> Any:
+def _people(arrays: Mapping[str, Array]) -> PointCloud:
     data = clouds.new("Crowd", len(arrays["starts"]))
     for name in ("position", "home"):
         clouds.write(data, name, "FLOAT_VECTOR", arrays["starts"])
@@ -56,7 +68,7 @@ def _people(arrays: Mapping[str, Array]) -> Any:
     return data
 
 
-def _library(arrays: Mapping[str, Array]) -> Any:
+def _library(arrays: Mapping[str, Array]) -> Object:
     data = clouds.of_gaussians("Crowd library", arrays)
     clouds.write(data, "srgb", "FLOAT_VECTOR", arrays["colors"])
     clouds.write(data, "opacity", "FLOAT", arrays["opacities"])
@@ -65,7 +77,7 @@ def _library(arrays: Mapping[str, Array]) -> Any:
     return bpy.data.objects.new(data.name, data)
 
 
-def _tables(arrays: Mapping[str, Array], counts: list[int]) -> Any:
+def _tables(arrays: Mapping[str, Array], counts: list[int]) -> Object:
     columns = {
         "route_point": ("FLOAT_VECTOR", arrays["route_points"]),
         "route_direction": ("FLOAT_VECTOR", arrays["route_directions"]),
@@ -83,14 +95,16 @@ def _tables(arrays: Mapping[str, Array], counts: list[int]) -> Any:
     return bpy.data.objects.new(data.name, data)
 
 
-def _follow_image_size(modifier: Any, scene: Any) -> None:
+def _follow_image_size(modifier: NodesModifier) -> None:
     """Nodes cannot read the resolution. This driver is a simple expression, which Blender evaluates without Python."""
     owner, path = nodes.input_slot(modifier, "Image Size")
     driver = owner.driver_add(path).driver
     for name, setting in (("x", "resolution_x"), ("y", "resolution_y"), ("percent", "resolution_percentage")):
         variable = driver.variables.new()
-        variable.name, variable.type = name, "CONTEXT_PROP"
-        variable.targets[0].context_property, variable.targets[0].data_path = "ACTIVE_SCENE", f"render.{setting}"
+        variable.name = name
+        variable.type = "CONTEXT_PROP"
+        variable.targets[0].context_property = "ACTIVE_SCENE"
+        variable.targets[0].data_path = f"render.{setting}"
     driver.expression = "max(x, y) * percent / 100"
 
 
@@ -109,18 +123,19 @@ def at_render_detail() -> Iterator[None]:
         set_all(rough, False)
 
 
-def write_ground(ground: Any, path: Path) -> None:
-    """A mesh's triangles or a curve's points, in the world."""
+def write_ground(ground: Object, path: Path) -> None:
+    """A mesh's triangles or a curve's points, in the world, in metres."""
     evaluated = ground.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    mesh, matrix = evaluated.to_mesh(), np.array(evaluated.matrix_world)
+    mesh = evaluated.to_mesh()
+    matrix = np.array(evaluated.matrix_world)
     try:
         if mesh is None or not len(mesh.vertices):
             raise Failure(f"{ground.name} is empty")
-        arrays = {"points": clouds.read(mesh, "position") @ matrix[:3, :3].T + matrix[:3, 3]}
+        arrays: dict[str, Any] = {"points": affine.transformed(matrix, clouds.read(mesh, "position")) / current.metre()}
         if len(mesh.polygons) or ground.type == "MESH":
             arrays["faces"] = np.empty(3 * len(mesh.loop_triangles), np.int32)
             mesh.loop_triangles.foreach_get("vertices", arrays["faces"])
-        elif len(ground.data.splines) > 1:
+        elif len(cast(Curve, ground.data).splines) > 1:
             raise Failure(f"{ground.name} has several splines; a crowd follows one")
         elif len(mesh.edges) == len(mesh.vertices):
             arrays["points"] = np.vstack([arrays["points"], arrays["points"][:1]])
@@ -129,9 +144,9 @@ def write_ground(ground: Any, path: Path) -> None:
     np.savez(path, **arrays)
 
 
-def nearest(crowd: Any, place: Any) -> int:
+def nearest(crowd: Object, place: Vector) -> int:
     """The number of the person who is now nearest to a place in the world."""
-    data = crowd.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    data = _data(crowd.evaluated_get(bpy.context.evaluated_depsgraph_get()))
     if "person" not in data.attributes or not len(data.points):
         raise Failure(f"{crowd.name} shows nobody")
     away = clouds.read(data, "position") - np.array(crowd.matrix_world.inverted_safe() @ place)
@@ -139,11 +154,11 @@ def nearest(crowd: Any, place: Any) -> int:
     return int(shown[clouds.read(data, "person")[np.square(away).sum(axis=1).argmin()]])
 
 
-def hide(crowd: Any, number: int) -> Array:
+def hide(crowd: Object, number: int) -> Array:
     """Takes a person out. Returns how far the artist had moved them."""
-    if crowd.data.users > 1:
-        crowd.data = crowd.data.copy()
-    data = crowd.data
+    if _data(crowd).users > 1:
+        crowd.data = _data(crowd).copy()
+    data = _data(crowd)
     chosen = clouds.read(data, "number") == number
     clouds.write(data, "hidden", "BOOLEAN", clouds.read(data, "hidden") | chosen)
     data.update_tag()

@@ -1,7 +1,7 @@
 """The parts of Blender's context that always exist, although its type stubs allow None."""
 
 import bpy
-from bpy.types import LayerObjects, Preferences, Scene, WindowManager
+from bpy.types import Area, LayerObjects, Preferences, Scene, WindowManager
 
 
 def scene() -> Scene:
@@ -20,9 +20,19 @@ def window_manager() -> WindowManager:
     return bpy.context.window_manager
 
 
+def areas() -> list[Area]:
+    """Those of all windows."""
+    return [area for window in window_manager().windows for area in window.screen.areas]
+
+
 def preferences() -> Preferences:
     assert bpy.context.preferences
     return bpy.context.preferences
+
+
+def is_lit() -> bool:
+    """Whether the scene's lights shine on its avatars."""
+    return scene().shellsplat.lit  # type: ignore[attr-defined]
 
 
 def frame_rate() -> float:

@@ -45,6 +45,19 @@ def enter_mode(mode: str) -> None:
         bpy.ops.object.mode_set(mode=mode)  # type: ignore[arg-type]
 
 
+def work_on(target: Object, mode: str) -> None:
+    """Shows an object, makes it the active one and enters a mode."""
+    if mode != "OBJECT" and not target.is_editable:
+        raise Failure(f"{target.name} is linked from another file; make it local to change it")
+    if target.name not in current.objects():
+        raise Failure(f"{target.name} is not in this view layer")
+    leave_mode()
+    target.hide_viewport = False
+    target.hide_set(False)
+    select([target], target)
+    enter_mode(mode)
+
+
 @contextmanager
 def edit_bones(rig: Object) -> Iterator[ArmatureEditBones]:
     """An armature's edit bones, even if it is hidden. The artist's selection and mode come back afterwards."""

@@ -30,7 +30,9 @@ def installed():
 def scene(installed):
     bpy.ops.wm.read_homefile(use_empty=True)
     scene = bpy.context.scene
-    scene.render.resolution_x, scene.render.resolution_y, scene.render.film_transparent = 128, 192, True
+    scene.render.resolution_x = 128
+    scene.render.resolution_y = 192
+    scene.render.film_transparent = True
     scene.view_settings.view_transform = "Standard"
     return scene
 

@@ -18,7 +18,8 @@ bpy.ops.shellsplat.set_up()
 
 
 def test_set_up_cancel_kill_and_remove(addon, tmp_path):
-    environment, jobs = addon("backend.environment"), addon("jobs")
+    environment = addon("backend.environment")
+    jobs = addon("jobs")
     ops.set_up()
     python = environment.installed()
     assert len(attribute(generate(1)[1])) > 100_000

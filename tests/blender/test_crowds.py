@@ -8,7 +8,8 @@ _SMALL = {"templates": 2, "finest": "3000"}
 
 def _people(crowd):
     """The mean position and the lowest point of each person."""
-    points, owners = attribute(crowd), attribute(crowd, "person", "value", 1, "i4")[:, 0]
+    points = attribute(crowd)
+    owners = attribute(crowd, "person", "value", 1, "i4")[:, 0]
     groups = [points[owners == person] for person in range(owners.max() + 1)]
     return np.array([group.mean(axis=0) for group in groups]), np.array(
         [group[group[:, 2].argmin()] for group in groups]
@@ -19,12 +20,13 @@ def test_nodes_draw_the_crowd_that_the_backend_draws(scene, tmp_path):
     ops.crowd(count=24, **_SMALL)
     assert len(scene.objects) == 1
     bpy.ops.object.camera_add(location=(0, -22, 8), rotation=(1.26, 0, 0))
-    scene.camera, scene.render.resolution_x = bpy.context.active_object, 256
+    scene.camera = bpy.context.active_object
+    scene.render.resolution_x = 256
     scene.frame_set(60)
     ours = rendered(tmp_path / "f12.png", "SHELLSPLAT")
     ops.render(filepath=str(tmp_path / "direct.png"))
     assert psnr(ours, pixels(tmp_path / "direct.png")) > 45
-    code = """crowd = ss.make_crowd(24, templates=2, motions={"walk": 6, "idle": 3, "jog": 0.5, "wave": 0.5})
+    code = """crowd = ss.make_crowd(24, templates=2)
 fov = np.degrees(2 * np.arctan(13.5 / 50))
 camera = ss.Camera.look_at((0, -22, 8), (0, -22 + np.sin(1.26), 8 - np.cos(1.26)), (256, 192), fov)
 ss.write_image(sys.argv[1], ss.render_crowd(crowd, 2.5, camera=camera, shadows=False).rgba)"""
@@ -58,7 +60,8 @@ def test_a_member_is_promoted_where_they_stand(scene):
     scene.cursor.location = middles[5] + (3, 0, 0)
     ops.promote()
     cloud = cloud_of(bpy.context.active_object)
-    points, matrix = attribute(cloud), np.array(cloud.matrix_world)
+    points = attribute(cloud)
+    matrix = np.array(cloud.matrix_world)
     assert np.linalg.norm((points.mean(axis=0) @ matrix[:3, :3].T + matrix[:3, 3] - (3, 0, 0) - middles[5])[:2]) < 0.08
     assert np.allclose(_people(crowd)[0], np.delete(middles, 5, axis=0), atol=1e-4)
 

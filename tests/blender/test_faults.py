@@ -29,7 +29,8 @@ def test_a_cancel_leaves_no_trace(addon, scene, tmp_path):
     generate(1)
     ops.add_camera()
     (tmp_path / "a.mp4").write_text("earlier")
-    jobs, objects = addon("jobs"), set(bpy.data.objects)
+    jobs = addon("jobs")
+    objects = set(bpy.data.objects)
     for steps in (
         addon("workflows.avatars").generate(seed=2),
         addon("workflows.outputs").render(str(tmp_path / "a.mp4")),

@@ -64,12 +64,15 @@ def test_nodes_skin_as_the_backend_does(tmp_path, scene):
     assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 5
 
 
-def test_no_handler_is_installed():
+def test_no_handler_runs_while_playing():
     generate(1)
-    lists = [
-        handlers for name in dir(bpy.app.handlers) if isinstance(handlers := getattr(bpy.app.handlers, name), list)
+    lists = {name: getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)}
+    ours = [
+        name
+        for name, handlers in lists.items()
+        if isinstance(handlers, list) and any("shellsplat" in handler.__module__ for handler in handlers)
     ]
-    assert not [handler for handlers in lists for handler in handlers if "shellsplat" in handler.__module__]
+    assert ours == ["depsgraph_update_post"]  # which extends the selection
 
 
 def test_duplicate_rename_scale_and_delete():

@@ -77,7 +77,9 @@ def test_ik_keeps_the_pose_and_reaches(preset):
 def test_built_in_motions_loop_with_planted_feet(motion, scene):
     rig, _ = generate(3)
     ops.animate(motion=motion)
-    period, toes, wrists = int(np.ptp(rig.animation_data.action.frame_range)), [], []
+    period = int(np.ptp(rig.animation_data.action.frame_range))
+    toes = []
+    wrists = []
     for frame in range(1, period + 10):
         scene.frame_set(frame)
         toes.append(head_of(rig, "left_foot"))

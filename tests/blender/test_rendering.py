@@ -19,14 +19,17 @@ _CAMERAS = [
 
 @pytest.mark.parametrize("settings", _CAMERAS)
 def test_the_engine_matches_blenders_camera(settings, addon, scene, tmp_path):
-    clouds, place = addon("scene.clouds"), Vector((0.3, 0.2, -0.25))
+    clouds = addon("scene.clouds")
+    place = Vector((0.3, 0.2, -0.25))
     dot = bpy.data.objects.new("Dot", clouds.new("Dot", 1))
     clouds.write(dot.data, "scale", "FLOAT_VECTOR", np.full((1, 3), 0.03))
     clouds.write(dot.data, "rotation", "QUATERNION", np.eye(1, 4))
     clouds.write(dot.data, "albedo", "FLOAT_COLOR", np.ones((1, 4)))
     scene.collection.objects.link(dot)
     bpy.ops.object.camera_add(location=(0.5, -5, 0.3), rotation=(1.5, 0.1, 0.05))
-    dot.location, scene.camera, scene.render.pixel_aspect_x = place, bpy.context.active_object, 1.2
+    dot.location = place
+    scene.camera = bpy.context.active_object
+    scene.render.pixel_aspect_x = 1.2
     for name, value in settings.items():
         setattr(scene.camera.data, name, value)
     alpha = rendered(tmp_path / "dot.png", "SHELLSPLAT")[..., 3]
@@ -41,7 +44,10 @@ def test_f12_has_the_backends_colours_and_honours_a_border(scene, tmp_path):
     whole = rendered(tmp_path / "f12.png", "SHELLSPLAT")
     assert psnr(whole, pixels(tmp_path / "direct.png")) > 45
     render = scene.render
-    render.use_border, render.border_min_x, render.border_min_y, render.border_max_y = True, 0.5, 0.25, 0.75
+    render.use_border = True
+    render.border_min_x = 0.5
+    render.border_min_y = 0.25
+    render.border_max_y = 0.75
     assert psnr(rendered(tmp_path / "part.png", "SHELLSPLAT")[48:144, 64:], whole[48:144, 64:]) > 40
 
 
@@ -52,11 +58,9 @@ def test_depth_and_normal_passes(scene, tmp_path):
     settings = scene.render.image_settings
     if hasattr(settings, "media_type"):
         settings.media_type = "MULTI_LAYER_IMAGE"
-    settings.file_format, scene.render.engine, scene.render.filepath = (
-        "OPEN_EXR_MULTILAYER",
-        "SHELLSPLAT",
-        str(tmp_path / "a.exr"),
-    )
+    settings.file_format = "OPEN_EXR_MULTILAYER"
+    scene.render.engine = "SHELLSPLAT"
+    scene.render.filepath = str(tmp_path / "a.exr")
     bpy.ops.render.render(write_still=True)
     code = """import OpenEXR, json
 parts = OpenEXR.File(sys.argv[1], separate_channels=True).parts
@@ -79,7 +83,8 @@ def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
     bpy.context.active_object.data.energy = 3
     unlit = rendered(tmp_path / "unlit.png", engine)
     scene.shellsplat.lit = True
-    lit, solid = rendered(tmp_path / "lit.png", engine), unlit[..., 3] > 0.9
+    lit = rendered(tmp_path / "lit.png", engine)
+    solid = unlit[..., 3] > 0.9
     left, right = (
         lit[:, half][solid[:, half], :3].mean() / unlit[:, half][solid[:, half], :3].mean() for half in np.s_[:32, 32:]
     )
@@ -113,7 +118,9 @@ def test_turntable_video_and_sequences(scene, tmp_path):
 def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
     rig, cloud = generate(1)
     generate(2)
-    rig.location, rig.scale, scene.frame_end = (1, 2, 0), (2, 2, 2), 2
+    rig.location = (1, 2, 0)
+    rig.scale = (2, 2, 2)
+    scene.frame_end = 2
     select(rig)
     wanted = attribute(cloud) * 2 + (1, 2, 0)
     ops.export_splats(filepath=str(tmp_path / "a.ply"), selected=True, animation=True)
@@ -129,7 +136,8 @@ def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
     for read in readers:
         read()
         imported = bpy.context.selected_objects[0]
-        points, matrix = attribute(imported), np.array(imported.matrix_world)
+        points = attribute(imported)
+        matrix = np.array(imported.matrix_world)
         assert np.abs(points @ matrix[:3, :3].T + matrix[:3, 3] - wanted).max() < 1e-3
         if NATIVE:
             assert imported.data.type == "GAUSSIAN_SPLAT"

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Euler, Matrix, Vector
-from support import generate, head_of, ops, select
+from support import generate, head_of, ops, pixels, psnr, select
 
 
 @pytest.fixture
@@ -230,3 +230,65 @@ def test_a_motion_keeps_the_objects_own_keys(scene, edit_bones):
         assert rig.animation_data.action.name == motion
     assert keyed.use_fake_user
     assert len(keyed.layers[0].strips[0].channelbags[0].fcurves) == 10
+
+
+def _in_metres(unit_scale, path):
+    """A picture of two avatars, a crowd on a mesh and a promoted person, and the places of the armatures and camera."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scene = bpy.context.scene
+    scene.unit_settings.scale_length = unit_scale
+    scene.render.resolution_percentage = 15
+    scene.render.film_transparent = True
+    scene.frame_end = 20
+    rigs = [generate(seed)[0] for seed in (1, 2)]
+    ops.animate(motion="walk")
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.context.active_object.matrix_world = Matrix.Scale(3 / unit_scale, 4) @ Matrix.Translation((0, 1.5, 0))
+    ops.crowd(count=4, placement="MESH", templates=1, finest="12000")
+    ops.promote(number=1)
+    rigs.append(bpy.context.active_object)
+    scene.frame_set(10)
+    ops.render(filepath=str(path))
+    return pixels(path), unit_scale * np.array([*(head_of(rig, "head") for rig in rigs), scene.camera.location])
+
+
+def test_people_are_life_size_in_any_unit(tmp_path):
+    picture, places = _in_metres(1, tmp_path / "metres.png")
+    other, other_places = _in_metres(0.01, tmp_path / "centimetres.png")
+    assert np.allclose(places, other_places, atol=2e-3)
+    assert psnr(picture, other) > 35
+
+
+def test_bone_edits_survive_every_change(armature, edit_bones, tmp_path):
+    plain, _ = generate(1)
+    ops.reshape(slider="height", value=1)
+    rig, _ = generate(1)
+    usual = _rest(rig)
+    with edit_bones(rig) as bones:
+        _edit_skeleton(bones)
+    rig.pose.bones["tail"].constraints.new("LIMIT_ROTATION")
+    edited = _rest(rig)
+    ops.recolor(slot="shoes", color=(1, 0, 0))
+    select(rig, plain)
+    ops.redress(region="upper")
+    assert all(np.allclose(after, edited[name], atol=1e-4) for name, after in _rest(rig).items())
+    select(rig)
+    ops.reshape(slider="height", value=1)
+    for name in ("left_elbow", "right_knee", "right_shoulder"):
+        assert np.allclose(_rest(rig)[name] - _rest(plain)[name], edited[name] - usual[name], atol=0.02)
+    elbows = [each.data.bones["left_elbow"].head_local for each in (rig, plain)]
+    assert np.allclose(elbows[0] - elbows[1], (0.02, 0.01, 0), atol=1e-3)
+    ops.export_avatar(filepath=str(tmp_path / "a.npz"))
+    ops.import_avatar(filepath=str(tmp_path / "a.npz"))
+    imported = bpy.context.active_object
+    assert np.allclose(imported.data.bones["left_elbow"].head_local, elbows[0], atol=1e-4)
+    select(rig)
+    for seed in (2, 1):
+        ops.generate(seed=seed, replace=True)
+    elbow = rig.data.bones["left_elbow"].head_local
+    assert np.allclose(elbow, edited["left_elbow"][:3, 3], atol=1e-3)
+    for each in (rig, imported):
+        assert set(each.data.bones.keys()) == set(edited)
+        assert each.data.bones["head"].parent.name == armature.bone_names(each)["head"] == "skull"
+    assert rig.data.bones["pelvis"].parent.name == "root"
+    assert len(rig.pose.bones["tail"].constraints) == 1

@@ -1,0 +1,227 @@
+"""Panels, jobs that run from the interface, and clicks on people.
+
+Blender without a window has real layouts, operators and timers, but no event loop. So the tests hand the events over.
+"""
+
+from types import SimpleNamespace
+
+import bpy
+import numpy as np
+import pytest
+from support import PACKAGE, attribute, cloud_of, generate, ops, select
+
+_TIMER = SimpleNamespace(type="TIMER", value="NOTHING")
+
+
+def _items(node):
+    yield node
+    for child in node.get("items", ()):
+        yield from _items(child)
+
+
+def _drawn(kind, **members):
+    """The buttons that a panel or menu puts into a real layout."""
+    window = bpy.context.window_manager.windows[0]
+    area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    region = next(region for region in area.regions if region.type == "UI")
+    with bpy.context.temp_override(window=window, area=area, region=region, **members):
+        if hasattr(kind, "poll") and not kind.poll(bpy.context):
+            return []
+        layout = bpy.context.window_manager.popover_begin__internal().layout
+        # Only a region can make an instance of a panel.
+        kind.draw(SimpleNamespace(layout=layout, fill=lambda *given: kind.fill(None, *given)), bpy.context)
+        return [item for root in layout.introspect() for item in _items(root) if "items" not in item]
+
+
+def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
+    panels = [kind for kind in addon("panels").CLASSES if issubclass(kind, bpy.types.Panel)]
+    drawn = {kind.bl_idname: [] for kind in panels}
+
+    def draw_all():
+        for kind in panels:
+            drawn[kind.bl_idname] += _drawn(kind)
+        for job in list(addon("jobs").running):  # the gallery's
+            job.cancel()
+
+    with monkeypatch.context() as patch:
+        patch.delenv("SHELLSPLAT_PYTHON")
+        draw_all()
+    addon("backend.catalog").keep_fresh()
+    while addon("jobs").running:
+        addon("jobs").running[0].advance(1)
+    draw_all()
+    first, _ = generate(1)
+    second, cloud = generate(2)
+    select(second, first)
+    scene.shellsplat.target = "ACTIVE"
+    ops.use_engine()
+    draw_all()
+    (menu,) = (kind for kind in addon("panels").CLASSES if issubclass(kind, bpy.types.Menu))
+    drawn["menu"] = _drawn(menu, shellsplat_slot=addon("editing").control("top"))
+    cloud.data["shellsplat_avatar"] = "damaged"
+    draw_all()
+    ops.crowd(count=2, templates=1, finest="3000")
+    draw_all()
+
+    assert all(drawn.values())
+    assert any("damaged" in item.get("draw_string", "") for item in drawn["SHELLSPLAT_PT_outfit"])
+    offered = {item["operator"].partition("(")[0] for items in drawn.values() for item in items if "operator" in item}
+    hidden = {"cancel", "edit", "import_checkpoint", "reconnect", "remove_backend", "reshape", "take_off"}
+    assert {f"bpy.ops.shellsplat.{name}" for name in set(dir(ops)) - hidden} <= offered
+    said = "".join(capfd.readouterr())
+    assert not [complaint for complaint in ("not found", "unknown operator", "Traceback") if complaint in said]
+
+
+def test_the_preferences_draw(capfd):
+    preferences = bpy.context.preferences.addons[PACKAGE].preferences
+    layout = bpy.context.window_manager.popover_begin__internal().layout
+    preferences.__class__.layout = layout
+    try:
+        preferences.draw(bpy.context)
+    finally:
+        del preferences.__class__.layout
+    assert "import_checkpoint" in str(layout.introspect())
+    assert "not found" not in "".join(capfd.readouterr())
+
+
+@pytest.fixture
+def run_modal(addon):
+    """Runs a job as a click on a button does. `events` may yield events before the timer's take over."""
+    jobs = addon("jobs")
+
+    def run(steps, events=()):
+        statuses = []
+
+        class TEST_OT_modal(addon("operators.base").JobOperator):
+            bl_idname = "test.modal"
+            bl_label = "Test"
+
+            def steps(self, context):
+                return steps
+
+            def execute(self, context):
+                statuses.append(self.start(context))
+                pending = iter(events)
+                while statuses[-1] & {"RUNNING_MODAL", "PASS_THROUGH"}:
+                    assert not ops.generate.poll()
+                    statuses.append(self.modal(context, next(pending, _TIMER)))
+                assert self._timer is None
+                assert not jobs.busy()
+                return statuses[-1]
+
+        bpy.utils.register_class(TEST_OT_modal)
+        try:
+            bpy.ops.test.modal()
+        finally:
+            bpy.utils.unregister_class(TEST_OT_modal)
+        return [status for (status,) in statuses]
+
+    return run
+
+
+def test_a_modal_job_lets_events_through_and_finishes(addon, run_modal, scene):
+    statuses = run_modal(addon("workflows.avatars").generate(seed=1), [SimpleNamespace(type="G", value="PRESS")])
+    assert (statuses[0], set(statuses[1:-1]), statuses[-1]) == ("RUNNING_MODAL", {"PASS_THROUGH"}, "FINISHED")
+    assert cloud_of(bpy.context.active_object).name == "Avatar 1 splats"
+
+
+def test_a_modal_job_is_cancelled_or_fails_without_a_trace(addon, run_modal, scene, tmp_path):
+    _, cloud = generate(1)
+    before = set(bpy.data.objects)
+    render = addon("workflows.outputs").render
+
+    def cancel_button():
+        ops.cancel()
+        yield _TIMER
+
+    for events in ([_TIMER, SimpleNamespace(type="ESC", value="PRESS")], cancel_button()):
+        assert run_modal(render(str(tmp_path / "a.mp4")), events)[-1] == "CANCELLED"
+    with pytest.raises(RuntimeError, match="nonsense"):
+        run_modal(addon("workflows.avatars").edit(cloud, wear=["nonsense"]))
+    assert (set(bpy.data.objects), scene.camera, len(bpy.data.cameras)) == (before, None, 0)
+    assert run_modal(render(str(tmp_path / "a.png")))[-1] == "FINISHED"
+    assert scene.camera.name == "Avatar Camera"
+
+
+def _click(target, *others):
+    select(target, *others)
+    bpy.context.view_layer.update()
+
+
+def _assert_independent(rig, twin):
+    """Each has a whole family, and its points follow its own bones alone."""
+    assert [child.type for child in twin.children] == [child.type for child in rig.children]
+    before = attribute(cloud_of(rig))
+    assert np.array_equal(attribute(cloud_of(twin)), before)
+    twin.pose.bones["spine1"].rotation_quaternion = (0.9, 0.4, 0, 0)
+    assert np.array_equal(attribute(cloud_of(rig)), before)
+    assert np.abs(attribute(cloud_of(twin)) - before).max() > 0.2
+
+
+def test_a_clicked_person_is_moved_duplicated_and_deleted_whole(scene):
+    rig, cloud = generate(1)
+    family = {rig, *rig.children}
+    _click(cloud)
+    bpy.ops.transform.translate(value=(1, 2, 0))
+    _click(cloud)
+    bpy.ops.transform.rotate(value=1, orient_axis="Z")
+    _click(cloud)
+    bpy.ops.transform.resize(value=(2, 2, 2))
+    assert np.allclose([*rig.location, abs(rig.rotation_euler.z), *rig.scale], (1, 2, 0, 1, 2, 2, 2), atol=1e-5)
+    assert np.allclose(cloud.matrix_world, rig.matrix_world)
+    _click(cloud)
+    bpy.ops.object.duplicate()
+    twin = bpy.context.active_object.parent
+    _assert_independent(rig, twin)
+    _click(cloud_of(twin))
+    bpy.ops.object.delete()
+    assert set(scene.objects) == family
+    _click(cloud)
+    cloud.select_set(False)  # a Shift-click
+    bpy.context.view_layer.update()
+    assert not bpy.context.selected_objects
+
+
+def test_a_member_that_is_duplicated_alone_gets_its_own_family(scene):
+    rig, cloud = generate(1)
+    family = [rig, *rig.children]
+    for clicked, hidden in ((rig, []), (cloud, [rig]), (cloud, [each for each in family if each.type == "MESH"])):
+        before = set(scene.objects)
+        for member in family:
+            member.hide_set(member in hidden)
+        _click(clicked)
+        bpy.ops.object.duplicate_move(TRANSFORM_OT_translate={"value": (1, 0, 0)})
+        bpy.context.view_layer.update()
+        (twin,) = (each for each in set(scene.objects) - before if each.type == "ARMATURE")
+        assert len(scene.objects) == len(before) + len(family)
+        assert np.allclose([twin.location, cloud_of(twin).matrix_world.translation], (1, 0, 0))
+        twin.hide_set(False)
+        _assert_independent(rig, twin)
+
+
+def test_a_clicked_person_is_parented_by_the_armature():
+    rig, cloud = generate(1)
+    children = rig.children
+    bpy.ops.object.empty_add(location=(3, 0, 0))
+    cart = bpy.context.active_object
+    _click(cart, cloud)
+    bpy.ops.object.parent_set()
+    assert (rig.parent, rig.children) == (cart, children)
+    _click(cloud)
+    bpy.ops.object.parent_clear()
+    assert (rig.parent, rig.children) == (None, children)
+    assert np.allclose(cloud.matrix_world, rig.matrix_world)
+
+
+def test_the_points_and_the_proxy_can_be_edited():
+    rig, cloud = generate(1)
+    _click(cloud)
+    bpy.ops.object.editmode_toggle()
+    assert (cloud.mode, rig.mode) == ("EDIT", "OBJECT")
+    for mode in ("EDIT", "SCULPT", "OBJECT"):
+        ops.edit_part(part="PROXY", mode=mode)
+        proxy = bpy.context.active_object
+        assert (proxy.type, proxy.parent, proxy.mode) == ("MESH", rig, mode)
+    for mode in ("EDIT", "OBJECT"):  # the button toggles
+        ops.edit_part(part="POINTS", mode="EDIT")
+        assert cloud.mode == mode
