@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Protocol
+from typing import Any, Protocol
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
@@ -15,7 +15,7 @@ from shellsplat.body.shape import ANCESTRIES, SLIDERS, complete
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.wardrobe.catalogue import Item
-from shellsplat.wardrobe.identity import Choice
+from shellsplat.wardrobe.identity import Choice, Identity
 from shellsplat.wardrobe.sampling import sample_identity
 
 
@@ -47,6 +47,10 @@ class WardrobeModel(Model):
         return self.layers.items
 
     def sample(self, options: GenerateOptions) -> Avatar:
+        return self.avatar(self.identity(options), options.origin(self.name))
+
+    def identity(self, options: GenerateOptions) -> Identity:
+        """Who the options describe. Crowds store it, so that their people never depend on seeds."""
         seed, truncation, blend, vary, base = (
             options.seed,
             options.truncation,
@@ -65,9 +69,11 @@ class WardrobeModel(Model):
             kind = {name: identity.shape[name] for name in ("sex", "age", *ANCESTRIES)} | given
             relative = sample_identity(self.items.values(), vary[0], truncation, kind)
             identity = identity.blended(relative, VARIATION_REACH * vary[1])
+        return identity
 
+    def avatar(self, identity: Identity, origin: Mapping[str, Any]) -> Avatar:
         pieces = tuple(self._piece(choice) for choice in identity.choices.values())
-        return Avatar(self.body(identity.shape), pieces, options.origin(self.name), self.antialiased)
+        return Avatar(self.body(identity.shape), pieces, origin, self.antialiased)
 
     def piece(self, name: str) -> Piece:
         """One item in its own colours, for `Avatar.wear`."""
