@@ -112,8 +112,9 @@ def edits(rig: Object) -> dict[str, Array]:
     if record is None:
         return {}
     present = _with_added(rig, record)
-    names = [name for name, role in zip(record.names, record.roles) if name in present or role != "other"]
-    names += [name for name in present if name not in record.names]
+    names = [name for name, role in zip(record.names, record.roles) if role != "other"]
+    added = [name for name in present if name not in names]
+    names += sorted(added, key=lambda name: len(present[name].parent_recursive))  # parents first
     rows = {present[name].name: row for row, name in enumerate(names) if name in present}
     joints = dict(zip(record.names, np.array(record.heads)))
     joints |= {name: head for name, head in zip(present, heads(rig, [*present.values()])) if _moved(joints, name, head)}
@@ -156,8 +157,11 @@ def fit(rig: Object, description: Mapping[str, Any], arrays: Mapping[str, Array]
     )
     previous = _record(rig)
     if previous:
-        delivered = replace(delivered, applied=applied(rig).tolist())
         present = _with_added(rig, previous)
+        # A bone that the artist added stays theirs, even if it has the name of a joint of another body, such as jaw.
+        added = present.keys() - {name for name, role in zip(previous.names, previous.roles) if role != "other"}
+        kept_roles = ["other" if name in added else role for name, role in zip(names, delivered.roles)]
+        delivered = replace(delivered, roles=kept_roles, applied=applied(rig).tolist())
         targets = np.array(delivered.heads)
     else:
         delivered, present, targets = _adopted(rig, delivered)

@@ -15,6 +15,8 @@ from . import affine, clouds, current, materials, modes, nodes, storage
 from .clouds import Array
 from .crowd_nodes import crowd_group
 
+_MARKER_RADIUS = 0.15  # metres, of a person's point in Edit Mode
+
 
 def is_crowd(candidate: Object | None) -> bool:
     return candidate is not None and candidate.type == "POINTCLOUD" and _data(candidate).get(storage.CROWD) is not None
@@ -38,14 +40,14 @@ def add(stem: Path, description: dict[str, Any], location: Vector) -> Object:
     crowd.scale = [current.metre()] * 3
     modifier = cast(NodesModifier, crowd.modifiers.new("Crowd", "NODES"))
     modifier.node_group = crowd_group()
-    sizes = {
+    inputs = {
+        "Library": _library(arrays),
+        "Tables": _tables(arrays, description["counts"]),
         "Levels": len(description["counts"]),
         "Joints": arrays["clip_turns"].shape[1],
         "Slots": description["slots"],
     }
-    for name, value in (
-        sizes | {"Library": _library(arrays), "Tables": _tables(arrays, description["counts"])}
-    ).items():
+    for name, value in inputs.items():
         nodes.set_input(modifier, name, value)
     _follow_image_size(modifier)
     modes.link(crowd)
@@ -59,7 +61,7 @@ def _people(arrays: Mapping[str, Array]) -> PointCloud:
     data = clouds.new("Crowd", len(arrays["starts"]))
     for name in ("position", "home"):
         clouds.write(data, name, "FLOAT_VECTOR", arrays["starts"])
-    clouds.write(data, "radius", "FLOAT", np.full(len(data.points), 0.15))
+    clouds.write(data, "radius", "FLOAT", np.full(len(data.points), _MARKER_RADIUS))
     clouds.write(data, "hidden", "BOOLEAN", np.zeros(len(data.points)))
     clouds.write(data, "number", "INT", np.arange(len(data.points)))
     for key, column in arrays.items():
@@ -81,8 +83,8 @@ def _tables(arrays: Mapping[str, Array], counts: list[int]) -> Object:
     columns = {
         "route_point": ("FLOAT_VECTOR", arrays["route_points"]),
         "route_direction": ("FLOAT_VECTOR", arrays["route_directions"]),
-        "clip_turn": ("QUATERNION", arrays["clip_turns"].reshape(-1, 4)),
-        "clip_shift": ("FLOAT_VECTOR", arrays["clip_shifts"].reshape(-1, 3)),
+        "clip_rotation": ("QUATERNION", arrays["clip_turns"].reshape(-1, 4)),
+        "clip_translation": ("FLOAT_VECTOR", arrays["clip_shifts"].reshape(-1, 3)),
         "tint": ("FLOAT_VECTOR", arrays["tints"].reshape(-1, 3)),
         "bound": ("INT", arrays["bounds"]),
         "scale_limit": ("FLOAT", arrays["heights"]),  # pixels per metre up to which each level serves

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
-from support import attribute, cloud_of, in_backend, ops, pixels, psnr, rendered
+from support import attribute, cloud_of, head_of, in_backend, ops, pixels, psnr, rendered, select
 
 _SMALL = {"templates": 2, "finest": "3000"}
 
@@ -72,3 +74,20 @@ def test_too_many_people_are_refused():
     bpy.ops.mesh.primitive_plane_add(size=3)
     with pytest.raises(RuntimeError, match="room for only"):
         ops.crowd(count=50, placement="MESH")
+
+
+def test_a_crowd_of_version_1_plays_beside_a_new_one_and_is_promoted(scene):
+    folder = Path(__file__).parents[1] / "data" / "version1"
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "crowd.blend"))
+    old = bpy.data.objects["Crowd"]
+    ops.crowd(count=2, **_SMALL)
+    group = bpy.context.active_object.modifiers[0].node_group
+    assert group != old.modifiers[0].node_group
+    assert sum(node.parent is None and node.type != "FRAME" for node in group.nodes) <= 4
+    bpy.context.scene.frame_set(30)
+    assert np.allclose(attribute(old)[::50], np.load(folder / "crowd.npy"), atol=1e-4)
+    middles, _ = _people(old)
+    select(old)
+    ops.promote(number=2)
+    assert np.linalg.norm(head_of(bpy.context.active_object, "pelvis")[:2] - middles[2, :2]) < 0.15
+    assert len(_people(old)[0]) == 3
