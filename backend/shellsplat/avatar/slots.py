@@ -27,6 +27,7 @@ class Slot:
     painted_on: str = ""  # the slot that it colours; as Gaussians, so thin a layer would flicker
     hides: tuple[str, ...] = ()  # slots that are inactive while it is worn
     casts_shadow: bool = True  # on the layers beneath it
+    changeover: float = 0.5  # how far into a blend of two seeds its item changes
 
 
 # From the inside out. A Gaussian's layer label is its slot's place here, so files name slots instead.
@@ -35,14 +36,14 @@ _TABLE = (
     Slot("eyes", Material.EYE, Part.EYES, ("body",), required=True, casts_shadow=False),
     Slot("brows", Material.HAIR, Part.SKIN, ("body",), painted_on="skin"),
     Slot("lashes", Material.HAIR, Part.SKIN, ("body",)),
-    Slot("socks", Material.FABRIC, Part.CLOTH, ("shoes", "outfit")),
-    Slot("shoes", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), required=True),
-    Slot("bottom", Material.FABRIC, Part.CLOTH, ("lower", "outfit"), required=True),
-    Slot("top", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), required=True),
-    Slot("dress", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), hides=("top", "bottom")),
-    Slot("coat", Material.FABRIC, Part.CLOTH, ("upper", "outfit")),
+    Slot("socks", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), changeover=0.3),
+    Slot("shoes", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), required=True, changeover=0.3),
+    Slot("bottom", Material.FABRIC, Part.CLOTH, ("lower", "outfit"), required=True, changeover=0.4),
+    Slot("top", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), required=True, changeover=0.6),
+    Slot("dress", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), hides=("top", "bottom"), changeover=0.6),
+    Slot("coat", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), changeover=0.6),
     Slot("beard", Material.HAIR, Part.SKIN, ("body", "head")),
-    Slot("glasses", Material.GLASS, Part.HAIR, ("accessories", "head")),
+    Slot("glasses", Material.GLASS, Part.HAIR, ("accessories", "head"), changeover=0.35),
     Slot("hair", Material.HAIR, Part.HAIR, ("hair", "head")),
     Slot("hat", Material.FABRIC, Part.SKIN, ("accessories", "head")),
 )

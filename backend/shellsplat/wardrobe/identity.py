@@ -1,18 +1,11 @@
-"""An identity: a body shape, and what is chosen for each slot. It is all that the generator needs to know."""
+"""An identity: a body shape, and what is chosen for each slot. A wardrobe model makes an avatar from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from shellsplat.avatar.dye import Dye, format_color, parse_color
-
-# How far into a blend each group of slots changes over. Garments are never mixed, which would leave them translucent.
-_CHANGEOVERS = {
-    ("shoes", "socks"): 0.3,
-    ("glasses",): 0.35,
-    ("bottom",): 0.4,
-    ("hair", "hat", "beard", "brows", "lashes", "eyes"): 0.5,
-    ("top", "dress", "coat"): 0.6,
-}
+from shellsplat.avatar.slots import SLOT, Material
+from shellsplat.wardrobe.palettes import unlike_skin
 
 
 @dataclass(frozen=True)
@@ -31,21 +24,41 @@ class Identity:
     choices: Mapping[str, Choice]
 
     def blended(self, other: "Identity", amount: float) -> "Identity":
+        """Shape, skin and colours change smoothly. Other items change over, since a mix would be translucent."""
         if amount in (0, 1):
             return other if amount else self
-        mine, theirs = self.choices["skin"].mix, other.choices["skin"].mix
-        mix = {name: _between(mine.get(name, 0), theirs.get(name, 0), amount) for name in {**mine, **theirs}}
-        choices = {"skin": Choice(dict(sorted(mix.items(), key=lambda entry: -entry[1])), self.choices["skin"].dye)}
-        for slots, changeover in _CHANGEOVERS.items():
-            source = (self if amount < changeover else other).choices
-            choices |= {slot: source[slot] for slot in slots if slot in source}
-        for slot in choices.keys() & self.choices.keys() & other.choices.keys():
-            first, second, dye = self.choices[slot].dye, other.choices[slot].dye, choices[slot].dye
-            if first and second and dye:
-                color = (1 - amount) * parse_color(first.color) + amount * parse_color(second.color)
-                choices[slot] = replace(choices[slot], dye=replace(dye, color=format_color(color)))
-        return Identity({name: _between(at, other.shape[name], amount) for name, at in self.shape.items()}, choices)
+        skin = _blended_skin(self.choices["skin"], other.choices["skin"], amount)
+        choices = {"skin": skin}
+        for slot in SLOT.values():
+            choice = (self if amount < slot.changeover else other).choices.get(slot.name)
+            if choice is None or slot.name in choices:
+                continue
+            if choice.dye:
+                color = _blended_color(self.choices.get(slot.name), other.choices.get(slot.name), amount)
+                if skin.dye and slot.material is Material.FABRIC:
+                    dyes = (each.choices[slot.name].dye for each in (self, other) if slot.name in each.choices)
+                    candidates = (color, choice.dye.color, *(dye.color for dye in dyes if dye))
+                    color = format_color(unlike_skin(map(parse_color, candidates), parse_color(skin.dye.color)))
+                choice = replace(choice, dye=replace(choice.dye, color=color))
+            choices[slot.name] = choice
+        shape = {name: _between(value, other.shape[name], amount) for name, value in self.shape.items()}
+        return Identity(shape, choices)
+
+
+def _blended_skin(first: Choice, second: Choice, amount: float) -> Choice:
+    mix = {
+        name: _between(first.mix.get(name, 0), second.mix.get(name, 0), amount) for name in {**first.mix, **second.mix}
+    }
+    strongest_first = dict(sorted(mix.items(), key=lambda entry: -entry[1]))
+    return Choice(strongest_first, Dye(_blended_color(first, second, amount)))
+
+
+def _blended_color(first: Choice | None, second: Choice | None, amount: float) -> str:
+    """Between the dyes of the two choices, of which at least one has a dye."""
+    colors = [parse_color(choice.dye.color) for choice in (first, second) if choice and choice.dye]
+    return format_color((1 - amount) * colors[0] + amount * colors[-1])
 
 
 def _between(a: float, b: float, amount: float) -> float:
+    """Never beyond either, whatever the rounding."""
     return min(max(a + amount * (b - a), min(a, b)), max(a, b))

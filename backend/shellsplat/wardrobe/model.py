@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Protocol
+from typing import Protocol
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.model import VARIATION_REACH, GenerateOptions, Model
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import BODY, slots_of
+from shellsplat.avatar.slots import BODY, SLOT, slots_of
 from shellsplat.body.body import Body, BodyModel
 from shellsplat.body.shape import ANCESTRIES, SLIDERS, complete
 from shellsplat.core.errors import ShellsplatError
@@ -47,33 +47,27 @@ class WardrobeModel(Model):
         return self.layers.items
 
     def sample(self, options: GenerateOptions) -> Avatar:
-        return self.avatar(self.identity(options), options.origin(self.name))
+        identity = self.identity(options)
+        hidden = {name for slot in identity.choices for name in SLOT[slot].hides}
+        pieces = tuple(self._piece(choice, slot in hidden) for slot, choice in identity.choices.items())
+        return Avatar(self.body(identity.shape), pieces, options.origin(self.name), self.antialiased)
 
     def identity(self, options: GenerateOptions) -> Identity:
-        """Who the options describe. Crowds store it, so that their people never depend on seeds."""
-        seed, truncation, blend, vary, base = (
-            options.seed,
-            options.truncation,
-            options.blend,
-            options.vary,
-            options.base,
-        )
-        lock, given = list(options.lock), dict(options.shape)
+        """The shape, items and colours of the person that the options describe."""
+        given = dict(options.shape)
         complete(given)
-        if base is not None:
-            given = self._kept_shape(base, lock) | given
-        identity = sample_identity(self.items.values(), seed, truncation, given)
-        if blend is not None:
-            identity = identity.blended(sample_identity(self.items.values(), blend[0], truncation, given), blend[1])
-        if vary is not None:
+        if options.base is not None:
+            given = self._kept_shape(options.base, options.lock) | given
+        identity = sample_identity(self.items.values(), options.seed, options.truncation, given)
+        if options.blend is not None:
+            seed, amount = options.blend
+            identity = identity.blended(sample_identity(self.items.values(), seed, options.truncation, given), amount)
+        if options.vary is not None:
+            seed, amount = options.vary
             kind = {name: identity.shape[name] for name in ("sex", "age", *ANCESTRIES)} | given
-            relative = sample_identity(self.items.values(), vary[0], truncation, kind)
-            identity = identity.blended(relative, VARIATION_REACH * vary[1])
+            relative = sample_identity(self.items.values(), seed, options.truncation, kind)
+            identity = identity.blended(relative, VARIATION_REACH * amount)
         return identity
-
-    def avatar(self, identity: Identity, origin: Mapping[str, Any]) -> Avatar:
-        pieces = tuple(self._piece(choice) for choice in identity.choices.values())
-        return Avatar(self.body(identity.shape), pieces, origin, self.antialiased)
 
     def piece(self, name: str) -> Piece:
         """One item in its own colours, for `Avatar.wear`."""
@@ -86,7 +80,7 @@ class WardrobeModel(Model):
     def body(self, shape: Mapping[str, float]) -> Body:
         return self.body_model.shaped(shape)
 
-    def _piece(self, choice: Choice) -> Piece:
+    def _piece(self, choice: Choice, inactive: bool = False) -> Piece:
         credits = tuple(self.items[name].credit for name in choice.mix)
         proxy = self.body_model.default.proxy.parts
         slot = self.items[choice.name].slot
@@ -97,9 +91,10 @@ class WardrobeModel(Model):
             proxy,
             credits,
             choice.dye,
+            inactive=inactive,
         )
 
-    def _kept_shape(self, base: Avatar, lock: list[str]) -> dict[str, float]:
+    def _kept_shape(self, base: Avatar, lock: tuple[str, ...]) -> dict[str, float]:
         """All sliders of a locked body. Otherwise its sex, if something locked is made for only one."""
         slots = {slot for region in lock for slot in slots_of(region)} & {piece.slot for piece in base.pieces}
         if slots >= set(BODY[:2]):

@@ -1,9 +1,13 @@
 """The colours that seeds draw from."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
 import numpy as np
 
 from shellsplat.avatar.dye import parse_color
 from shellsplat.core.arrays import Array
+from shellsplat.wardrobe.draws import Draws
 
 # Within each, the more usual colours come first.
 PALETTES = {
@@ -21,19 +25,40 @@ PALETTES = {
     "fair_hair": "3d2a1e 5c4029 2a1e18 87653e b08d58 cdb07c 6e3320 9c4f26",
     "bold_hair": "7d1f2b d8cdb8 c2708f 2c4a80 5a3477",
 }
-_SKIN = np.array([parse_color(text) for text in ("ecc5b0", "ddb093", "c69674", "a37557", "7d5741", "5c3f31")])
 GRAY_HAIR = parse_color("b5b2ad")
+SKIN_CONTRAST = 0.22  # the least distance in RGB at which cloth does not read as its wearer's skin
+
+_SKIN = np.array([parse_color(text) for text in ("ecc5b0", "ddb093", "c69674", "a37557", "7d5741", "5c3f31")])
+_WARMTH = np.array([-0.004, 0.012, -0.03])
+_FALLOFF = 0.45  # a colour's odds are its place in the palette to the power of minus this
+_LIGHTNESS_DRIFT = 0.06  # standard deviations of the logarithm
+_HUE_DRIFT = 0.018
+_LIGHTEST = 0.93
+
+
+def ranked(palette: str, draws: Draws, spread: float) -> Iterator[Array]:
+    """A colour near each of the palette's, in a random order.
+
+    `spread` is 1 for the usual variety, and 0 for the palette's own colours in their own order.
+    """
+    odds = {color: place**-_FALLOFF for place, color in enumerate(PALETTES[palette].split(), 1)}
+    hue = np.array([draws.normal(channel) for channel in ("red", "green", "blue")])
+    drift = np.exp(spread * (_LIGHTNESS_DRIFT * draws.normal("lightness") + _HUE_DRIFT * hue))
+    return ((parse_color(color) * drift).clip(0, _LIGHTEST) for color in draws.ranked(odds, spread))
 
 
 def draw(palette: str, random: np.random.Generator, spread: float) -> Array:
-    """A colour near one of the palette's. `spread` is 1 for the usual variety and 0 for only the first."""
-    colors = PALETTES[palette].split()
-    chosen = np.argmax(spread * random.gumbel(size=len(colors)) - 0.45 * np.log1p(np.arange(len(colors))))
-    drift = spread * (random.normal(0, 0.06) + random.normal(0, 0.018, 3))
-    return (parse_color(colors[chosen]) * np.exp(drift)).clip(0, 0.93)
+    """One colour, for a caller that draws from a stream."""
+    return next(ranked(palette, Draws(int(random.integers(2**32))), spread))
+
+
+def unlike_skin(colors: Iterable[Array], tone: Array) -> Array:
+    """The first of the colours that stands out from a skin tone. Failing that, black or white."""
+    fallbacks = (np.zeros(3), np.full(3, _LIGHTEST))
+    return next(color for color in chain(colors, fallbacks) if np.linalg.norm(color - tone) > SKIN_CONTRAST)
 
 
 def skin_tone(darkness: float, warmth: float) -> Array:
     """`darkness` runs from 0 to 1, and `warmth` from -1 (rosy) to 1 (golden)."""
     tone = np.array([np.interp(darkness, np.linspace(0, 1, len(_SKIN)), channel) for channel in _SKIN.T])
-    return tone * (1 + warmth * np.array([-0.004, 0.012, -0.03]))
+    return tone * (1 + warmth * _WARMTH)
