@@ -73,8 +73,7 @@ def _fill(folder: Path, wheel: Path, offline: bool) -> Steps[None]:
     yield Command("Creating the environment", *create)
     yield 0.05
     install = (uv, "pip", "install", "--python", python, "--cache-dir", cache, "--color", "never")
-    locked = (*install, "--constraints", CONSTRAINTS.as_uri())  # uv would split a plain path at its spaces
-    yield from _install_packages(locked, wheel, offline)
+    yield from _install_packages((*install, "--constraints", CONSTRAINTS), wheel, offline)
     yield 0.7
     yield Command("Testing, and compiling kernels", python, "-I", "-m", "shellsplat", "doctor")
     uv.unlink()

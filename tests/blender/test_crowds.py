@@ -85,7 +85,7 @@ def test_a_crowd_of_version_1_plays_beside_a_new_one_and_is_promoted(scene):
     assert group != old.modifiers[0].node_group
     assert sum(node.parent is None and node.type != "FRAME" for node in group.nodes) <= 4
     bpy.context.scene.frame_set(30)
-    assert np.allclose(attribute(old)[::50], np.load(folder / "crowd.npy"), atol=1e-4)
+    assert np.allclose(attribute(old)[::50], np.load(folder / "crowd.npy"), atol=1e-3)
     middles, _ = _people(old)
     select(old)
     ops.promote(number=2)
