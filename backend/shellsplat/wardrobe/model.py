@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Protocol
+from typing import Any, Protocol
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
@@ -47,13 +47,15 @@ class WardrobeModel(Model):
         return self.layers.items
 
     def sample(self, options: GenerateOptions) -> Avatar:
-        identity = self.identity(options)
+        return self.avatar(self.identity(options), options.origin(self.name))
+
+    def avatar(self, identity: Identity, origin: Mapping[str, Any]) -> Avatar:
         hidden = {name for slot in identity.choices for name in SLOT[slot].hides}
         pieces = tuple(self._piece(choice, slot in hidden) for slot, choice in identity.choices.items())
-        return Avatar(self.body(identity.shape), pieces, options.origin(self.name), self.antialiased)
+        return Avatar(self.body(identity.shape), pieces, origin, self.antialiased)
 
     def identity(self, options: GenerateOptions) -> Identity:
-        """The shape, items and colours of the person that the options describe."""
+        """Who the options describe. Crowds store it, so that their people never depend on seeds."""
         given = dict(options.shape)
         complete(given)
         if options.base is not None:
