@@ -1,0 +1,130 @@
+"""Measures of layering, taken from pictures alone: they use nothing that layering computed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from scipy import ndimage
+
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.slots import CLOTHES, SLOTS
+from shellsplat.body.mesh import vertex_normals
+from shellsplat.body.pose import Pose
+from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.motion.presets import POSES
+from shellsplat.rendering.camera import Camera
+from shellsplat.rendering.devices import choose
+from shellsplat.rendering.frame import Frame
+from shellsplat.rendering.framing import frame_figure
+
+# Name: pose, view, whether it is a portrait, and size.
+SHOTS = {
+    "front": ("relaxed", "front", False, (320, 640)),
+    "back": ("relaxed", "back", False, (320, 640)),
+    "portrait": ("relaxed", "front", True, (320, 320)),
+    "arms raised": ("cheering", "front", False, (400, 720)),
+}
+_PAIRS = [
+    *combinations(("skin", *CLOTHES), 2),
+    *((slot, "hair") for slot in ("top", "dress", "coat", "glasses")),
+    ("skin", "hat"),
+    ("hair", "hat"),
+]
+_EITHER_WAY = [("shoes", "bottom"), ("shoes", "dress"), ("glasses", "hair")]
+_FACING = 0.3  # cosine, over which a surface faces the camera
+_OPAQUE = 0.9  # alpha
+_SHOWING = 0.3  # of a pixel's colour
+_SAME_PLACE = 0.04  # metres apart in the bind pose. A hand in front of a hip is farther.
+_PINHOLE = 0.5e-4  # square metres. Gaps in a garment up to this size count as the garment.
+_POSITION_RANGE = 4.0  # metres, which bind-pose positions are scaled by to be drawn as colours
+_SQUARE_CM = 1e4  # in a square metre
+
+
+@dataclass(frozen=True, eq=False)
+class PokeThrough:
+    """Where inner layers show through outer ones in one picture."""
+
+    masks: dict[tuple[str, str], Array]  # [height, width] for each inner and outer slot that do
+    figure: Array  # [height, width] the figure's pixels
+    pixel_area: float  # square metres
+
+    @property
+    def mask(self) -> Array:
+        return np.any([np.zeros_like(self.figure), *self.masks.values()], axis=0)
+
+    @property
+    def area(self) -> float:
+        """Square centimetres."""
+        return float(self.mask.sum() * self.pixel_area * _SQUARE_CM)
+
+
+def poke_through(avatar: Avatar, pose: Pose, camera: Camera) -> PokeThrough:
+    """The pixels at which a slot shows although one that is worn over it is there too.
+
+    The outer slot is there if, drawn alone, its side towards the camera is opaque at that pixel, and lies at the same
+    place on the body as what shows. Slots that may be worn either way round are taken in the order that fits better.
+    """
+    dressed = avatar.dressed
+    posed = dressed.posed(pose)
+    layers = dressed.labels.layers
+    positions = replace(posed, colors=(dressed.gaussians.means / _POSITION_RANGE + 0.5).astype(np.float32))
+    whole = _drawn(positions, avatar, camera)
+    figure = whole.rgba[..., 3] > 0.5
+    pixel_area = float(np.median(whole.depth[figure]) / camera.focal[0]) ** 2
+    pairs = [pair for pair in _PAIRS if set(pair) <= avatar.outfit.keys()]
+    pairs += [(outer, inner) for inner, outer in pairs if (inner, outer) in _EITHER_WAY]
+    shares = _shares(posed, avatar, camera, {inner for inner, _ in pairs})
+    facing = _facing(avatar, pose, posed, camera)
+    present = {}
+    for outer in {outer for _, outer in pairs}:
+        alone = _drawn(positions[facing & (layers == SLOTS.index(outer))], avatar, camera).rgba
+        apart = np.linalg.norm(alone[..., :3] - whole.rgba[..., :3], axis=-1) * _POSITION_RANGE
+        opaque = _without_pinholes(alone[..., 3] > _OPAQUE, _PINHOLE / pixel_area)
+        present[outer] = ndimage.binary_erosion(opaque) & (apart < _SAME_PLACE)
+    masks = {(inner, outer): present[outer] & (shares[inner] > _SHOWING) for inner, outer in pairs}
+    for pair in masks.keys() & _EITHER_WAY:
+        del masks[max(pair, pair[::-1], key=lambda order: masks[order].sum())]
+    return PokeThrough({pair: mask for pair, mask in masks.items() if mask.any()}, figure, pixel_area)
+
+
+def poke_through_in_shots(avatar: Avatar, shots: Iterable[str] = SHOTS) -> dict[str, PokeThrough]:
+    return {name: poke_through(avatar, *shot_of(avatar, name)) for name in shots}
+
+
+def shot_of(avatar: Avatar, name: str) -> tuple[Pose, Camera]:
+    """The pose and camera of one of SHOTS."""
+    pose, view, portrait, size = SHOTS[name]
+    return POSES[pose], frame_figure(avatar.skeleton, [POSES[pose]], size, view, portrait)[0]
+
+
+def _drawn(gaussians: Gaussians, avatar: Avatar, camera: Camera) -> Frame:
+    return choose("cpu").rasterize(gaussians, camera, avatar.antialiased)
+
+
+def _shares(posed: Gaussians, avatar: Avatar, camera: Camera, slots: Iterable[str]) -> dict[str, Array]:
+    """[height, width] how much of each pixel comes from each slot. Three are drawn at once, as red, green and blue."""
+    names = sorted(slots)
+    shares = {}
+    for first in range(0, len(names), 3):
+        colors = np.zeros_like(posed.colors)
+        for channel, slot in enumerate(names[first : first + 3]):
+            colors[:, channel] = avatar.dressed.labels.layers == SLOTS.index(slot)
+        rgba = _drawn(replace(posed, colors=colors), avatar, camera).rgba
+        shares |= dict(zip(names[first : first + 3], np.moveaxis(rgba[..., :3] * rgba[..., 3:], 2, 0)))
+    return shares
+
+
+def _facing(avatar: Avatar, pose: Pose, posed: Gaussians, camera: Camera) -> Array:
+    """[N] whether the proxy mesh under each Gaussian faces the camera."""
+    dressed = avatar.dressed
+    normals = vertex_normals(dressed.vertices(pose), dressed.proxy.faces)
+    outwards = dressed.proxy.at(normals, dressed.binding.triangles, dressed.binding.barys)
+    eye = np.linalg.inv(camera.view)[:3, 3]
+    return dot(outwards, normalized(eye - posed.means)) > _FACING
+
+
+def _without_pinholes(mask: Array, most_pixels: float) -> Array:
+    gaps, _ = ndimage.label(~mask)
+    return mask | (np.bincount(gaps.ravel()) <= most_pixels)[gaps]
