@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from shellsplat.body.joints import LAYOUTS
 from shellsplat.body.linear_model import UPRIGHT
 from shellsplat.core import rotations
-from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.default_body import default_body
 
 _STAND_INS = {
     "left_hand": "left_middle1",
@@ -28,10 +28,10 @@ _STAND_INS = {
 
 @cache
 def arrays(joints):
-    source, names = open_body(), LAYOUTS[joints]
+    source, names = default_body(), LAYOUTS[joints]
     proxy, skeleton, axes = (
-        source.bare.default.proxy,
-        source.bare.default.skeleton,
+        source.linear.default.proxy,
+        source.linear.default.skeleton,
         rotations.to_matrices(UPRIGHT),
     )
     own, count = [skeleton.names.index(_STAND_INS.get(name, name)) for name in names], len(proxy.template)
@@ -41,8 +41,8 @@ def arrays(joints):
     np.add.at(weights, (np.arange(count)[:, None], heirs[proxy.skin_weights.joints]), proxy.skin_weights.weights)
     parents = [names.index(skeleton.names[skeleton.parents[joint]]) for joint in own[1:]]
     return {
-        "v_template": (proxy.template - source.bare.origin) @ axes,
-        "shapedirs": (source.bare.directions[:, :count] @ axes).transpose(1, 2, 0),
+        "v_template": (proxy.template - source.linear.origin) @ axes,
+        "shapedirs": (source.linear.directions[:, :count] @ axes).transpose(1, 2, 0),
         "posedirs": np.random.default_rng(0).standard_normal((count, 3, 9 * (joints - 1)), "f") / 5000,
         "J_regressor": regressor,
         "weights": weights,

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from shellsplat import ShellsplatError
 from shellsplat.gsm.dataset import Dataset
-from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.training.landmarks import crops, landmarks
 
 ALL = np.arange(8)
@@ -30,7 +30,7 @@ def test_labels_put_joints_and_crops_on_the_people(pictures):
     import torch
 
     dataset = Dataset(pictures, (128, 128), "default")
-    marks, drawn = landmarks(open_body().bare, dataset.labels), dataset.pictures(ALL)
+    marks, drawn = landmarks(default_body().linear, dataset.labels), dataset.pictures(ALL)
     x, y = ((marks.conditions.reshape(8, -1, 3)[..., :2] + 1) * 64).astype(int).transpose(2, 0, 1)
     assert (drawn[ALL[:, None], 3, y, x] > 0.5).mean() > 0.93
     assert crops(torch.from_numpy(drawn), torch.from_numpy(marks.boxes), 8)[:, 3, 3:5, 3:5].mean() > 0.7
@@ -58,7 +58,7 @@ def test_the_authors_layout_gives_the_same_views(pictures, copy):
         )
     (copy / "labels.json").unlink()
     savemat(copy / "dataset.mat", {"labels": rows})
-    ours, theirs, body = Dataset(pictures, (64, 64), "smpl"), Dataset(copy, (64, 64), "smpl"), open_body().bare
+    ours, theirs, body = Dataset(pictures, (64, 64), "smpl"), Dataset(copy, (64, 64), "smpl"), default_body().linear
     assert np.array_equal(ours.pictures(ALL), theirs.pictures(ALL))
     assert np.abs(landmarks(body, ours.labels).conditions - landmarks(body, theirs.labels).conditions).max() < 1e-4
 

@@ -9,11 +9,11 @@ import shellsplat
 from shellsplat.cli import main
 from shellsplat.gsm.blank import blank_model
 from shellsplat.gsm.dataset_rendering import write_dataset
-from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.metrics import keypoints
 from shellsplat.gsm.metrics.distances import distances
 from shellsplat.gsm.training.config import PRESETS
-from shellsplat.wardrobe.model_file import write_whole_model
+from shellsplat.gsm.model_file import write_gsm_model
 
 
 def extremes(picture):
@@ -29,9 +29,9 @@ def extremes(picture):
 
 @pytest.fixture(scope="module")
 def blank(tmp_path_factory):
-    body, folder = open_body(), tmp_path_factory.mktemp("blank")
+    body, folder = default_body(), tmp_path_factory.mktemp("blank")
     torch.manual_seed(0)
-    write_whole_model(folder, blank_model(body.bare, body.face_uvs, PRESETS["small"].config, 12_000, "offsets", 0.04))
+    write_gsm_model(folder, blank_model(body.linear, body.face_uvs, PRESETS["small"].network, 12_000, "offsets", 0.04))
     return folder
 
 

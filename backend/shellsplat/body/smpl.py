@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shellsplat.body.joints import LAYOUTS
-from shellsplat.body.linear_model import UPRIGHT, LinearBodyModel, bare_body
+from shellsplat.body.linear_model import UPRIGHT, LinearBodyModel, t_posed_body
 from shellsplat.body.shape import BETAS
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
@@ -39,37 +39,40 @@ class Smpl:
         return self.uvs
 
     @property
-    def bare(self) -> LinearBodyModel:
-        """In our axes, standing on the floor."""
+    def linear(self) -> LinearBodyModel:
+        """In our axes, standing on the floor, and without pose blend shapes."""
         shapes = np.concatenate([self.template[None], self.shape_directions.transpose(2, 0, 1)[: len(BETAS)]])
-        shapes = rotations.rotate(UPRIGHT, np.concatenate([shapes, self.regressor @ shapes], axis=1)).astype("f")
-        origin = np.array([0, 0, -self.template[:, 1].min()], "f")
-        vertices, joints = np.split(shapes[0] + origin, [len(self.template)])
+        with_joints = np.concatenate([shapes, self.regressor @ shapes], axis=1)
+        upright = rotations.rotate(UPRIGHT, with_joints).astype(np.float32)
+        origin = np.array([0, 0, -self.template[:, 1].min()], np.float32)
+        vertices, joints = np.split(upright[0] + origin, [len(self.template)])
         skeleton = Skeleton(self.joint_names, self.parents, joints)
-        figure = bare_body(vertices, self.faces, SkinWeights.strongest(self.weights), skeleton)
-        return LinearBodyModel(figure, shapes[1:], origin, "smpl")
+        body = t_posed_body(vertices, self.faces, SkinWeights.strongest(self.weights), skeleton)
+        return LinearBodyModel(body, upright[1:], origin, "smpl")
 
     def evaluate(self, pose: ArrayLike = (), betas: ArrayLike = ()) -> tuple[Array, Array]:
-        """Vertices and joints by `smplx`, from axis-angle turns, the root's first. Missing values count as zero."""
+        """Vertices and joints by `smplx`, from axis-angle rotations, the root's first. Missing values count as zero."""
         import torch
 
         with needing("smpl"):
             from smplx.lbs import lbs
 
-        given = []
-        for name, values, count in (
-            ("betas", betas, self.shape_directions.shape[2]),
-            ("pose", pose, 3 * len(self.parents)),
-        ):
-            flat = np.ravel(values).astype(float)
-            if len(flat) > count or not np.isfinite(flat).all():
-                raise ShellsplatError(f"this body's {name} must be at most {count} finite numbers")
-            given.append(np.pad(flat, (0, count - len(flat)))[None])
-        correctives = self.pose_directions.reshape(3 * len(self.template), -1).T
-        arrays = *given, self.template, self.shape_directions, correctives, self.regressor
-        vertices, joints = lbs(
-            *(torch.tensor(own, dtype=torch.float32) for own in arrays),
-            torch.tensor(self.parents, dtype=torch.long),
-            torch.tensor(self.weights),
-        )
+        arrays = {
+            "betas": _padded("betas", betas, self.shape_directions.shape[2])[None],
+            "pose": _padded("pose", pose, 3 * len(self.parents))[None],
+            "v_template": self.template,
+            "shapedirs": self.shape_directions,
+            "posedirs": self.pose_directions.reshape(3 * len(self.template), -1).T,
+            "J_regressor": self.regressor,
+            "lbs_weights": self.weights,
+        }
+        tensors = {name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}
+        vertices, joints = lbs(**tensors, parents=torch.tensor(self.parents, dtype=torch.long))
         return vertices[0].numpy(), joints[0].numpy()
+
+
+def _padded(name: str, values: ArrayLike, count: int) -> Array:
+    flat = np.ravel(values).astype(float)
+    if len(flat) > count or not np.isfinite(flat).all():
+        raise ShellsplatError(f"this body's {name} must be at most {count} finite numbers")
+    return np.pad(flat, (0, count - len(flat)))

@@ -15,7 +15,7 @@ from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, write_bytes
 from shellsplat.core.rotations import IDENTITY
 from shellsplat.formats.images import write_image
-from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.labels import OURS, Label, Labels
 from shellsplat.motion.builtin import built_in
 from shellsplat.motion.presets import POSES
@@ -29,7 +29,7 @@ def write_dataset(folder: PathLike, people: Iterable[Avatar], views: int, size: 
     """Each picture has a pose and a camera of its own. Returns how many there are."""
     if Path(folder, OURS).exists():
         raise ShellsplatError(f"{folder} already holds a dataset; choose another folder")
-    body, entries, credits = open_body(), [], dict[str, Any]()
+    body, entries, credits = default_body(), [], dict[str, Any]()
     for avatar in people:
         random, betas = np.random.default_rng(avatar.origin["seed"]), body.betas(avatar.body)
         credits |= {credit["title"]: credit for credit in avatar.credits}
@@ -39,7 +39,7 @@ def write_dataset(folder: PathLike, people: Iterable[Avatar], views: int, size: 
             quats = [pose.quats.get(joint, IDENTITY) for joint in avatar.skeleton.names]
             rotvecs = Rotation.from_quat(quats, scalar_first=True).as_rotvec()
             lens = np.array([*camera.focal, *camera.center]) / np.tile(size, 2)
-            entries.append(Label(name, None, camera.moved(-body.bare.origin).view, lens, rotvecs, betas))
+            entries.append(Label(name, None, camera.moved(-body.linear.origin).view, lens, rotvecs, betas))
     write_bytes(Path(folder, OURS), Labels(entries, "default", tuple(credits.values())).encode())
     return len(entries)
 

@@ -1,80 +1,136 @@
-"""A model's folder: model.json, generator.safetensors, body.safetensors and CREDITS.txt."""
+"""A GSM model's folder: model.json, generator.safetensors, body.safetensors and CREDITS.txt."""
 
-import json
-from dataclasses import asdict
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from shellsplat.body.joints import LAYOUTS, SMPL
-from shellsplat.body.linear_model import LinearBodyModel, bare_body, origin_under
+from shellsplat.body.linear_model import BodyKind, LinearBodyModel, t_posed_body
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.body.validation import check_array, check_body, check_table, read_table
-from shellsplat.core.arrays import check_indices
+from shellsplat.body.validation import check_body
+from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.credits import credits_text, read_credits
 from shellsplat.core.files import reading, write_bytes
-from shellsplat.gsm.anchoring import ANCHORINGS, ShellAnchors
+from shellsplat.core.validation import check_array, check_shape
+from shellsplat.gsm.anchoring import BOX_PLANES, VOLUME_ANCHORINGS, Anchoring, ShellAnchors
 from shellsplat.gsm.model import GsmModel
-from shellsplat.gsm.network import Config, ShellGenerator
+from shellsplat.gsm.network import CHANNELS, Config, ShellGenerator
 from shellsplat.gsm.weights import with_weights
-from shellsplat.wardrobe.model_description import VERSION
 
+VERSION = 3
 _SMPL_NOTICE = "This model holds SMPL's data: do not redistribute it.\n"
-_WEIGHTS = "network/"
 
 
-def write_whole_model(folder: Path, model: GsmModel) -> None:
-    proxy, skeleton = model.body.default.proxy, model.body.default.skeleton
-    body = {"template": proxy.template, "faces": proxy.faces, "directions": model.body.directions}
-    body |= {"parents": skeleton.parents, "rest_joints": skeleton.joints, "origin": model.body.origin}
-    body |= proxy.skin_weights.columns() | model.anchors.columns()
-    description = {
-        "format_version": VERSION,
-        **{key: getattr(model, key) for key in ("antialiased", "turned", "anchoring", "credits")},
-        "body": model.body.kind,
-        "network": asdict(model.network.config),
-    }
+class Description(msgspec.Struct, kw_only=True):
+    """What model.json holds."""
+
+    format_version: int = VERSION
+    kind: Literal["gsm"] = "gsm"
+    antialiased: bool
+    pose_first: bool
+    anchoring: Anchoring
+    body: BodyKind
+    credits: list[dict[str, Any]]
+    network: Config
+    joints: list[str]
+    helpers: dict[str, str]
+
+
+def write_gsm_model(folder: Path, model: GsmModel) -> None:
+    """model.json comes last, so a folder that has it is whole."""
+    skeleton = model.body_model.default.skeleton
+    description = Description(
+        antialiased=model.antialiased,
+        pose_first=model.pose_first,
+        anchoring=model.anchors.anchoring,
+        body=model.body_model.kind,
+        credits=list(model.credits),
+        network=model.network.config,
+        joints=list(skeleton.names),
+        helpers=dict(skeleton.helpers),
+    )
+    notices = [_SMPL_NOTICE] if model.body_model.kind == "smpl" else []
+    if model.credits:
+        notices.append(credits_text(model.credits))
     weights = {name: tensor.cpu().contiguous().numpy() for name, tensor in model.network.state_dict().items()}
-    notices = [_SMPL_NOTICE] * (model.body.kind == "smpl") + [credits_text(model.credits)] * bool(model.credits)
-    contents = {
-        "body.safetensors": save({name: np.ascontiguousarray(array) for name, array in body.items()}),
-        "generator.safetensors": save(weights),
-        "CREDITS.txt": "\n".join(notices).encode(),
-        "model.json": json.dumps(description, indent=1).encode(),
-    }
-    _write(folder, contents)
+    write_bytes(folder / "body.safetensors", save(_body_arrays(model)))
+    write_bytes(folder / "generator.safetensors", save(weights))
+    write_bytes(folder / "CREDITS.txt", "\n".join(notices).encode())
+    write_bytes(folder / "model.json", msgspec.json.format(msgspec.json.encode(description), indent=1))
 
 
-def _write(folder: Path, contents: dict[str, bytes]) -> None:
-    for name, content in contents.items():
-        write_bytes(folder / name, content)
-
-
-def read_gsm_model(folder: Path, config: Config, description: dict[str, Any], name: str) -> GsmModel:
+def read_gsm_model(folder: Path) -> GsmModel:
+    """`migrations` reads the older versions."""
+    with reading(folder / "model.json", "a model"):
+        description = msgspec.json.decode((folder / "model.json").read_bytes(), type=Description)
     with reading(folder / "body.safetensors", "a model's body"):
-        stored = load_file(folder / "body.safetensors")
-        if description["format_version"] == 1:  # all of which came from checkpoints
-            description = description | {"anchoring": "triangles", "body": "smpl", "credits": []}
-            stored |= {"depths": np.zeros(len(stored["uvs"]), "f"), "origin": origin_under(stored["rest_joints"][0])}
-        template, faces = stored["template"].astype("f"), stored["faces"].astype(np.int32)
-        skeleton = Skeleton(LAYOUTS.get(len(stored["parents"]), SMPL), stored["parents"], stored["rest_joints"])
-        figure = bare_body(template, faces, read_table(SkinWeights, stored), skeleton)
-        anchors = read_table(ShellAnchors, stored)
-        check_body(figure)
-        check_table(anchors, max(len(anchors) // config.shells, 1) * config.shells)
-        check_indices("triangles", anchors.triangles, len(faces))
-        check_array(
-            "directions", stored["directions"], len(stored["directions"]), len(template) + len(skeleton.names), 3
-        )
-        check_array("origin", stored["origin"], 3)
+        arrays = load_file(folder / "body.safetensors")
+    return assemble(folder, description, arrays)
+
+
+def assemble(folder: Path, description: Description, arrays: Mapping[str, Array]) -> GsmModel:
+    """Checks a model's description and the arrays of its body, and reads its weights."""
+    config = description.network
+    with reading(folder / "model.json", "a model"):
+        credits = read_credits(description.credits)
+        if description.anchoring == "box" and config.shells != len(BOX_PLANES):
+            raise ValueError(f"a box has {len(BOX_PLANES)} maps, and its network makes {config.shells}")
+        if config.heads > list(CHANNELS).index("offsets") + 1:
+            raise ValueError("its network has more heads than a GSM model's")
+    with reading(folder / "body.safetensors", "a model's body"):
+        body = _body_model(description, arrays)
+        anchors = _anchors(description, arrays)
     with reading(folder / "generator.safetensors", "a model's generator"):
         network = with_weights(lambda: ShellGenerator(config), load_file(folder / "generator.safetensors"))
-    with reading(folder / "model.json", "a model"):
-        if (anchoring := description["anchoring"]) not in ANCHORINGS or (anchoring == "box" and config.shells != 3):
-            raise ValueError(f"its anchoring cannot be {anchoring!r}")
-        body = LinearBodyModel(figure, stored["directions"].astype("f"), stored["origin"], str(description["body"]))
-        rules = bool(description["antialiased"]), bool(description["turned"])
-        return GsmModel(network, body, anchors, name, anchoring, *rules, read_credits(description["credits"]))
+    name = folder.resolve().name
+    return GsmModel(network, body, anchors, name, description.antialiased, description.pose_first, credits)
+
+
+def _body_arrays(model: GsmModel) -> dict[str, Array]:
+    body = model.body_model.default
+    arrays = {
+        "template": body.proxy.template,
+        "faces": body.proxy.faces,
+        **body.proxy.skin_weights.columns(),
+        "parents": body.skeleton.parents,
+        "rest_joints": body.skeleton.joints,
+        "directions": model.body_model.directions,
+        "origin": model.body_model.origin,
+        "triangles": model.anchors.triangles,
+        "barys": model.anchors.barys,
+        "offsets": model.anchors.offsets,
+        "uvs": model.anchors.uvs,
+        "depths": model.anchors.depths,
+    }
+    return {name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None}
+
+
+def _body_model(description: Description, arrays: Mapping[str, Array]) -> LinearBodyModel:
+    template = arrays["template"].astype(np.float32)
+    faces = arrays["faces"].astype(np.int32)
+    check_shape("faces", faces, len(faces), 3)
+    skeleton = Skeleton(tuple(description.joints), arrays["parents"], arrays["rest_joints"], description.helpers)
+    body = t_posed_body(template, faces, SkinWeights(arrays["joints"], arrays["weights"]), skeleton)
+    check_body(body)
+    directions = arrays["directions"].astype(np.float32)
+    check_array("directions", directions, len(directions), len(template) + len(skeleton.names), 3)
+    check_array("origin", arrays["origin"], 3)
+    return LinearBodyModel(body, directions, arrays["origin"], description.body)
+
+
+def _anchors(description: Description, arrays: Mapping[str, Array]) -> ShellAnchors:
+    shells = description.network.shells
+    count = max(len(arrays["triangles"]) // shells, 1) * shells
+    shapes: dict[str, tuple[int, ...]] = {"barys": (count, 2), "offsets": (count, 3), "uvs": (count, 2)}
+    if description.anchoring in VOLUME_ANCHORINGS:
+        shapes["depths"] = (count,)
+    columns = {name: arrays[name].astype(np.float32) for name in shapes}
+    for name, shape in shapes.items():
+        check_array(name, columns[name], *shape)
+    check_shape("triangles", arrays["triangles"], count)
+    check_indices("triangles", arrays["triangles"], len(arrays["faces"]))
+    return ShellAnchors(description.anchoring, arrays["triangles"].astype(np.int32), **columns)

@@ -1,15 +1,16 @@
 """The shell map generator: latents to maps, maps to values at anchors, and values to Gaussian attributes."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shellsplat.gsm.stylegan import Dense, Mapping, Synthesis, leaky
+from shellsplat.gsm.stylegan import FIRST_SIDE, Dense, Mapping, Synthesis, leaky
 
-# The maps' channels. The GSM paper has the first four heads.
+# The maps' channels. The GSM paper has the first four heads, and only old wardrobe models have the last.
 CHANNELS = {
     "colors": slice(0, 3),
     "opacities": slice(3, 4),
@@ -23,7 +24,15 @@ _RANGES = {
     "label_size": (0, 4096), "mapping_depth": (1, 32), "channel_base": (8, 1 << 18), "channel_max": (1, 2048),
     "features": (1, 1024),
 }  # fmt: skip
-_SCALE_ACTIVATIONS: dict[str, Any] = {"exp": torch.exp, "softplus": functional.softplus, "sigmoid": torch.sigmoid}
+_SCALE_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "exp": torch.exp,
+    "softplus": functional.softplus,
+    "sigmoid": torch.sigmoid,
+}
+_LARGEST_SCALE = 100  # metres
+_LARGEST_CLAMP = 1e9
+_COLOR_MARGIN = 0.001  # by which the sigmoid is widened at each end, so that it can reach black and white
+_LEAST_SQUARED_NORM = 1e-24
 
 
 @dataclass(frozen=True)
@@ -50,28 +59,42 @@ class Config:
                 raise ValueError(f"its network's {name} is {value!r} instead of {least} to {most}")
         if self.resolution & (self.resolution - 1) or self.channel_base < self.resolution:
             raise ValueError(f"its network cannot make maps of {self.resolution} texels")
-        if not (0 < self.max_scale < 100 and (self.conv_clamp is None or 0 < self.conv_clamp < 1e9)):
+        if not (0 < self.max_scale < _LARGEST_SCALE and (self.conv_clamp is None or 0 < self.conv_clamp < _LARGEST_CLAMP)):
             raise ValueError("its network's limits are not positive numbers")
         if self.scale_activation not in _SCALE_ACTIVATIONS:
             raise ValueError(f"its scale activation is {self.scale_activation!r}, which is not supported")
+
+
+def block_sides(resolution: int) -> list[int]:
+    """The size in texels of each block of the synthesis network."""
+    return [FIRST_SIDE << block for block in range((resolution // FIRST_SIDE).bit_length())]
 
 
 class ShellGenerator(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        sides = [4 << block for block in range(config.resolution.bit_length() - 2)]
-        widths = [min(config.channel_base // side, config.channel_max) for side in sides]
+        widths = [min(config.channel_base // side, config.channel_max) for side in block_sides(config.resolution)]
         self.mapping = Mapping(config.z_size, config.label_size, config.w_size, config.mapping_depth)
         self.synthesis = Synthesis(widths, config.features, config.w_size, config.conv_clamp)
         self.heads = nn.ModuleDict()
         for name, span in list(CHANNELS.items())[: config.heads]:
             self.heads[name] = _Head(config.features, config.shells * (span.stop - span.start))
 
+    def latents(self, seeds: Iterable[int]) -> Tensor:
+        """[B, Z]. Seeds give the latents that they give in the authors' code."""
+        latents = [np.random.RandomState(seed).randn(self.config.z_size) for seed in seeds]
+        return self.mapping.w_avg.new_tensor(np.array(latents))
+
     def styles(self, z: Tensor, truncation: float = 1.0, cutoff: int | None = None) -> Tensor:
         """One w for each layer, [B, rows, W]. Those before `cutoff` are drawn towards the mean."""
-        ws = self.mapping(z)[:, None].repeat(1, len(self.synthesis.convs) + 1, 1)
-        return torch.cat([self.mapping.w_avg.lerp(ws[:, :cutoff], truncation), ws[:, ws[:, :cutoff].shape[1] :]], dim=1)
+        ws = self.for_each_layer(self.mapping(z))
+        truncated = self.mapping.w_avg.lerp(ws[:, :cutoff], truncation)
+        return torch.cat([truncated, ws[:, truncated.shape[1] :]], dim=1)
+
+    def for_each_layer(self, w: Tensor) -> Tensor:
+        """From [B, W] to [B, rows, W]."""
+        return w[:, None].repeat(1, len(self.synthesis.convs) + 1, 1)
 
     def forward(self, ws: Tensor) -> Tensor:
         """Shell maps before activation, [B, shell, row, column, channel]."""
@@ -83,7 +106,8 @@ class ShellGenerator(nn.Module):
 class _Head(nn.Module):
     def __init__(self, features: int, outputs: int) -> None:
         super().__init__()
-        self.layer1, self.layer2 = Dense(features, features), Dense(features, outputs)
+        self.layer1 = Dense(features, features)
+        self.layer2 = Dense(features, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layer2(leaky(self.layer1(x)))
@@ -103,13 +127,13 @@ def activate(head: str, values: Tensor, config: Config, units: Tensor | float = 
     """An attribute from its channels. Lengths come out in `units`, which may differ from anchor to anchor."""
     match head:
         case "colors":
-            return (1.002 * values.sigmoid() - 0.001).clamp(min=0)
+            return ((1 + 2 * _COLOR_MARGIN) * values.sigmoid() - _COLOR_MARGIN).clamp(min=0)
         case "opacities":
             return values[:, 0].sigmoid()
         case "scales":
             return (_SCALE_ACTIVATIONS[config.scale_activation](values) * units).clamp(max=config.max_scale)
         case "quats":
-            return values * values.square().sum(dim=1, keepdim=True).clamp(min=1e-24).rsqrt()
+            return values * values.square().sum(dim=1, keepdim=True).clamp(min=_LEAST_SQUARED_NORM).rsqrt()
         case "offsets":
             return values * units
         case _:

@@ -1,4 +1,4 @@
-"""Raises shells from a bare body and spreads anchors over them, for a new whole-person model."""
+"""Raises shells from a body and spreads anchors over them, for a new GSM model."""
 
 from dataclasses import replace
 
@@ -7,82 +7,99 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from shellsplat.body import mesh
-from shellsplat.body.linear_model import LinearBodyModel, bare_body
+from shellsplat.body.linear_model import LinearBodyModel, t_posed_body
 from shellsplat.body.proxy import ProxyMesh
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core.arrays import Array, normalized
-from shellsplat.gsm.anchoring import ShellAnchors
+from shellsplat.gsm.anchoring import Anchoring, ShellAnchors
 
 _DEPTH = 0.25  # of the innermost shell, as a share of the outermost one's height
+_SMOOTHING_ROUNDS = 8
+_DEPTH_HALVINGS = 4
+_CLEARANCE = 0.7  # of its depth, that a sunken vertex must keep from all of the skin
+_OVERSAMPLING = 4
+_THINNED_SHARE = 0.1  # of the points, in each round
 
 
 def with_shells(body: LinearBodyModel, count: int, reach: float) -> LinearBodyModel:
     """Half of the shells lie outside the skin, the first of them `reach` metres out. The rest lie on and under it."""
-    base, outer = body.default.proxy, count // 2
-    normals = _smooth_normals(base)
-    depths = _room_inside(base.template, normals, _DEPTH * reach)[:, None]
-    heights = [reach * (1 - shell / outer) for shell in range(outer)]
-    heights += [-depths * share for share in np.linspace(0, 1, count - outer)]
-    vertices = np.vstack([base.template + height * normals for height in heights], dtype=np.float32)
-    faces = np.vstack([base.faces + shell * len(normals) for shell in range(count)])
-    figure = bare_body(vertices, faces, SkinWeights.concatenate([base.skin_weights] * count), body.default.skeleton)
+    skin = body.default.proxy
+    outer_count = count // 2
+    normals = _smooth_normals(skin)
+    depths = _room_inside(skin.template, normals, _DEPTH * reach)[:, None]
+    heights = [reach * (1 - shell / outer_count) for shell in range(outer_count)]
+    heights += [-depths * share for share in np.linspace(0, 1, count - outer_count)]
+    vertices = np.vstack([skin.template + height * normals for height in heights], dtype=np.float32)
+    faces = np.vstack([skin.faces + shell * len(normals) for shell in range(count)])
+    shells = t_posed_body(vertices, faces, SkinWeights.concatenate([skin.skin_weights] * count), body.default.skeleton)
     of_vertices, of_joints = np.split(body.directions, [len(normals)], axis=1)
-    directions = np.hstack([of_vertices] * count + [of_joints])
-    return replace(body, default=figure, directions=directions)
+    return replace(body, default=shells, directions=np.hstack([of_vertices] * count + [of_joints]))
 
 
-def spread_anchors(proxy: ProxyMesh, face_uvs: Array, count: int, anchoring: str, reach: float) -> ShellAnchors:
-    """Equally many on each of the scaffold's shells, which makes `count` or a few less."""
-    faces, random = len(face_uvs), np.random.default_rng(0)
-    shells = len(proxy.faces) // faces
-    spreads = [
-        _evenly(proxy, proxy.faces[faces * (shells // 2) :][:faces], count // shells, random) for _ in range(shells)
-    ]
-    triangles, barys = (np.concatenate(column) for column in zip(*spreads))
-    uvs, levels = mesh.interpolate(face_uvs[triangles], barys), np.repeat(np.arange(shells), count // shells)
-
-    def on_shells(levels: Array) -> Array:
-        return proxy.at(proxy.template, (triangles + faces * levels).astype(np.int32), barys)
-
-    offsets, depths = np.zeros((len(uvs), 3)), np.zeros(len(uvs))
+def spread_anchors(proxy: ProxyMesh, face_uvs: Array, count: int, anchoring: Anchoring, reach: float) -> ShellAnchors:
+    """Equally many on each of the proxy mesh's shells, which makes `count` or a few less."""
+    random = np.random.default_rng(0)
+    face_count = len(face_uvs)
+    shell_count = len(proxy.faces) // face_count
+    skin_faces = np.split(proxy.faces, shell_count)[shell_count // 2]
+    spreads = [_evenly(proxy.template, skin_faces, count // shell_count, random) for _ in range(shell_count)]
+    on_skin, barys = (np.concatenate(column) for column in zip(*spreads))
+    shells = np.repeat(np.arange(shell_count), count // shell_count)
+    triangles = (on_skin + face_count * shells).astype(np.int32)
+    points = proxy.at(proxy.template, triangles, barys)
+    uvs = mesh.interpolate(face_uvs[on_skin], barys).astype(np.float32)
     if anchoring == "tets":
-        depths = random.uniform(size=len(uvs)) * (levels < shells - 1)
-        offsets = depths[:, None] * (on_shells(np.minimum(levels + 1, shells - 1)) - on_shells(levels))
+        has_next = shells < shell_count - 1
+        depths = random.random(len(uvs), np.float32) * has_next
+        offsets = depths[:, None] * (proxy.at(proxy.template, triangles + face_count * has_next, barys) - points)
+        return ShellAnchors(anchoring, triangles, barys, offsets, uvs, depths)
     if anchoring == "box":  # each point of the box follows the nearest point of the body
-        places, surface = random.uniform(size=(len(uvs), 3)), on_shells(levels)
-        points = surface.min(axis=0) - reach + places * (np.ptp(surface, axis=0) + 2 * reach)
-        nearest = KDTree(surface).query(points)[1]
-        triangles, barys, offsets = triangles[nearest], barys[nearest], points - surface[nearest]
-        uvs, depths = places[:, :2], places[:, 2]
-    floats = (np.ascontiguousarray(column, np.float32) for column in (barys, uvs, offsets, depths))
-    return ShellAnchors((triangles + faces * levels).astype(np.int32), *floats)
+        coordinates = random.random((len(uvs), 3), np.float32)
+        in_box = points.min(axis=0) - reach + coordinates * (np.ptp(points, axis=0) + 2 * reach)
+        nearest = KDTree(points).query(in_box)[1]
+        offsets = in_box - points[nearest]
+        return ShellAnchors(
+            anchoring, triangles[nearest], barys[nearest], offsets, coordinates[:, :2], coordinates[:, 2]
+        )
+    return ShellAnchors(anchoring, triangles, barys, np.zeros_like(points), uvs)
+
+
+def over_skin(anchors: ShellAnchors, shells: ProxyMesh, skin: ProxyMesh) -> ShellAnchors:
+    """The same anchors, as offsets from the skin that their shells were raised from."""
+    triangles = anchors.triangles % len(skin.faces)
+    on_shells = shells.at(shells.template, anchors.triangles, anchors.barys)
+    on_skin = skin.at(skin.template, triangles, anchors.barys)
+    return replace(anchors, triangles=triangles, offsets=anchors.offsets + on_shells - on_skin)
 
 
 def _smooth_normals(proxy: ProxyMesh) -> Array:
     """Smoothed, so that shells do not fold over in creases."""
-    (a, b), normals = proxy.edges.T, proxy.normals
-    links = sparse.coo_array((np.ones(len(a)), (a, b)), shape=(len(normals),) * 2).tocsr()
-    for _ in range(8):
+    normals = proxy.normals
+    links = sparse.coo_array((np.ones(len(proxy.edges)), tuple(proxy.edges.T)), shape=(len(normals),) * 2).tocsr()
+    for _ in range(_SMOOTHING_ROUNDS):
         normals = normalized(normals + links @ normals + links.T @ normals)
     return normals
 
 
 def _room_inside(vertices: Array, normals: Array, wanted: float) -> Array:
     """How far each vertex can sink without nearing the other side, as it would in a finger."""
-    tree, depths = KDTree(vertices), np.full(len(vertices), wanted)
-    for _ in range(4):
-        depths[tree.query(vertices - depths[:, None] * normals)[0] < 0.7 * depths] /= 2
+    tree = KDTree(vertices)
+    depths = np.full(len(vertices), wanted)
+    for _ in range(_DEPTH_HALVINGS):
+        depths[tree.query(vertices - depths[:, None] * normals)[0] < _CLEARANCE * depths] /= 2
     return depths
 
 
-def _evenly(proxy: ProxyMesh, faces: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+def _evenly(vertices: Array, faces: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
     """Triangles and barycentric weights. Too many are drawn by area, and the most crowded ones are thinned out."""
-    areas = np.linalg.norm(mesh.face_normals(proxy.template, faces), axis=1).astype(float)
-    triangles = np.sort(random.choice(len(faces), 4 * count, p=areas / areas.sum()))
+    areas = np.linalg.norm(mesh.face_normals(vertices, faces), axis=1).astype(float)
+    triangles = np.sort(random.choice(len(faces), _OVERSAMPLING * count, p=areas / areas.sum()))
     barys = random.dirichlet(np.ones(3), len(triangles))[:, 1:].astype(np.float32)
-    points, kept = mesh.interpolate(proxy.template[faces[triangles]], barys), np.arange(len(triangles))
+    points = mesh.interpolate(vertices[faces[triangles]], barys)
+    kept = np.arange(len(triangles))
     while len(kept) > count:
-        distances, neighbors = (found[:, 1] for found in KDTree(points[kept]).query(points[kept], k=2))
+        distances, neighbors = (pair[:, 1] for pair in KDTree(points[kept]).query(points[kept], k=2))
         distances[neighbors < np.arange(len(kept))] = np.inf  # one of each pair stays
-        kept = np.delete(kept, np.argsort(distances)[: min(len(kept) // 10 + 1, len(kept) - count)])
+        surplus = min(int(_THINNED_SHARE * len(kept)) + 1, len(kept) - count)
+        kept = np.delete(kept, np.argsort(distances)[:surplus])
     return triangles[kept], barys[kept]

@@ -6,15 +6,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-GAIN = math.sqrt(2)
+GAIN = math.sqrt(2)  # after a leaky ReLU
+LEAKY_SLOPE = 0.2
+EPSILON = 1e-8  # under a square root
+FIRST_SIDE = 4  # of the learned constant, in texels
+_MAPPING_LR_MULTIPLIER = 0.01
 
 
 def leaky(x: Tensor) -> Tensor:
-    return functional.leaky_relu(x, 0.2)
+    return functional.leaky_relu(x, LEAKY_SLOPE)
 
 
 def _second_moment_normalized(x: Tensor) -> Tensor:
-    return x * (x.square().mean(dim=-1, keepdim=True) + 1e-8).rsqrt()
+    return x * (x.square().mean(dim=-1, keepdim=True) + EPSILON).rsqrt()
 
 
 def _fir(x: Tensor) -> Tensor:
@@ -23,14 +27,19 @@ def _fir(x: Tensor) -> Tensor:
     return torch.outer(taps, taps).expand(x.shape[1], 1, 4, 4)
 
 
-class Dense(nn.Module):
-    """Weights are kept at unit variance and scaled when used, so that all layers learn at one rate, times `pace`."""
+def _upsampled(image: Tensor) -> Tensor:
+    return functional.conv_transpose2d(image, _fir(image), stride=2, padding=1, groups=image.shape[1])
 
-    def __init__(self, inputs: int, outputs: int, pace: float = 1.0, bias: float = 0.0) -> None:
+
+class Dense(nn.Module):
+    """Weights are kept at unit variance and scaled when used, which equalises the layers' learning rates."""
+
+    def __init__(self, inputs: int, outputs: int, lr_multiplier: float = 1.0, bias: float = 0.0) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs).div_(pace))
+        self.weight = nn.Parameter(torch.randn(outputs, inputs).div_(lr_multiplier))
         self.bias = nn.Parameter(torch.full((outputs,), bias))
-        self.weight_gain, self.bias_gain = pace / math.sqrt(inputs), pace
+        self.weight_gain = lr_multiplier / math.sqrt(inputs)
+        self.bias_gain = lr_multiplier
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.linear(x, self.weight * self.weight_gain, self.bias * self.bias_gain)
@@ -42,8 +51,8 @@ class Mapping(nn.Module):
     def __init__(self, z_size: int, label_size: int, w_size: int, depth: int) -> None:
         super().__init__()
         self.embed = Dense(label_size, w_size) if label_size else None
-        sizes = [z_size + w_size * bool(label_size), *[w_size] * depth]
-        self.layers = nn.ModuleList(Dense(a, b, pace=0.01) for a, b in zip(sizes, sizes[1:]))
+        sizes = [z_size + w_size if label_size else z_size, *[w_size] * depth]
+        self.layers = nn.ModuleList(Dense(a, b, _MAPPING_LR_MULTIPLIER) for a, b in zip(sizes, sizes[1:]))
         self.register_buffer("w_avg", torch.zeros(w_size))
 
     def forward(self, z: Tensor) -> Tensor:
@@ -63,7 +72,8 @@ class StyledConv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, w_size: int, resolution: int, up: bool) -> None:
         super().__init__()
-        self.affine, self.up = Dense(w_size, inputs, bias=1.0), up
+        self.affine = Dense(w_size, inputs, bias=1.0)
+        self.up = up
         self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
         self.bias = nn.Parameter(torch.zeros(outputs))
         self.noise_strength = nn.Parameter(torch.zeros(()))
@@ -71,7 +81,7 @@ class StyledConv(nn.Module):
 
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
         styles = self.affine(w)
-        gains = (styles.square() @ self.weight.square().sum(dim=(2, 3)).T + 1e-8).rsqrt()
+        gains = (styles.square() @ self.weight.square().sum(dim=(2, 3)).T + EPSILON).rsqrt()
         x = x * styles[..., None, None]
         if self.up:
             x = functional.conv_transpose2d(x, self.weight.transpose(0, 1), stride=2)
@@ -99,22 +109,22 @@ class Synthesis(nn.Module):
 
     def __init__(self, widths: list[int], features: int, w_size: int, clamp: float | None) -> None:
         super().__init__()
-        self.const, self.limit = nn.Parameter(torch.randn(widths[0], 4, 4)), clamp
-        self.convs = nn.ModuleList([StyledConv(widths[0], widths[0], w_size, 4, up=False)])
+        self.const = nn.Parameter(torch.randn(widths[0], FIRST_SIDE, FIRST_SIDE))
+        self.limit = clamp
+        self.convs = nn.ModuleList([StyledConv(widths[0], widths[0], w_size, FIRST_SIDE, up=False)])
         for block, (before, width) in enumerate(zip(widths, widths[1:]), 1):
-            self.convs.append(StyledConv(before, width, w_size, 4 << block, up=True))
-            self.convs.append(StyledConv(width, width, w_size, 4 << block, up=False))
+            self.convs.append(StyledConv(before, width, w_size, FIRST_SIDE << block, up=True))
+            self.convs.append(StyledConv(width, width, w_size, FIRST_SIDE << block, up=False))
         self.outputs = nn.ModuleList(ToFeatures(width, features, w_size) for width in widths)
 
     def forward(self, ws: Tensor) -> Tensor:
-        x, image = self.const.expand(len(ws), -1, -1, -1), None
+        x = self.const.expand(len(ws), -1, -1, -1)
+        image = None
         for row, conv in enumerate(self.convs):
             x = self._clamped(conv(x, ws[:, row]))
             if row % 2 == 0:
-                own = self._clamped(self.outputs[row // 2](x, ws[:, row + 1]))
-                if image is not None:
-                    own = own + functional.conv_transpose2d(image, _fir(own), stride=2, padding=1, groups=own.shape[1])
-                image = own
+                detail = self._clamped(self.outputs[row // 2](x, ws[:, row + 1]))
+                image = detail if image is None else detail + _upsampled(image)
         assert image is not None
         return image
 
