@@ -17,11 +17,11 @@ from conftest import ROOT
 from shellsplat.formats.makehuman import read_asset
 from shellsplat.gsm.blank import blank_model
 from shellsplat.gsm.dataset import Dataset
-from shellsplat.gsm.default_body import open_body
+from shellsplat.gsm.default_body import default_body
+from shellsplat.gsm.model_file import write_gsm_model
 from shellsplat.gsm.training.config import PRESETS
 from shellsplat.study.analysis import analyze
 from shellsplat.study.responses import read_responses
-from shellsplat.wardrobe.model_file import write_whole_model
 
 _JOINTS = {
     "Hips 0 90 0": {
@@ -56,11 +56,11 @@ def write_samples(folder, pictures):
     shutil.copytree(ROOT / "tests/data/version1/model", folder / "layered")
     shutil.copy(ROOT / "tests/data/simulated_responses.csv", folder / "responses.csv")
     shutil.copytree(pictures, folder / "ours")
-    body = open_body()
+    body = default_body()
     torch.manual_seed(0)
-    config = replace(PRESETS["small"].config, shells=1, resolution=8, channel_max=8)
-    whole = blank_model(body.bare, body.face_uvs, config, 300, "offsets", 0.04)
-    write_whole_model(folder / "whole", whole)
+    config = replace(PRESETS["small"].network, shells=1, resolution=8, channel_max=8)
+    whole = blank_model(body.linear, body.face_uvs, config, 300, "offsets", 0.04)
+    write_gsm_model(folder / "whole", whole)
     whole.generate(0).save(folder / "avatar.npz")
     snapshots.write(folder / "checkpoint.pkl", snapshots.snapshot(snapshots.Options()))
     (folder / "motion.bvh").write_text(bvh())
@@ -137,8 +137,8 @@ READERS = {
     "motion.npz": _motion,
     "thresholds.json": lambda path: _finite(shellsplat.Thresholds.load(path).heights()),
     "selection.txt": lambda path: shellsplat.load_selection(path, shellsplat.load_avatar(path.with_name("avatar.npz"))),
-    "smpl.npz": lambda path: _finite(shellsplat.load_smpl(path).bare.directions),
-    "smpl.pkl": lambda path: _finite(shellsplat.load_smpl(path).bare.directions),
+    "smpl.npz": lambda path: _finite(shellsplat.load_smpl(path).linear.directions),
+    "smpl.pkl": lambda path: _finite(shellsplat.load_smpl(path).linear.directions),
     **dict.fromkeys(("a.mhclo", "a.obj", "a.mhmat", "a.png"), _asset),
     "ours/labels.json": lambda path: _dataset(path.parent),
     "ours/images/000003-0.png": lambda path: _dataset(path.parents[1]),

@@ -4,12 +4,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import msgspec
+
 from shellsplat.avatar import storage
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.model import Model
 from shellsplat.core.archives import open_archive
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike
+from shellsplat.core.files import PathLike, reading
 from shellsplat.core.validation import check_version
 from shellsplat.formats.amass import read_amass
 from shellsplat.formats.bvh import read_bvh
@@ -25,7 +27,20 @@ def load_model(folder: PathLike | None = None) -> Model:
     """The model in a folder, or the one that ships with Shellsplat."""
     from shellsplat.wardrobe.model_file import read_model  # imports torch
 
-    return _default_model() if folder is None else read_model(Path(folder))
+    if folder is None:
+        return _default_model()
+    with reading(Path(folder, "model.json"), "a model"):
+        description = msgspec.json.decode(Path(folder, "model.json").read_bytes(), type=dict)
+        check_version(description["format_version"], 3)
+    if description.get("kind") == "gsm":
+        from shellsplat.gsm.model_file import read_gsm_model
+
+        return read_gsm_model(Path(folder))
+    if "items" not in description:
+        from shellsplat.migrations import gsm_model_v2
+
+        return gsm_model_v2.read(Path(folder))
+    return read_model(Path(folder))
 
 
 @cache

@@ -148,13 +148,13 @@ _WHOLE_MODEL = """
 import pathlib
 sys.path.append(sys.argv[2])
 import smpl_files
-from shellsplat.wardrobe.model_file import write_whole_model
+from shellsplat.gsm.model_file import write_gsm_model
 from shellsplat.gsm.training.config import PRESETS
 from shellsplat.gsm.blank import blank_model
 folder = pathlib.Path(sys.argv[1])
 np.savez(folder / "body.npz", **smpl_files.arrays(55))
 body = ss.load_smpl(folder / "body.npz")
-write_whole_model(folder, blank_model(body.bare, body.face_uvs, PRESETS["small"].config, 4000, "offsets", 0.04))
+write_gsm_model(folder, blank_model(body.linear, body.face_uvs, PRESETS["small"].network, 4000, "offsets", 0.04))
 model = ss.load_model(folder)
 avatar = model.generate(1, shape={"beta0": 1}).redress(model.generate(2), "upper")
 np.save(folder / "sitting.npy", avatar.posed(ss.POSES["sitting"]).means)

@@ -52,5 +52,5 @@ def _checked(keys: Container[str], get: Callable[[str], Array]) -> Smpl:
         uvs = get("vt")[get("ft")].astype(np.float32)
         check_array("UVs", uvs, len(faces), 3, 2)
     model = Smpl(template, shapes, poses, regressor, parents, weights, faces, uvs)
-    check_body(model.bare.default)
+    check_body(model.linear.default)
     return model

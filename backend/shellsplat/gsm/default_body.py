@@ -68,10 +68,10 @@ class DefaultBody:
         """The vertices that are this body's skin, if a proxy mesh is shells raised from it."""
         skin = self.linear.default.proxy
         count = len(skin.template)
-        first = len(proxy.template) // count // 2 * count
-        shell = slice(first, first + count)
         if len(proxy.template) % count or not np.array_equal(proxy.faces[: len(skin.faces)], skin.faces):
             return None
+        first = len(proxy.template) // count // 2 * count
+        shell = slice(first, first + count)
         return shell if np.abs(proxy.template[shell] - skin.template).max() < _SAME_VERTEX else None
 
     def betas(self, body: Body) -> Array:

@@ -10,6 +10,7 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.deforming import Binding, Deformer
 from shellsplat.avatar.placement import bind, place
 from shellsplat.body.body import Body
+from shellsplat.body.joints import SMPL_H
 from shellsplat.body.mesh import vertex_normals
 from shellsplat.body.proxy import Part
 from shellsplat.body.shape import BETAS
@@ -29,7 +30,9 @@ def bound_to_skin(gaussians: Gaussians, vertices: Array, triangles: Array, barys
 def on_default_proxy(avatar: Avatar) -> Avatar:
     """Moves an avatar off shells that were raised from the default body. Any other is returned as it is."""
     proxy = avatar.body.proxy
-    if not avatar.body.t_posed or (shell := default_body().skin_shell(proxy)) is None:
+    if not avatar.body.t_posed or avatar.body.skeleton.names != SMPL_H:
+        return avatar
+    if (shell := default_body().skin_shell(proxy)) is None:
         return avatar
     body = default_body().shaped({name: value for name, value in avatar.body.shape.items() if name in BETAS})
     pieces = []

@@ -26,6 +26,7 @@ from shellsplat.core.arrays import Array
 from shellsplat.core.credits import read_credits
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.validation import check_shape
+from shellsplat.gsm.transfer import on_default_proxy
 from shellsplat.migrations.layering_v1 import layer_v1
 
 _MOST_GAUSSIANS = 250_000  # beyond which the faintest were left out
@@ -66,7 +67,10 @@ def read(arrays: Mapping[str, Array]) -> Avatar:
 
 
 def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
-    """Cutting a dress once left required slots empty, and their wearer bare. Those get their garments back."""
+    """Cutting a dress once left required slots empty, and their wearer bare. Those get their garments back.
+
+    Fits and GSM people on the default body move to its proxy mesh.
+    """
     empty = [piece for piece in avatar.pieces if not len(piece.gaussians)]
     pieces = [piece for piece in avatar.pieces if len(piece.gaussians)]
     # The whole of the dress was put among the tops, and may still be there.
@@ -77,7 +81,7 @@ def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
         whole = default_model().piece(piece.name if piece.name in items else items[0])
         pieces.append(replace(whole, inactive=piece.inactive or (gowned and piece.slot == "bottom")))
         layers = layers if pieces[-1].inactive else None
-    return replace(avatar, pieces=tuple(pieces), known_layers=layers and layers.rounded())
+    return on_default_proxy(replace(avatar, pieces=tuple(pieces), known_layers=layers and layers.rounded()))
 
 
 def old_points(avatar: Avatar, points: Gaussians, layers: Array, rows: Array) -> tuple[Gaussians, Array, Dressed]:
@@ -125,7 +129,9 @@ def _body(description: _Description, arrays: Mapping[str, Array]) -> Body:
 
 def _piece(slot: str, entry: _Piece, arrays: Mapping[str, Array], body: Body, inactive: bool) -> Piece:
     anchors = arrays[f"pieces/{slot}/anchors"].astype(np.int32)
-    attributes = {"anchors": anchors, "shells": anchors // max(entry.columns, 1)}
+    shells = anchors // max(entry.columns, 1)
+    # A GSM model's anchors are not the wardrobe's, and its shells were numbered from the outside.
+    attributes = {"shells": shells.max(initial=0) - shells} if body.t_posed else {"anchors": anchors, "shells": shells}
     triangles, barys, offsets, quats, scales, opacities, albedo, occlusion = (
         arrays[f"pieces/{slot}/{name}"] for name in _COLUMNS
     )
