@@ -50,6 +50,12 @@ def avatar(model):
 
 
 @pytest.fixture(scope="session")
+def haired(model, avatar):
+    """In a top and trousers, with long hair and no hat."""
+    return avatar.without("dress").without("hat").wear(model.piece("shag"))
+
+
+@pytest.fixture(scope="session")
 def avatar_file(avatar, tmp_path_factory):
     path = tmp_path_factory.mktemp("avatar") / "a.npz"
     avatar.save(path)

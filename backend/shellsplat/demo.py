@@ -15,16 +15,16 @@ from shellsplat.rendering.sheets import grid, shot
 
 def make_demo(folder: Path) -> Iterator[Path]:
     """Yields each file once it is written."""
-    model, walk = load_model(), load_motion("walk")
+    model = load_model()
+    walk = load_motion("walk")
     people = [model.generate(seed) for seed in range(12)]
-    bodies, faces = (
-        [shot(person, "front", 480) for person in people],
-        [shot(person, "portrait", 240) for person in people],
-    )
+    bodies = [shot(person, "front", 480) for person in people]
+    faces = [shot(person, "portrait", 240) for person in people]
     write_image(folder / "avatars.jpg", grid([np.vstack(pair) for pair in zip(bodies, faces)], 6))
     yield folder / "avatars.jpg"
 
-    first, second = people[0], people[8]
+    first = people[0]
+    second = people[8]
     swaps = [
         first,
         second,

@@ -24,8 +24,11 @@ from shellsplat.core.gaussians import Gaussians
 LEAST_DETAIL = 50
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Avatar(AvatarState):
+    def __repr__(self) -> str:
+        return f"<Avatar of seed {self.origin.get('seed')} in {', '.join(self.outfit.values())}>"
+
     @classmethod
     def of(cls, state: AvatarState) -> "Avatar":
         return cls(**{field.name: getattr(state, field.name) for field in fields(state)})

@@ -7,7 +7,7 @@ import numpy as np
 
 from shellsplat.avatar.dressing import Dressed
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import SLOT
+from shellsplat.avatar.slots import REGIONS, SLOT
 from shellsplat.body.body import Body
 from shellsplat.body.joints import Role
 from shellsplat.core.arrays import Array, smoothstep
@@ -20,7 +20,7 @@ _LEGS_START = 0.14  # metres below the hip joints. The hips go with the torso, s
 _SOFTNESS = 0.03  # metres over which that boundary's field changes, to cross a triangle in a straight line
 
 
-def body_fields(body: Body) -> dict[str, Array]:
+def _body_fields(body: Body) -> dict[str, Array]:
     """For each part of the body that has a name, a value at each vertex that is over 0.5 inside it."""
 
     def share(*roles: Role) -> Array:
@@ -47,8 +47,21 @@ def body_fields(body: Body) -> dict[str, Array]:
     }
 
 
-def region_of_field(body: Body, field: Array) -> Region:
-    return lambda piece: body.proxy.at(field, piece.gaussians.triangles, piece.gaussians.barys) > 0.5
+def region_of_part(body: Body, part: str) -> Region:
+    """Garments are not cut at the ankle: boots go with the feet, and turn-ups with the legs."""
+    fields = _body_fields(body)
+    if part not in fields:
+        raise ShellsplatError(f"an avatar of one layer has no {part}; choose from {', '.join(fields)}")
+
+    def inside(piece: Piece) -> Array:
+        field = fields[part]
+        if piece.slot in REGIONS["shoes"] and part in BODY_PARTS:
+            field = np.full_like(field, part == "feet")
+        elif piece.slot != "skin" and part in ("legs", "feet"):
+            field = (fields["legs"] + fields["feet"]) * (part == "legs")
+        return body.proxy.at(field, piece.gaussians.triangles, piece.gaussians.barys) > 0.5
+
+    return inside
 
 
 def region_of_selection(body: Body, marked: Dressed, mask: Array) -> Region:

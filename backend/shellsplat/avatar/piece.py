@@ -21,8 +21,8 @@ class Piece:
 
     slot: str
     name: str
-    gaussians: BoundGaussians
-    parts: Layout  # of the proxy mesh whose triangles it names
+    gaussians: BoundGaussians = field(repr=False)
+    parts: Layout = field(repr=False)  # of the proxy mesh whose triangles it names
     credits: tuple[dict[str, Any], ...] = ()  # title, author, licence and source of each asset behind it
     dye: Dye | None = None
     clothed: bool = False  # whether it is a skin with clothes of its own, as a GSM model's and a fit's are

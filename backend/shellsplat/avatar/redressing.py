@@ -7,16 +7,12 @@ from shellsplat.avatar import cuts
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES, REGIONS, SLOT, SLOTS, slots_of
 from shellsplat.avatar.state import AvatarState
-from shellsplat.core.errors import ShellsplatError
 
 
 def taking(wearer: AvatarState, donor: AvatarState, region: str) -> list[Piece]:
     """With what the donor wears in a region, a slot or a part of the body."""
     if region in cuts.BODY_PARTS or _is_painted_on(donor, region):
-        fields = cuts.body_fields(wearer.body)
-        if region not in fields:
-            raise ShellsplatError(f"an avatar of one layer has no {region}; choose from {', '.join(fields)}")
-        return cutting(wearer, donor, cuts.region_of_field(wearer.body, fields[region]), REGIONS.get(region, ()))
+        return cutting(wearer, donor, cuts.region_of_part(wearer.body, region), REGIONS.get(region, ()))
     slots = slots_of(region)
     return replacing(wearer.pieces, slots, [piece for piece in donor.pieces if piece.slot in slots])
 

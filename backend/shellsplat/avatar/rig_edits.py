@@ -76,7 +76,7 @@ class RigEdits:
         return replace(self, vertex_moves=moves if moves.any() else None)
 
     def with_skin_weights(self, body: Body, skin_weights: SkinWeights, names: Sequence[str]) -> "RigEdits":
-        """`names` are those of the joints that `skin_weights` counts. A vertex with no weight left follows the pelvis."""
+        """`names` are those of the joints that `skin_weights` counts. A vertex with no weight follows the pelvis."""
         known = self.rig(body).skeleton.names
         indices = np.array([known.index(name) if name in known else -1 for name in names])[skin_weights.joints]
         weights = skin_weights.weights.clip(0) * (indices >= 0)

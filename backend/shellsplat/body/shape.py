@@ -33,10 +33,8 @@ def complete(shape: Mapping[str, float]) -> dict[str, float]:
         least, _, greatest = (SLIDERS | BETAS)[name]
         if not least <= value <= greatest:
             raise ShellsplatError(f"the {name} slider runs from {least} to {greatest}, so it cannot be {value}")
-    return {
-        name: float(value)
-        for name, value in ({name: usual for name, (_, usual, _) in SLIDERS.items()} | dict(shape)).items()
-    }
+    defaults = {name: default for name, (_, default, _) in SLIDERS.items()}
+    return {name: float(value) for name, value in (defaults | dict(shape)).items()}
 
 
 def coefficients(shape: Mapping[str, float], directions: Sequence[str]) -> Array:

@@ -43,15 +43,14 @@ def redress(options: Namespace) -> None:
 
 def info(options: Namespace) -> None:
     avatar = load_avatar(options.avatar)
-    described = {"origin": avatar.origin, "shape": avatar.body.shape}
-    print(json.dumps(described | {"outfit": avatar.outfit, "gaussians": len(avatar.posed())}, indent=1))
+    count = len(avatar.dressed.gaussians)
+    described = {"origin": avatar.origin, "shape": avatar.body.shape, "outfit": avatar.outfit, "gaussians": count}
+    print(json.dumps(described, indent=1))
 
 
 def items(options: Namespace) -> None:
     model = load_model(options.model)
-    known = model.items.values()
-    rows = {slot: [item.name for item in known if item.slot == slot] for slot in SLOTS} | {
-        "sliders": list(model.sliders)
-    }
+    rows = {slot: [item.name for item in model.items.values() if item.slot == slot] for slot in SLOTS}
+    rows["sliders"] = list(model.sliders)
     for title, names in rows.items():
         print(textwrap.fill(" ".join(names), 110, initial_indent=f"{title:9}", subsequent_indent=" " * 9))

@@ -1,4 +1,4 @@
-"""Compact storage of integer arrays whose rows change slowly, as the bytes of a safetensors tensor."""
+"""Compact storage of integer arrays whose rows change slowly."""
 
 import numpy as np
 import zstandard
@@ -14,7 +14,8 @@ def pack(values: Array, level: int = 15) -> Array:
     rows = values.reshape(-1, values.shape[-1])
     steps = np.diff(rows, axis=1, prepend=np.zeros((len(rows), 1), rows.dtype))
     planes = np.ascontiguousarray(steps).view(np.uint8).reshape(*rows.shape, -1).swapaxes(1, 2)
-    stream, chunks = zstandard.ZstdCompressor(level=level).compressobj(size=planes.size), []
+    stream = zstandard.ZstdCompressor(level=level).compressobj(size=planes.size)
+    chunks = []
     for plane in planes.reshape(-1, rows.shape[1]):
         chunks += [stream.compress(plane.tobytes()), stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)]
     return np.frombuffer(b"".join([*chunks, stream.flush()]), np.uint8)

@@ -5,11 +5,11 @@ from shellsplat.core.arrays import Array
 _LARGEST = 100  # no length in metres, nor any other stored float, comes near it
 
 
-def check_version(found: object, current: int) -> None:
-    if type(found) is not int or found < 1:
+def check_version(version: object, current: int) -> None:
+    if type(version) is not int or version < 1:
         raise ValueError("it has no format version")
-    if found > current:
-        raise ValueError(f"it has format version {found}, and this release reads up to {current}; update Shellsplat")
+    if version > current:
+        raise ValueError(f"it has format version {version}, and this release reads up to {current}; update Shellsplat")
 
 
 def check_shape(name: str, array: Array, *shape: int) -> None:

@@ -33,6 +33,10 @@ _MOST_GAUSSIANS = 250_000  # beyond which the faintest were left out
 _FULL_DETAIL = 0.98  # a file that draws a smaller share than this of its visible Gaussians was simplified
 _MERGED = 0.1  # in a simplified avatar, more than this share of the Gaussians have grown
 _GROWN = 1.15  # times their size
+_GOWN_LENGTH = 0.08  # metres below the crotch, which no top reaches
+_HIPS_RADIUS = 0.03  # metres
+_SAME_PLACE = 0.006  # metres
+_WORTH_RESTORING = 0.2  # of a garment
 _COLUMNS = ("triangles", "barys", "offsets", "quats", "scales", "opacities", "colors", "shades")
 
 
@@ -67,21 +71,39 @@ def read(arrays: Mapping[str, Array]) -> Avatar:
 
 
 def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
-    """Cutting a dress once left required slots empty, and their wearer bare. Those get their garments back.
+    """Cutting a dress once put it among the tops, and left little or nothing of the trousers. Those are made whole.
 
-    Fits and GSM people on the default body move to its proxy mesh.
+    They show at once if the wearer is bare, and otherwise when the dress comes off.
     """
-    empty = [piece for piece in avatar.pieces if not len(piece.gaussians)]
+    proxy = avatar.body.proxy
     pieces = [piece for piece in avatar.pieces if len(piece.gaussians)]
-    # The whole of the dress was put among the tops, and may still be there.
-    gowned = any(piece.slot == "top" and piece.sites(avatar.body.proxy)[:, 2].min() < CROTCH for piece in pieces)
+    clothes = [piece for piece in pieces if piece.slot in ("bottom", "top", "dress") and not piece.inactive]
+    bare = not any(_covers_hips(piece, proxy) for piece in clothes)
+    gowned = any(piece.slot == "top" and piece.sites(proxy)[:, 2].min() < CROTCH - _GOWN_LENGTH for piece in clothes)
     layers = avatar.known_layers
-    for piece in (piece for piece in empty if piece.slot in REQUIRED):
-        items = [item.name for item in default_model().items.values() if item.slot == piece.slot]
-        whole = default_model().piece(piece.name if piece.name in items else items[0])
-        pieces.append(replace(whole, inactive=piece.inactive or (gowned and piece.slot == "bottom")))
-        layers = layers if pieces[-1].inactive else None
-    return on_default_proxy(replace(avatar, pieces=tuple(pieces), known_layers=layers and layers.rounded()))
+    for piece in (piece for piece in avatar.pieces if piece.slot in REQUIRED):
+        trousers = piece.slot == "bottom"
+        if not len(piece.gaussians) or (trousers and (gowned or not _covers_hips(piece, proxy))):
+            rest = _rest_of(piece, proxy, default_model())
+            if rest.present.mean() > _WORTH_RESTORING:
+                pieces.append(replace(rest, inactive=piece.inactive or (trousers and not bare)))
+                layers = layers if pieces[-1].inactive else None
+    return replace(avatar, pieces=tuple(pieces), known_layers=layers and layers.rounded())
+
+
+def _covers_hips(piece: Piece, proxy: ProxyMesh) -> bool:
+    sites = piece.sites(proxy)
+    return bool((np.hypot(sites[:, 0], sites[:, 2] - CROTCH - _HIPS_RADIUS) < _HIPS_RADIUS).any())
+
+
+def _rest_of(remnant: Piece, proxy: ProxyMesh, model: Model) -> Piece:
+    """The garment that it was cut from, or another if the model has none of that name, less what is left."""
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    names = [item.name for item in model.items.values() if item.slot == remnant.slot]
+    whole = model.piece(next(name for name in [*remnant.name.split("+"), *names] if name in names)).on(proxy)
+    distances = KDTree(remnant.sites(proxy)).query(whole.sites(proxy), distance_upper_bound=_SAME_PLACE)[0]
+    return replace(whole, overrides={"cut": distances < _SAME_PLACE} if len(remnant.gaussians) else {})
 
 
 def old_points(avatar: Avatar, points: Gaussians, layers: Array, rows: Array) -> tuple[Gaussians, Array, Dressed]:

@@ -16,7 +16,7 @@ from shellsplat.core.kernels import in_background
 
 def write_response(avatar: Avatar, output: str) -> dict[str, Any]:
     """Writes OUTPUT.source.npz and OUTPUT.drawn.npz, at life size, and returns the description."""
-    # Edits are later found by comparing Blender's points with the stored file's, so both must come from the same values.
+    # Edits are found by comparing Blender's points with the stored file's, so both must come from the same values.
     pieces = tuple(replace(piece, gaussians=piece.gaussians.rounded()) for piece in avatar.pieces)
     stored = replace(avatar, pieces=pieces, rig_edits=replace(avatar.rig_edits, size=1.0))
     stored = replace(stored, known_layers=stored.layers)

@@ -1,6 +1,7 @@
 """No chain of edits fails or leaves anyone bare. SHELLSPLAT_TEST_CHAINS sets how many chains are tried."""
 
 import os
+import tempfile
 from dataclasses import replace
 from functools import lru_cache
 from random import Random
@@ -54,6 +55,12 @@ def _selection(avatar, random):
     return np.linalg.norm(means - center, axis=1) < random.uniform(0.1, 0.6)
 
 
+def _reopened(avatar):
+    with tempfile.TemporaryDirectory() as folder:
+        avatar.save(f"{folder}/a.npz")
+        return shellsplat.load_avatar(f"{folder}/a.npz")
+
+
 def _edit(model, avatar, donor, random):
     edits = {
         "redress": lambda: avatar.redress(donor, random.choice(REGIONS)),
@@ -64,6 +71,8 @@ def _edit(model, avatar, donor, random):
         "remove": lambda: avatar.without(random.choice(OPTIONAL)),
         "recolor": lambda: avatar.recolor(random.choice(list(avatar.outfit)), "#306040", "check"),
         "reshape": lambda: model.reshape(avatar, {random.choice(["weight", "bust", "height"]): random.uniform(-1, 1)}),
+        "simplify": lambda: shellsplat.simplify(avatar, random.randint(30_000, 100_000)),
+        "reopen": lambda: _reopened(avatar),
         "lock": lambda: model.generate(random.randrange(10**6), base=avatar, lock=random.sample(WHOLE_REGIONS, 2)),
     }
     return edits[random.choice(sorted(edits))]()
@@ -73,12 +82,10 @@ def _edit(model, avatar, donor, random):
 def test_no_chain_of_edits_leaves_anyone_bare(model, chain):
     """Each chain starts with another region, so that all of them are tried."""
     random = Random(chain)
-    sample_identity = range(chain // 12 * 6, chain // 12 * 6 + 6)
-    avatar = person(random.choice(sample_identity)).redress(
-        person(random.choice(sample_identity)), REGIONS[chain % len(REGIONS)]
-    )
+    numbers = range(chain // 12 * 6, chain // 12 * 6 + 6)
+    avatar = person(random.choice(numbers)).redress(person(random.choice(numbers)), REGIONS[chain % len(REGIONS)])
     for _ in range(random.randint(2, 6)):
-        avatar = _edit(model, avatar, person(random.choice(sample_identity)), random)
+        avatar = _edit(model, avatar, person(random.choice(numbers)), random)
     assert bare_share(avatar) < 0.02, avatar.origin["edits"]
 
 

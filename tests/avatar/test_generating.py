@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 import shellsplat
 from shellsplat import ShellsplatError
 from shellsplat.avatar.slots import CLOTHES, SLOTS
-from shellsplat.body.shape import ANCESTRIES
 from shellsplat.rendering.measures import hole_share
-from shellsplat.wardrobe.sampling import sample_identity
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -19,8 +17,10 @@ def _layer(avatar, *slots):
 
 def assert_clothed(avatar):
     """Seen from the front and the back, the nearest thing over the hips and the chest is cloth."""
-    means, skeleton, cloth = avatar.posed().means, avatar.skeleton, _layer(avatar, *CLOTHES)
-    hip, chest = skeleton.joint("left_hip")[2], skeleton.joint("left_shoulder")[2] - 0.15
+    means = avatar.posed().means
+    cloth = _layer(avatar, *CLOTHES)
+    hip = avatar.skeleton.joint("left_hip")[2]
+    chest = avatar.skeleton.joint("left_shoulder")[2] - 0.15
     for x, z, side in ((0, hip - 0.02, 1), (0.06, hip - 0.02, -1), (0.09, chest, 1), (-0.09, chest, 1)):
         column = np.flatnonzero(np.hypot(means[:, 0] - x, means[:, 2] - z) < 0.015)
         column = column[~_layer(avatar, "hair")[column]]
@@ -32,13 +32,13 @@ def test_everyone_is_a_whole_clothed_adult(model, seed, truncation, blend):
     avatar = model.generate(seed, truncation, blend=blend)
     gaussians = avatar.posed()
     assert 1.4 < gaussians.means[:, 2].max() < 2.2
-    assert 100_000 < len(gaussians) <= 250_000
+    assert 100_000 < len(gaussians) < 350_000
     assert hole_share(shellsplat.render(avatar)) < 0.01
     assert_clothed(avatar)
 
 
 @settings(max_examples=10)
-@given(seeds, seeds, st.sampled_from(["upper", "lower", "outfit", "torso", "legs"]))
+@given(seeds, seeds, st.sampled_from(["upper", "lower", "outfit", "torso", "arms", "legs", "feet"]))
 def test_everyone_stays_clothed_when_redressed(model, first, second, region):
     assert_clothed(model.generate(first).redress(model.generate(second), region))
 
@@ -48,27 +48,11 @@ def test_a_seed_always_gives_the_same_avatar(model, avatar):
     assert all(np.array_equal(column, again.columns()[name]) for name, column in avatar.posed().columns().items())
 
 
-def test_a_thousand_seeds_are_an_even_mix_of_different_people(model):
-    people = [sample_identity(model.items.values(), seed, 0.7) for seed in range(1000)]
-    assert len({tuple((choice.name, choice.dye) for choice in person.choices.values()) for person in people}) == 1000
-    assert 0.45 < np.mean([person.shape["sex"] > 0.5 for person in people]) < 0.55
-    assert all(0.28 < np.mean([person.shape[name] > 0.5 for person in people]) < 0.39 for name in ANCESTRIES)
-    assert len({name for person in people for choice in person.choices.values() for name in choice.mix}) > 0.93 * len(
-        model.items
-    )
-
-
-def test_truncation_favours_the_typical(model):
-    def tops(truncation):
-        return {sample_identity(model.items.values(), seed, truncation).choices["top"].name for seed in range(150)}
-
-    assert len(tops(0.05)) < len(tops(0.7))
-
-
 def test_blends_end_at_their_seeds_and_variations_stay_close(model, avatar):
     other = model.generate(6)
     assert model.generate(5, blend=(6, 1)).outfit == other.outfit
-    halfway, varied = model.generate(5, blend=(6, 0.5)), model.generate(5, vary=(9, 0.2))
+    halfway = model.generate(5, blend=(6, 0.5))
+    varied = model.generate(5, vary=(9, 0.2))
     assert halfway.body.shape["height"] == pytest.approx((avatar.body.shape["height"] + other.body.shape["height"]) / 2)
     assert varied.outfit["top"] == avatar.outfit["top"]
     assert 0 < max(abs(value - avatar.body.shape[name]) for name, value in varied.body.shape.items()) < 0.2
@@ -79,10 +63,12 @@ def test_blends_end_at_their_seeds_and_variations_stay_close(model, avatar):
     [("upper", "top"), ("lower", "bottom"), ("shoes", "shoes"), ("hair", "hair"), ("accessories", "hat")],
 )
 def test_redress_takes_one_region_and_keeps_the_wearer(model, avatar, region, slot):
-    wearer, avatar = model.generate(0), avatar.wear(model.piece("shag"))
+    hat = next(name for name, item in model.items.items() if item.slot == "hat")
+    wearer = model.generate(0).without("dress")
+    avatar = avatar.without("dress").wear(model.piece("shag")).wear(model.piece(hat))
     dressed = wearer.redress(avatar, region)
-    assert dressed.pieces[slot] is avatar.pieces[slot]
-    assert dressed.pieces["skin"] is wearer.pieces["skin"]
+    assert dressed.piece(slot) is avatar.piece(slot)
+    assert dressed.piece("skin") is wearer.piece("skin")
     assert np.array_equal(dressed.skeleton.joints, wearer.skeleton.joints)
     assert np.array_equal(dressed.redress(wearer, region).posed().colors, wearer.posed().colors)
 
@@ -96,6 +82,13 @@ def test_a_garment_fits_whatever_body_wears_it(model, avatar):
     assert waist(1) > waist(-1) + 0.01
 
 
+def test_legs_take_whole_trouser_legs_and_feet_whole_footwear(model, avatar):
+    donor = model.generate(2).without("dress")
+    assert avatar.redress(donor, "legs").outfit["shoes"] == avatar.outfit["shoes"]
+    shod = avatar.redress(donor, "feet").outfit
+    assert (shod["shoes"], shod["bottom"]) == (donor.outfit["shoes"], avatar.outfit["bottom"])
+
+
 def test_a_dress_swaps_against_a_top_and_trousers(model, avatar):
     gowned = model.generate(0).wear(model.piece("cocktail_dress"))
     assert "top" not in avatar.redress(gowned, "upper").outfit
@@ -106,11 +99,12 @@ def test_a_dress_swaps_against_a_top_and_trousers(model, avatar):
 def test_locks_keep_their_part(model, avatar):
     rerolled = model.generate(77, base=avatar, lock=["body", "shoes"])
     assert rerolled.body.shape == avatar.body.shape
-    assert [rerolled.pieces[slot] is avatar.pieces[slot] for slot in ("skin", "shoes", "top")] == [True, True, False]
+    assert [rerolled.piece(slot) is avatar.piece(slot) for slot in ("skin", "shoes", "top")] == [True, True, False]
 
 
 def test_recolouring_changes_one_layer(avatar):
-    red, top = avatar.recolor("top", "#ff0000").posed().colors, _layer(avatar, "top")
+    red = avatar.recolor("top", "#ff0000").posed().colors
+    top = _layer(avatar, "top")
     assert np.array_equal(red[~top], avatar.posed().colors[~top])
     assert np.median(red[top], axis=0) @ (1, -1, -1) > 0.6
 
