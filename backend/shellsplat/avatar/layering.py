@@ -1,152 +1,194 @@
 """Fits pieces over one another, so that no layer pokes through the next, and finds what is covered.
 
-Clothes are dressed from the inside out. Each drapes over all that is already on, by raising the proxy mesh beneath it.
-What it covers is hidden, except near its openings, where one can look in; that remainder is pressed under it.
+Clothes go on from the inside out. What each covers is hidden, except near its openings, where one can look in. It is
+lifted clear of that remainder, which is then sunk beneath it. docs/layering.md explains each step.
+
+Lengths are in metres, and arrays are [V], for the proxy mesh's vertices.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.avatar.height_field import HeightField, measure_heights
+from shellsplat.avatar.head_layering import head_fields
+from shellsplat.avatar.height_field import HeightField, heights_of, is_skirted, penetration
 from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.avatar.placement import place
-from shellsplat.avatar.slots import CLOTHES
+from shellsplat.avatar.slots import CLOTHES, SLOT
+from shellsplat.body import landmarks
 from shellsplat.body.body import Body
-from shellsplat.body.fields import distance_from, draped, smoothed
+from shellsplat.body.fields import dilated, distance_from
 from shellsplat.body.joints import Role
-from shellsplat.body.proxy import Part
+from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array, smoothstep
 
-# Gaussians are sorted by their centres, so layers closer than about their own width bleed through each other.
-_CLEARANCE = 0.005
-_DEEPEST_CLASH = 0.07  # anything farther out is another part of the body, not a layer beneath
-_FOLD = 0.045  # half the widest such span
-_UNDER_SKIRT = 0.45  # how far a ray from an inner thigh may go to meet the skirt
-# How far layers sink once out of sight, to stay there in motion. A leg moves much more than the skirt around it.
-_TUCK, _SKIRT_TUCK = 0.005, 0.028
+_THICKEST_SKIN = 0.02  # a ray that meets the skin twice, farther apart than this, has crossed a fold
+
+_FOLD_RADIUS = 0.09  # of the armpits and the crotch
+_FOLD_SPAN = 0.045  # half the widest gap that cloth bridges there
+_FOLD_PENETRATION = 0.012  # the most that is believed there
+_DEEPEST_INSIDE = 0.2  # up to which distances from an opening are measured
+
+_MARGIN = 0.022  # inside an opening, that stays visible
+_MARGIN_PER_GAP = 1.3  # more for each metre that the garment stands off, since one can look farther in
+_WIDEST_GAP = 0.09
+_HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops mattering
+_HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
+
+_LIFT_SLOPE = 0.22
+_SINK_SLOPE = 0.6
+# How far layers sink once out of sight, to stay there in motion, and over what distances from an opening.
+_INSET = 0.005
+_INSET_RAMP = (0.008, 0.03)
+_SKIRT_INSET = 0.028  # a leg moves much more than the skirt around it
+_SKIRT_INSET_RAMP = (0.01, 0.07)
+_SKIRT_INSET_HEIGHTS = (0.92, 0.84)  # between which it sets in
+
+_BOOT_TOLERANCE = 0.004  # by which boots may be narrower than the trousers that go into them
+_LEAST_BOOT_VERTICES = 40
+_TOE_CAP = (landmarks.BALL_OF_FOOT - 0.015, landmarks.SOLE + 0.005)  # in front of this Y, and above this Z
+_LEAST_TOE_CAP_GAUSSIANS = 40
+_ANKLE_HALF_HEIGHT = 0.015
+_BOOTED_SHARE = 0.9  # of the ankle
+
+
+class _Regions(NamedTuple):
+    coverable: Array  # from 0 on the head and fingers, which no garment hides or presses, to 1
+    folds: Array  # whether in an armpit or the crotch, where a ray along the normal meets the opposite side
+
+
+class _Layer(NamedTuple):
+    """The skin or a garment, lifted over all that is under it."""
+
+    slot: str
+    heights: HeightField
+    lift: Array
+    hides: Array  # positive where it hides the layers under it
+    inset: Array  # by which it sinks them at the least
 
 
 def layer(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
     """`worn` holds what shows in each slot, from the inside out."""
     if worn.keys() <= {"skin"}:
         return LayerFields()
-    return LayerFields(_Layering(body, worn).fields())
+    proxy = body.proxy
+    regions = _regions(body)
+    fields = {f"{slot}/stiffness": np.ones(len(proxy.vertices), np.float32) for slot in worn if SLOT[slot].stiff}
+    unfitted = {slot: heights_of(slot, worn[slot], proxy, fields) for slot in worn if slot in CLOTHES}
+    layers = [_skin(worn["skin"], proxy)]
+    surface = layers[0].heights.top
+    for slot in _in_order(unfitted, proxy):
+        layers.append(_put_on(slot, worn[slot], unfitted[slot], surface, regions, proxy, fields))
+        surface = np.where(layers[-1].hides > 0, layers[-1].heights.top, np.fmax(surface, layers[-1].heights.top))
+    fields |= _garment_fields(layers, regions, proxy)
+    return LayerFields(fields | head_fields(worn, layers[0].heights.top, surface, proxy, fields))
 
 
-class _Layering:
-    def __init__(self, body: Body, worn: Mapping[str, BoundGaussians]) -> None:
-        self.worn, self.proxy = worn, body.proxy
-        self._skin = self.proxy.vertices_in(Part.SKIN)
-        self._eye = self.proxy.template[self.proxy.vertices_in(Part.EYES)].mean(axis=0)
-        exposed = body.skeleton.with_roles(Role.HEAD, Role.FINGER)
-        self._coverable = 1 - self.proxy.skin_weights.share(exposed) * self._skin
-        sideless = np.abs(self.proxy.vertices[:, :1]), self.proxy.vertices[:, 1:]
-        creases = (
-            body.skeleton.joint("left_shoulder") - (0, 0, 0.09),
-            body.skeleton.joint("left_hip") * (0, 1, 1) - (0, 0, 0.07),
-        )
-        self._folds = np.any(
-            [np.square(np.hstack(sideless) - crease).sum(axis=1) < 0.09**2 for crease in creases], axis=0
-        )
-        naught: Array = np.zeros(len(self.proxy.vertices), np.float32)
-        self._lifts, self._covers = dict.fromkeys(worn, naught), dict.fromkeys(worn, naught - 1)
-        self._skirted: set[str] = set()
-        self._heights = {slot: self._measure(slot) for slot in worn if slot in ("skin", *CLOTHES, "hair")}
-
-    def fields(self) -> dict[str, Array]:
-        layers = self._order()
-        floor = self._heights["skin"].top
-        for slot in layers[1:] + ["hair"] * ("hair" in self.worn):
-            if slot not in ("socks", "shoes"):  # footwear keeps its shape, and the foot gives way
-                self._drape(slot, floor)
-            floor = np.fmax(floor, self._heights[slot].top)
-        for index in range(1, len(layers)):
-            self._cover(layers[index], layers[:index])
-        fields = {f"{slot}/lift": lift for slot, lift in self._lifts.items() if lift.any()}
-        fields |= {f"{slot}/cover": cover for slot, cover in self._covers.items() if cover.max() >= 0}
-        bare = np.all([np.isnan(self._heights[slot].top) for slot in layers[1:]] or [self._skin], axis=0)
-        fields["under_cloth"] = distance_from(bare, self.proxy, 0.1)
-        if "hair" in self.worn:
-            fields["scalp"] = self._scalp()
-        if "hair" in self.worn and "hat" in self.worn:  # pressed flat inside it, and easing out below
-            hat = self._measure("hat").bottom
-            fields["hair/ceiling"] = -draped(
-                np.where(np.isnan(hat), -0.3, 0.006 - hat.clip(None, 0.01)), self.proxy, 0.35
-            )
-            fields["hair/cover"] = distance_from(np.isnan(hat), self.proxy, 0.1) - 0.022
-        return fields
-
-    def _scalp(self) -> Array:
-        """At each vertex, from 0 to 1: whether it is within the hairline and under hair."""
-        _, y, z = (self.proxy.template - self._eye).T
-        hairline = np.interp(y, (0.02, 0.06, 0.1, 0.14), (0.066, 0.04, 0.025, -0.04))
-        under = smoothed(np.isfinite(self._heights["hair"].top), self.proxy, 3)
-        return smoothstep(0, 0.012, z - hairline) * smoothstep(0.45, 0.9, under)
-
-    def _measure(self, slot: str) -> HeightField:
-        bound = self.worn[slot]
-        solid = np.flatnonzero(bound.opacities > 0.5)
-        means = place(bound, self.proxy, self._lifts[slot]).means.take(solid, axis=0)
-        triangles = bound.triangles.take(solid)
-        outwards = self.proxy.normals.take(self.proxy.faces[:, 0].take(triangles), axis=0)
-        if self.proxy.faces_in(Part.SKIRT).take(triangles).any():
-            self._skirted.add(slot)
-            return measure_heights(means, outwards, self.proxy, _UNDER_SKIRT)
-        return measure_heights(means, outwards, self.proxy)
-
-    def _order(self) -> list[str]:
-        """The skin and clothes from the inside out. Trousers that are narrower than the boots go into them."""
-        layers = [slot for slot in self.worn if slot in ("skin", *CLOTHES)]
-        if "bottom" in layers and "shoes" in layers:
-            shins = (self.proxy.template[:, 2] > 0.17) & self._skin
-            gaps = (self._heights["shoes"].top - self._heights["bottom"].top)[shins]
-            if (gaps > -0.004).sum() > max(40, (gaps < -0.004).sum()):
-                layers.insert(layers.index("bottom"), layers.pop(layers.index("shoes")))
-        return layers
-
-    def _drape(self, slot: str, floor: Array) -> None:
-        clash = _clash(floor, self._heights[slot].top)
-        if slot == "hair":  # which lies on the scalp and parts around the ears as it was made to
-            clash *= smoothstep(0.04, 0.1, self._eye[2] - self.proxy.template[:, 2])
-        self._lifts[slot] = draped(clash, self.proxy, 0.22)
-        self._heights[slot] = self._measure(slot)
-
-    def _cover(self, outer: str, inners: list[str]) -> None:
-        top, bottom = self._heights[outer]
-        bare = np.isnan(top)
-        # Cloth spans the armpits and the crotch without lying over them. They are covered if all around them is.
-        far = distance_from(~bare, self.proxy, 0.1) > _FOLD
-        bare &= ~self._folds | (distance_from(far, self.proxy, 0.1) < _FOLD + 0.01)
-        inside = distance_from(bare | (self._coverable < 0.5), self.proxy, 0.2)
-        hidden = inside - (0.022 + 1.3 * np.nan_to_num(bottom).clip(0, 0.09))
-        if outer == "shoes":
-            hidden = np.maximum(hidden, self._in_toe_box())
-        tuck = _TUCK * smoothstep(0.008, 0.03, inside)
-        if outer in self._skirted:
-            x, _, z = self.proxy.template.T
-            legs = smoothstep(0.92, 0.84, z) * (np.abs(x) < 0.3)
-            tuck += _SKIRT_TUCK * legs * smoothstep(0.01, 0.07, inside)
-        for inner in inners:
-            self._covers[inner] = np.maximum(self._covers[inner], hidden)
-            clash = _clash(self._heights[inner].top, top) * (self._coverable > 0.5)
-            sunk = np.maximum(draped(clash, self.proxy, 0.6), tuck) if clash.any() else tuck
-            self._lifts[inner] = self._lifts[inner] - sunk * self._coverable
-
-    def _in_toe_box(self) -> Array:
-        """Positive over toes in closed shoes and over feet in boots. Toes are too thin to press into a shoe."""
-        _, y, z = self.proxy.template.T
-        ball = y[(z < 0.1) & self._skin].min() + 0.05
-        means = place(self.worn["shoes"], replace(self.proxy, vertices=self.proxy.template)).means
-        closed = ((means[:, 1] < ball - 0.015) & (means[:, 2] > 0.017)).sum() > 40
-        ankles = (np.abs(z - 0.11) < 0.015) & self._skin
-        booted = np.isfinite(self._heights["shoes"].top[ankles]).mean() > 0.9
-        return np.where(closed & (z < 0.09), 1 if booted else ball - y, -1)
+def _regions(body: Body) -> _Regions:
+    proxy = body.proxy
+    exposed = proxy.skin_weights.share(body.skeleton.with_roles(Role.HEAD, Role.FINGER))
+    armpit = body.skeleton.joint("left_shoulder") - (0, 0, landmarks.ARMPIT_DROP)
+    crotch = body.skeleton.joint("left_hip") * (0, 1, 1) - (0, 0, landmarks.CROTCH_DROP)
+    folds = [landmarks.near(proxy.vertices, crease, _FOLD_RADIUS) for crease in (armpit, crotch)]
+    return _Regions(1 - exposed * proxy.vertices_in(Part.SKIN), np.any(folds, axis=0))
 
 
-def _clash(inner: Array, outer: Array) -> Array:
-    """How far two surfaces must part at each vertex."""
-    depth = inner + _CLEARANCE - outer
-    return np.where((depth > 0) & (depth < _DEEPEST_CLASH), depth, np.float32(0))
+def _skin(bound: BoundGaussians, proxy: ProxyMesh) -> _Layer:
+    top, bottom = heights_of("skin", bound, proxy, {})
+    crossed = (top - bottom > _THICKEST_SKIN) & (np.abs(bottom) < np.abs(top))
+    nothing = np.zeros(len(top), np.float32)
+    return _Layer("skin", HeightField(np.where(crossed, bottom, top), bottom), nothing, nothing - 1, nothing)
+
+
+def _in_order(garments: Mapping[str, HeightField], proxy: ProxyMesh) -> list[str]:
+    """From the inside out. Trousers that are narrower than the boots go into them."""
+    slots = list(garments)
+    if "bottom" in slots and "shoes" in slots:
+        shins = (proxy.template[:, 2] > landmarks.SHIN_BOTTOM) & proxy.vertices_in(Part.SKIN)
+        room = (garments["shoes"].top - garments["bottom"].top)[shins] + _BOOT_TOLERANCE
+        if (room > 0).sum() > max(_LEAST_BOOT_VERTICES, (room < 0).sum()):
+            slots.insert(slots.index("bottom"), slots.pop(slots.index("shoes")))
+    return slots
+
+
+def _put_on(
+    slot: str,
+    bound: BoundGaussians,
+    heights: HeightField,
+    surface: Array,
+    regions: _Regions,
+    proxy: ProxyMesh,
+    fields: Mapping[str, Array],
+) -> _Layer:
+    """`surface` is the height of all that is on already."""
+    inside = _distance_inside(heights, regions, proxy)
+    lift = np.zeros(len(inside), np.float32)
+    if not SLOT[slot].keeps_shape:
+        depth = penetration(surface, heights.top) * ~regions.folds
+        # The skirt's tube is not where the legs are, so it cannot tell what of them is hidden.
+        seen = np.maximum(_seen(inside - _margin(heights)), proxy.vertices_in(Part.SKIRT))
+        lift = dilated(np.maximum(depth * seen, depth.clip(None, _HIDDEN_BULK)), proxy, _LIFT_SLOPE)
+        heights = heights_of(slot, bound, proxy, {**fields, f"{slot}/lift": lift})
+    hides = inside - _margin(heights)
+    if slot == "shoes":
+        hides = np.maximum(hides, _in_toe_box(bound, heights, proxy))
+    inset = _INSET * smoothstep(*_INSET_RAMP, inside)
+    if is_skirted(bound, proxy):
+        x, _, z = proxy.template.T
+        legs = smoothstep(*_SKIRT_INSET_HEIGHTS, z) * (np.abs(x) < landmarks.HIPS_HALF_WIDTH)
+        inset += _SKIRT_INSET * legs * smoothstep(*_SKIRT_INSET_RAMP, inside)
+    return _Layer(slot, heights, lift, hides, inset)
+
+
+def _distance_inside(garment: HeightField, regions: _Regions, proxy: ProxyMesh) -> Array:
+    """How far each vertex lies from the garment's nearest opening, along the surface. It is zero outside."""
+    bare = np.isnan(garment.top)
+    # Cloth spans a fold without lying over it. A morphological closing covers the fold if all around it is covered.
+    far_outside = distance_from(~bare, proxy, 2 * _FOLD_SPAN) > _FOLD_SPAN
+    bare &= ~regions.folds | (distance_from(far_outside, proxy, 2 * _FOLD_SPAN) < _FOLD_SPAN + 0.01)
+    return distance_from(bare | (regions.coverable < 0.5), proxy, _DEEPEST_INSIDE)
+
+
+def _margin(garment: HeightField) -> Array:
+    return _MARGIN + _MARGIN_PER_GAP * np.nan_to_num(garment.bottom).clip(0, _WIDEST_GAP)
+
+
+def _seen(cover: Array) -> Array:
+    """1 where a layer with that cover shows, falling to 0 a little way into what is hidden."""
+    return smoothstep(_HIDDEN_FROM, 0, cover)
+
+
+def _in_toe_box(shoes: BoundGaussians, heights: HeightField, proxy: ProxyMesh) -> Array:
+    """Positive over toes in closed shoes and over feet in boots. Toes are too thin to press into a shoe."""
+    _, y, z = proxy.template.T
+    means = place(shoes, replace(proxy, vertices=proxy.template)).means
+    closed = ((means[:, 1] < _TOE_CAP[0]) & (means[:, 2] > _TOE_CAP[1])).sum() > _LEAST_TOE_CAP_GAUSSIANS
+    ankles = (np.abs(z - landmarks.ANKLE) < _ANKLE_HALF_HEIGHT) & proxy.vertices_in(Part.SKIN)
+    booted = np.isfinite(heights.top[ankles]).mean() > _BOOTED_SHARE
+    return np.where(closed & (z < landmarks.INSTEP), 1 if booted else landmarks.BALL_OF_FOOT - y, -1)
+
+
+def _garment_fields(layers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -> dict[str, Array]:
+    """Each layer's cover, and its lift less how far the layers over it sink it."""
+    fields = {}
+    for index, inner in enumerate(layers):
+        outers = layers[index + 1 :]
+        lift = inner.lift
+        if outers:
+            cover = np.max([outer.hides for outer in outers], axis=0)
+            depth = np.max([penetration(inner.heights.top, outer.heights.top) for outer in outers], axis=0)
+            depth = np.where(regions.folds, depth.clip(None, _FOLD_PENETRATION), depth)
+            depth *= _seen(cover) * (regions.coverable > 0.5)
+            inset = np.sum([outer.inset for outer in outers], axis=0)
+            lift = lift - np.maximum(dilated(depth, proxy, _SINK_SLOPE), inset) * regions.coverable
+            if cover.max() >= 0:
+                fields[f"{inner.slot}/cover"] = cover
+        if lift.any():
+            fields[f"{inner.slot}/lift"] = lift
+    bare = np.ones(len(proxy.vertices), bool)
+    for garment in layers[1:]:
+        bare &= np.isnan(garment.heights.top)
+    return fields | {"under_cloth": distance_from(bare, proxy, _DEEPEST_INSIDE / 2)}

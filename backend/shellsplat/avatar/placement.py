@@ -43,8 +43,13 @@ def place(bound: BoundGaussians, proxy: ProxyMesh, lift: Array | None = None) ->
     `lift` [V] raises the proxy's vertices along their normals.
     """
     vertices = proxy.vertices if lift is None else proxy.vertices + lift[:, None] * proxy.normals
+    return place_on(bound, proxy, vertices, proxy.normals)
+
+
+def place_on(bound: BoundGaussians, proxy: ProxyMesh, vertices: Array, normals: Array) -> Gaussians:
+    """As `place`, with other vertices [V, 3] and normals [V, 3] for the proxy's."""
     local = (bound.offsets, bound.quats, bound.scales)
-    means, quats, scales = _placed(proxy, vertices, bound.triangles, bound.barys, *local)
+    means, quats, scales = _placed(proxy, vertices, normals, bound.triangles, bound.barys, *local)
     attributes = turned_attributes(bound.attributes, bound.quats, quats)
     return Gaussians(means, quats, scales, bound.opacities, bound.albedo, attributes)
 
@@ -67,17 +72,18 @@ def surface_frames(proxy: ProxyMesh, triangles: Array, barys: Array) -> tuple[Ar
     """The origins [N, 3] and orientations [N, 4] of the frames at points on the proxy mesh."""
     zeros = np.zeros((len(triangles), 3))
     unturned = np.tile(rotations.IDENTITY, (len(triangles), 1))
-    origins, quats, _ = _placed(proxy, proxy.vertices, triangles, barys, zeros, unturned, zeros)
+    origins, quats, _ = _placed(proxy, proxy.vertices, proxy.normals, triangles, barys, zeros, unturned, zeros)
     return origins, quats
 
 
-def _placed(proxy: ProxyMesh, vertices: Array, triangles: Array, *local: Array) -> tuple[Array, Array, Array]:
+def _placed(proxy: ProxyMesh, vertices: Array, normals: Array, triangles: Array, *local: Array) -> tuple[Array, ...]:
     """Means, quaternions and scales, from barycentric weights, offsets, quaternions and scales."""
     count = len(triangles)
     means, quats, scales = (np.empty((count, width), np.float32) for width in (3, 4, 3))
     floats = [read_only(np.ascontiguousarray(column, np.float32)) for column in (vertices, *local)]
     indices = read_only(np.ascontiguousarray(triangles, np.int32))
-    in_parallel(_place, count, proxy.template, proxy.normals, proxy.faces, indices, *floats, means, quats, scales)
+    normals = read_only(np.ascontiguousarray(normals, np.float32))
+    in_parallel(_place, count, proxy.template, normals, proxy.faces, indices, *floats, means, quats, scales)
     return means, quats, scales
 
 

@@ -27,7 +27,13 @@ class Slot:
     painted_on: str = ""  # the slot that it colours; as Gaussians, so thin a layer would flicker
     hides: tuple[str, ...] = ()  # slots that are inactive while it is worn
     casts_shadow: bool = True  # on the layers beneath it
+    keeps_shape: bool = False  # whether what is under it gives way, instead of it being lifted
     changeover: float = 0.5  # how far into a blend of two seeds its item changes
+
+    @property
+    def stiff(self) -> bool:
+        """Whether its pieces stand off the body, so that they would crack if they leant with each body's normals."""
+        return self.material is Material.FABRIC or self.part is Part.HAIR
 
 
 # From the inside out. A Gaussian's layer label is its slot's place here, so files name slots instead.
@@ -36,8 +42,8 @@ _TABLE = (
     Slot("eyes", Material.EYE, Part.EYES, ("body",), required=True, casts_shadow=False),
     Slot("brows", Material.HAIR, Part.SKIN, ("body",), painted_on="skin"),
     Slot("lashes", Material.HAIR, Part.SKIN, ("body",)),
-    Slot("socks", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), changeover=0.3),
-    Slot("shoes", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), required=True, changeover=0.3),
+    Slot("socks", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), keeps_shape=True, changeover=0.3),
+    Slot("shoes", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), required=True, keeps_shape=True, changeover=0.3),
     Slot("bottom", Material.FABRIC, Part.CLOTH, ("lower", "outfit"), required=True, changeover=0.4),
     Slot("top", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), required=True, changeover=0.6),
     Slot("dress", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), hides=("top", "bottom"), changeover=0.6),

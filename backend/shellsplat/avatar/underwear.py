@@ -1,42 +1,64 @@
-"""Plain underwear, painted on every skin after its dye, so that no cut or missing garment leaves anyone nude."""
+"""Plain underwear, painted on every skin after its dye, so that no cut or missing garment leaves anyone nude.
+
+Where clothes cover what it is there to cover, it shrinks, so that it does not show at a neckline, waist or hem.
+"""
 
 import numpy as np
 
-from shellsplat.body.landmarks import BUST_POINT, CROTCH
+from shellsplat.body.landmarks import BUST_POINT, CROTCH, GROIN_POINT, HIPS_HALF_WIDTH, SEAT_POINT, mirrored_left, near
 from shellsplat.core.arrays import Array, smoothstep
 
 COLOR = np.array([0.17, 0.17, 0.19], np.float32)
 
 # Metres on the default body.
-_BRIEFS_TOP = 0.096  # above the crotch
+_BRIEFS_TOP = 0.095  # above the crotch
 _SEAT_RISE = 0.4  # of the waistband, towards the back
-_BRIEFS_LEG = -0.035  # where the leg opening starts, below the crotch
-_LEG_SLOPE = 0.3  # of the leg opening, rising outwards
-_BAND_HALF_HEIGHT = 0.05
-_BUST_RADIUS = 0.02
-_TRUNK_HALF_WIDTH = 0.165
-_HIPS_HALF_WIDTH = 0.3
+_FULL_LEG = (-0.035, 0.3)  # where the leg opening starts, above the crotch, and its slope outwards
+_HIGH_LEG = (-0.017, 0.5)  # under clothes
+_BAND_BOTTOM = -0.05  # above the bust
+_BAND_TOP = (0.048, 0.005)  # at the front, and from the armpits round the back
+_BAND_DIP = (-0.12, -0.03)  # along Y, between which its top comes down
+_TRUNK_HALF_WIDTH = 0.175  # below the armpits
+_CUP_RADIUS = 0.03  # of all that is left of the band under clothes
+_GUARDED_RADIUS = 0.02  # around a landmark, that clothes must cover
 _HEM = 0.003  # half the width of the soft edge
 _HIDDEN_FROM = 0.012  # this far under a garment's edge, paint cannot be seen
+_BAND_END = BUST_POINT[2] + _BAND_TOP[0] + _HEM  # the height above which nothing is painted
 
 
 def with_underwear(colors: Array, sites: Array, under_cloth: Array) -> Array:
     """Skin colours [N, 3] with briefs and a band round the chest.
 
     `sites` [N, 3] are the skin's points on the default body, and `under_cloth` [N] how far each lies inside the edge
-    of a garment. While clothes cover the bust, the band stops short of their edges, so it never shows in a neckline.
+    of a garment.
     """
-    mirrored = np.column_stack([np.abs(sites[:, 0]), sites[:, 1:]])
-    x = mirrored[:, 0]
-    above_crotch = sites[:, 2] - CROTCH
-    waistband = _BRIEFS_TOP + _SEAT_RISE * sites[:, 1].clip(0)
-    briefs = _within(above_crotch - waistband) * _within(_BRIEFS_LEG + _LEG_SLOPE * x - above_crotch)
-    briefs *= x < _HIPS_HALF_WIDTH
-    band = _within(np.abs(sites[:, 2] - BUST_POINT[2]) - _BAND_HALF_HEIGHT) * _within(x - _TRUNK_HALF_WIDTH)
-    bust = np.linalg.norm(mirrored - BUST_POINT, axis=1) < _BUST_RADIUS
-    if (under_cloth[bust] > 0).all():
-        band *= _within(_HIDDEN_FROM - under_cloth)
-    return colors + np.maximum(briefs, band)[:, None] * (COLOR - colors)
+    rows = np.flatnonzero((sites[:, 2] > CROTCH + _FULL_LEG[0] - _HEM) & (sites[:, 2] < _BAND_END))
+    left = mirrored_left(sites[rows])
+    paint = np.maximum(_briefs(left, under_cloth[rows]), _band(left, under_cloth[rows]))
+    colors = colors.copy()
+    colors[rows] += paint[:, None] * (COLOR - colors[rows])
+    return colors
+
+
+def _briefs(sites: Array, under_cloth: Array) -> Array:
+    x, y, z = sites.T
+    clothed = _is_clothed(GROIN_POINT, sites, under_cloth) and _is_clothed(SEAT_POINT, sites, under_cloth)
+    start, slope = _HIGH_LEG if clothed else _FULL_LEG
+    waistband = _BRIEFS_TOP if clothed else _BRIEFS_TOP + _SEAT_RISE * y.clip(0)
+    return _within(z - CROTCH - waistband) * _within(start + slope * x - (z - CROTCH)) * (x < HIPS_HALF_WIDTH)
+
+
+def _band(sites: Array, under_cloth: Array) -> Array:
+    if _is_clothed(BUST_POINT, sites, under_cloth):
+        return _within(np.linalg.norm(sites - BUST_POINT, axis=1) - _CUP_RADIUS) * _within(_HIDDEN_FROM - under_cloth)
+    x, y, z = sites.T
+    above_bust = z - BUST_POINT[2]
+    top = _BAND_TOP[0] + (_BAND_TOP[1] - _BAND_TOP[0]) * smoothstep(*_BAND_DIP, y)
+    return _within(above_bust - top) * _within(_BAND_BOTTOM - above_bust) * (x < _TRUNK_HALF_WIDTH)
+
+
+def _is_clothed(landmark: Array, sites: Array, under_cloth: Array) -> bool:
+    return bool((under_cloth[near(sites, landmark, _GUARDED_RADIUS)] > 0).all())
 
 
 def _within(distance: Array) -> Array:

@@ -95,6 +95,10 @@ class ProxyMesh:
         return read_only(mesh.vertex_normals(self.vertices, self.faces))
 
     @cached_property
+    def template_normals(self) -> Array:
+        return read_only(mesh.vertex_normals(self.template, self.faces))
+
+    @cached_property
     def edges(self) -> Array:
         return _edges(self.faces.tobytes())
 

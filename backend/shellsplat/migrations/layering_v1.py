@@ -14,7 +14,7 @@ from shellsplat.avatar.height_field import HeightField, measure_heights
 from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.avatar.placement import place
 from shellsplat.body.body import Body
-from shellsplat.body.fields import distance_from, draped, smoothed
+from shellsplat.body.fields import dilated, distance_from, smoothed
 from shellsplat.body.joints import Role
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array, smoothstep
@@ -52,7 +52,7 @@ def layer_v1(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
             depth = _penetration(floor, heights[slot].top)
             if slot == "hair":
                 depth *= smoothstep(0.04, 0.1, eye[2] - proxy.template[:, 2])
-            lifts[slot] = draped(depth, proxy, _DRAPE_SLOPE)
+            lifts[slot] = dilated(depth, proxy, _DRAPE_SLOPE)
             heights[slot] = _measured(worn[slot], proxy, lifts[slot])
         floor = np.fmax(floor, heights[slot].top)
 
@@ -73,7 +73,7 @@ def layer_v1(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
         for inner in layers[:index]:
             fields[f"{inner}/cover"] = np.maximum(fields.get(f"{inner}/cover", -1), hidden)
             depth = _penetration(heights[inner].top, heights[outer].top) * (coverable > 0.5)
-            sunk = np.maximum(draped(depth, proxy, _SINK_SLOPE), inset) if depth.any() else inset
+            sunk = np.maximum(dilated(depth, proxy, _SINK_SLOPE), inset) if depth.any() else inset
             lifts[inner] = lifts[inner] - sunk * coverable
     fields |= {f"{slot}/lift": lift for slot, lift in lifts.items()}
     bare = np.all([np.isnan(heights[slot].top) for slot in layers[1:]], axis=0)
@@ -139,6 +139,6 @@ def _hair_fields(top: Array, hat: BoundGaussians | None, eye: Array, proxy: Prox
     fields = {"scalp": smoothstep(0, 0.012, z - np.interp(y, *_HAIRLINE)) * under_hair}
     if hat is not None:
         lining = _measured(hat, proxy).bottom
-        fields["hair/ceiling"] = -draped(np.where(np.isnan(lining), -0.3, 0.006 - lining.clip(None, 0.01)), proxy, 0.35)
+        fields["hair/ceiling"] = -dilated(np.where(np.isnan(lining), -0.3, 0.006 - lining.clip(None, 0.01)), proxy, 0.35)
         fields["hair/cover"] = distance_from(np.isnan(lining), proxy, 0.1) - _MARGIN
     return fields
