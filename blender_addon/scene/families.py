@@ -1,7 +1,7 @@
 """Keeps an avatar's objects together while the artist selects, duplicates and parents them.
 
 A click picks one object, but Move, Duplicate and Delete should take the whole person. This is the add-on's only
-handler. It reacts to changes of the selection, and nothing in posing, playing or rendering needs it.
+handler. It looks only at the selection in Object Mode, and nothing in posing, playing or rendering needs it.
 """
 
 from dataclasses import dataclass, field
@@ -18,7 +18,6 @@ from . import avatars, current, modes, nodes
 class _Child(NamedTuple):
     """How a point cloud or proxy hangs on its armature."""
 
-    uid: int
     parent_inverse: Matrix
     basis: Matrix
 
@@ -30,7 +29,7 @@ class _Seen:
     signature: object = None
     newest: int = 0
     selected: set[int] = field(default_factory=set)
-    children: dict[int, list[_Child]] = field(default_factory=dict)  # by armature, of the avatars that were selected
+    families: dict[int, dict[int, _Child]] = field(default_factory=dict)  # of the selected avatars, by armature
 
 
 _seen = _Seen()
@@ -38,49 +37,77 @@ _seen = _Seen()
 
 @persistent
 def _on_update(scene: Scene, depsgraph: Depsgraph) -> None:
-    global _seen
     if depsgraph.view_layer != bpy.context.view_layer or bpy.context.mode != "OBJECT":
         return
-    if _signature() == _seen.signature:
-        return
-    objects = {each.session_uid: each for each in bpy.data.objects}
-    earlier = [objects[uid] for uid in _seen.children if uid in objects and objects[uid].is_editable]
-    copies = [each for each in modes.selected() if each.session_uid > _seen.newest]
-    if _is_dragging() and any(avatars.is_avatar(copy) and copy.parent in earlier for copy in copies):
-        return  # the copy's armature is made where the copy is dropped
-    for rig in earlier:
-        children = {objects[child.uid]: child for child in _seen.children[rig.session_uid] if child.uid in objects}
-        _restore_parent(rig, children)
-        twins = _twins(rig, list(children), copies)
-        _complete(rig, list(children), twins)
-        copies = [copy for copy in copies if copy not in twins.values()]
-    _select_whole()
-    _seen = _Seen(
-        signature=_signature(),
-        newest=max((each.session_uid for each in bpy.data.objects), default=0),
-        selected={each.session_uid for each in modes.selected()},
-        children={
-            family[0].session_uid: [
-                _Child(each.session_uid, each.matrix_parent_inverse.copy(), each.matrix_basis.copy())
-                for each in family[1:]
-            ]
-            for family in map(avatars.family, avatars.selected())
-        },
-    )
+    if _signature() != _seen.signature:
+        _react()
+        _remember()
+    elif _seen.families and not any(window.modal_operators for window in current.window_manager().windows):
+        for member in modes.selected():
+            if member.parent and not member.parent.select_get():
+                _bring_armature(member, member.parent)
 
 
 def _signature() -> object:
-    return len(bpy.data.objects), [
-        (each.session_uid, each.parent and each.parent.session_uid) for each in modes.selected()
-    ]
+    parents = [(each.session_uid, each.parent and each.parent.session_uid) for each in modes.selected()]
+    return len(bpy.data.objects), parents
 
 
-def _is_dragging() -> bool:
-    return any(window.modal_operators for window in current.window_manager().windows)
+def _react() -> None:
+    objects = {each.session_uid: each for each in current.scene().objects}
+    copies = [each for each in modes.selected() if each.session_uid > _seen.newest]
+    for uid, family in _seen.families.items():
+        children = {objects[member]: child for member, child in family.items() if member in objects}
+        rig = objects.get(uid)
+        is_broken = rig is None or not any(map(avatars.is_avatar, children))
+        if is_broken and _was_deleted_in_viewport():
+            rest = filter(None, [rig, *children])  # which were hidden or not selected
+            bpy.data.batch_remove([each for each in rest if each.is_editable and len(each.users_scene) == 1])
+        elif rig and rig.is_editable:
+            _restore_parent(rig, children)
+            twins = _twins(rig, list(children), copies)
+            _complete(rig, list(children), twins)
+            copies = [copy for copy in copies if copy not in twins.values()]
+    _select_whole()
+
+
+def _remember() -> None:
+    _seen.signature = _signature()
+    _seen.newest = max([_seen.newest, *(each.session_uid for each in bpy.data.objects)])
+    _seen.selected = {each.session_uid for each in modes.selected()}
+    _seen.families = {
+        rig.session_uid: {
+            child.session_uid: _Child(child.matrix_parent_inverse.copy(), child.matrix_basis.copy())
+            for child in children
+        }
+        for rig, *children in map(avatars.family, avatars.selected())
+        if rig.type == "ARMATURE"
+    }
+
+
+def _was_deleted_in_viewport() -> bool:
+    operators = current.window_manager().operators
+    return len(operators) > 0 and operators[-1].bl_idname == "OBJECT_OT_delete"
+
+
+def _bring_armature(moved: Object, rig: Object) -> None:
+    """An armature that is hidden or not selected takes over its child's move, once that is done."""
+    family = _seen.families.get(rig.session_uid, {})
+    before = family.get(moved.session_uid)
+    if before is None or moved.matrix_basis == before.basis or not rig.is_editable:
+        return
+    if moved.matrix_basis == Matrix() or (moved.animation_data and moved.animation_data.action):  # applied, or keyed
+        _remember()
+        return
+    was = before.parent_inverse @ before.basis
+    rig.matrix_basis @= moved.matrix_parent_inverse @ moved.matrix_basis @ was.inverted_safe()
+    for child in rig.children:
+        if child.session_uid in family:
+            child.matrix_basis = family[child.session_uid].basis
 
 
 def _select_whole() -> None:
-    """The point cloud or the proxy brings the rest along. The armature can be selected alone, to parent things to."""
+    """The point cloud brings the rest along. The armature and the proxy can be selected alone, to work on them."""
     active = current.objects().active
     for cloud in avatars.selected():
         family = [each for each in avatars.family(cloud) if each.visible_get()]
@@ -89,7 +116,7 @@ def _select_whole() -> None:
         ):  # a Shift-click
             for member in family:
                 member.select_set(False)
-        elif any(each.select_get() and each.type != "ARMATURE" for each in family):
+        elif cloud.select_get():
             for member in family:
                 if not member.select_get():
                     member.select_set(True)

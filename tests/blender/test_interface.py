@@ -199,6 +199,21 @@ def test_a_member_that_is_duplicated_alone_gets_its_own_family(scene):
         _assert_independent(rig, twin)
 
 
+def test_a_hidden_armature_follows_and_a_clicked_bone_deletes_the_person(scene):
+    rig, cloud = generate(1)
+    rig.hide_set(True)
+    _click(cloud)
+    for _ in range(2):
+        bpy.ops.transform.translate(value=(1, 0, 0))
+        bpy.context.view_layer.update()
+    assert all(np.allclose(each.matrix_world.translation, (2, 0, 0)) for each in (rig, *rig.children))
+    rig.hide_set(False)
+    _click(rig)
+    bpy.ops.object.delete("EXEC_DEFAULT", True)  # with an undo step, as from the interface
+    bpy.context.view_layer.update()
+    assert not scene.objects
+
+
 def test_a_clicked_person_is_parented_by_the_armature():
     rig, cloud = generate(1)
     children = rig.children
