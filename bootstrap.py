@@ -8,33 +8,41 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
+BACKEND = ROOT / ".venv"
 BLENDERS = {(3, 11): "4.5", (3, 13): "5.3"}  # the bpy that each Python can run
 
 
 def environment(folder: Path, *requirements: str) -> Path:
     """The interpreter of a virtual environment that has the requirements. They are installed once."""
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    recipe = repr(requirements).encode() + (ROOT / "pyproject.toml").read_bytes()
-    stamp = folder / f"installed-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    project = [(ROOT / name).read_text("utf-8") for name in ("pyproject.toml", "constraints.txt")]
+    stamp = folder / f"installed-{hashlib.sha256(repr([*requirements, *project]).encode()).hexdigest()[:12]}"
     if not stamp.exists():
         print(f"Installing into {folder.name}; this takes a few minutes, once", flush=True)
         if not python.exists():
             venv.create(folder, with_pip=True, symlinks=os.name != "nt")
         install = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
-        subprocess.run([*install, "--constraint", "constraints.txt", *requirements], cwd=ROOT, check=True)
-        if requirements[0] == "--editable":  # compiles the kernels, so that no later command waits for them
+        subprocess.run([*install, *requirements], cwd=ROOT, check=True)
+        if folder == BACKEND:  # compiles the kernels, so that no later command waits for them
             subprocess.run([python, "-m", "shellsplat", "doctor"], check=True)
         stamp.touch()
     return python
 
 
+def backend_environment(extras: str = "") -> Path:
+    return environment(BACKEND, "--constraint", "constraints.txt", "--editable", f".{extras}")
+
+
+def blender_environment(version: str) -> Path:
+    """Each Blender has its own, as it needs other versions of NumPy than the backend."""
+    return environment(ROOT / f".venv-blender{version}", f"bpy=={version}.*", "pytest")
+
+
 def test(arguments: list[str]) -> int:
-    """Blender has an environment of its own, as it pins other versions of NumPy than the backend."""
-    python = environment(ENVIRONMENT, "--editable", ".[dev]")
+    python = backend_environment("[dev]")
     blenders = [path for path in os.environ.get("SHELLSPLAT_TEST_BLENDERS", "").split(os.pathsep) if path]
     if version := BLENDERS.get(sys.version_info[:2]):
-        blenders.insert(0, str(environment(ROOT / f".venv-blender{version}", f"bpy=={version}.*", "pytest")))
+        blenders.insert(0, str(blender_environment(version)))
     variables = os.environ | {"SHELLSPLAT_TEST_BLENDERS": os.pathsep.join(blenders)}
     return subprocess.run([python, "-m", "pytest", *arguments], cwd=ROOT, env=variables, check=False).returncode
 
@@ -45,7 +53,7 @@ def main(arguments: list[str]) -> int:
     try:
         if arguments[:1] == ["test"]:
             return test(arguments[1:])
-        python = environment(ENVIRONMENT, "--editable", ".")
+        python = backend_environment()
     except subprocess.CalledProcessError:
         sys.exit("bootstrap.py: the installation failed, for the reason above")
     return subprocess.run([python, "-m", "shellsplat", *(arguments or ["--help"])], check=False).returncode

@@ -1,10 +1,28 @@
+"""Runs the benchmarks that docs/performance.md reports."""
+
 import argparse
 import os
+import subprocess
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
+import shellsplat
+
 SECTIONS = ("scaling", "avatars", "addon", "commands", "memory", "crowds", "training", "gpu")
+
+
+def _measured_code() -> str:
+    """The version, and the commit of the checkout that the package is imported from."""
+    folder = Path(shellsplat.__file__).parent
+    commands = (["ls-files", "--error-unmatch", "__init__.py"], ["describe", "--always", "--dirty", "--exclude=*"])
+    try:
+        _, commit = (
+            subprocess.check_output(["git", *words], cwd=folder, stderr=subprocess.DEVNULL) for words in commands
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return f"Shellsplat {shellsplat.__version__}, installed in {folder}"
+    return f"Shellsplat {shellsplat.__version__}, commit {commit.decode().strip()}"
 
 
 def main() -> None:
@@ -16,6 +34,7 @@ def main() -> None:
         "--blender", metavar="PYTHON", help="an interpreter with bpy 5.3, for the rows that need Blender"
     )
     options = parser.parse_args()
+    print(_measured_code())
     for section in options.only:
         print(f"\n{section}")
         with tempfile.TemporaryDirectory() as folder:

@@ -9,7 +9,8 @@ from shellsplat.body.standard import STANDARD
 
 def write_captures(folder: Path) -> None:
     def block(joint: int) -> str:
-        offset = STANDARD.joints[joint] - STANDARD.joints[STANDARD.parents[joint]] * (joint > 0)
+        parent = STANDARD.joints[STANDARD.parents[joint]] if joint else 0
+        offset = STANDARD.joints[joint] - parent
         children = "".join(map(block, np.flatnonzero(STANDARD.parents == joint).tolist()))
         head = f"{'JOINT' if joint else 'ROOT'} {STANDARD.names[joint]}\n{{\nOFFSET {' '.join(map(str, offset))}\n"
         return f"{head}CHANNELS 3 Zrotation Xrotation Yrotation\n{children}}}\n"

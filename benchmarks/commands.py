@@ -4,24 +4,26 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import shellsplat
 from benchmarks.captures import write_captures
 from benchmarks.timing import SEEDS, median_seconds, report, run
 
 
-def _ignoring_run(work: Callable[[], Any]) -> Callable[[int], Any]:
+def _ignoring_run(work: Callable[[], object]) -> Callable[[int], object]:
     return lambda _: work()
 
 
 def _api(folder: Path) -> None:
-    model, walk = shellsplat.load_model(), shellsplat.load_motion("walk")
-    first, second = model.generate(SEEDS[0]), model.generate(SEEDS[1])
+    model = shellsplat.load_model()
+    walk = shellsplat.load_motion("walk")
+    first = model.generate(SEEDS[0])
+    second = model.generate(SEEDS[1])
     first.save(folder / "a.npz")
     second.save(folder / "b.npz")
-    one, ten = first.posed(), shellsplat.Gaussians.concatenate([first.posed(walk[frame]) for frame in range(10)])
-    works: dict[str, Any] = {
+    one = first.posed()
+    ten = shellsplat.Gaussians.concatenate([first.posed(walk[frame]) for frame in range(10)])
+    works: dict[str, Callable[[], object]] = {
         "redress": lambda: first.redress(second).posed(),
         "reshape": lambda: model.reshape(first, {"weight": 0.5}).posed(),
         "save and load": lambda: (first.save(folder / "c.npz"), shellsplat.load_avatar(folder / "c.npz")),
@@ -50,9 +52,8 @@ def _command_line(folder: Path) -> None:
         "demo -o ./demo",
     ):
         words = [folder / word if "." in word else word for word in line.split()]
-        report(
-            f"CLI: {line}", median_seconds(_ignoring_run(partial(run, sys.executable, "-m", "shellsplat", *words)), 1)
-        )
+        command = partial(run, sys.executable, "-m", "shellsplat", *words)
+        report(f"CLI: {line}", median_seconds(_ignoring_run(command), 1))
 
 
 def measure(folder: Path, _: str | None) -> None:

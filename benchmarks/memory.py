@@ -12,7 +12,8 @@ from benchmarks.timing import SEEDS, megabytes, report
 def measure(folder: Path, _: str | None) -> None:
     """A thousand requests: 100 each of generating and drawing new people and redressing, and 700 small ones."""
     shellsplat.load_model().generate(SEEDS[1]).save(folder / "b.npz")
-    made, pipes = str(folder / "made"), subprocess.PIPE
+    made = str(folder / "made")
+    pipes = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-m", "shellsplat.server"], stdin=pipes, stdout=pipes, text=True) as server:
         assert server.stdin and server.stdout
         for turn in range(100):

@@ -35,8 +35,10 @@ def _inputs(folder: Path) -> None:
     for times in (1, 10):
         np.savez(folder / f"{3000 * times}.npz", poses=np.random.default_rng(0).normal(0, 0.1, (3000 * times, 156)))
         (folder / f"{times}.csv").write_text("\n".join([header, *(f"{k}{row}" for k in range(times) for row in rows)]))
-        write_dataset(own := folder / str(2000 * times), [avatar], 4, (64, 128))
-        (own / OURS).write_bytes(Labels(parse_ours((own / OURS).read_bytes()).entries * 500 * times).encode())
+        dataset = folder / str(2000 * times)
+        write_dataset(dataset, [avatar], 4, (64, 128))
+        entries = parse_ours((dataset / OURS).read_bytes()).entries
+        (dataset / OURS).write_bytes(Labels(entries * 500 * times).encode())
 
 
 def _cost(line: str, folder: Path) -> tuple[float, float]:

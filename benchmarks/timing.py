@@ -26,12 +26,12 @@ def median_seconds(work: Callable[[int], Any], runs: int = 15, clock: Callable[[
 
 def report(work: str, ours: float, baseline: float | None = None, unit: str = "ms") -> None:
     scale = 1000 if unit == "ms" else 1
-    comparison = (
-        ""
-        if baseline is None
-        else f"{baseline * scale:10.1f} {unit:3}" + (f"{baseline / ours:8.1f}x" if unit != "dB" else "")
-    )
-    print(f"{work:62}{ours * scale:10.1f} {unit:3}{comparison}", flush=True)
+    line = f"{work:62}{ours * scale:10.1f} {unit:3}"
+    if baseline is not None:
+        line += f"{baseline * scale:10.1f} {unit:3}"
+        if unit != "dB":
+            line += f"{baseline / ours:8.1f}x"
+    print(line, flush=True)
 
 
 def run(*command: str | Path, **variables: str) -> str:
