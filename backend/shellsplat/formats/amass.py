@@ -25,13 +25,14 @@ def read_amass(path: Path, up: str | None = None) -> Motion:
         poses = poses.reshape(check_frames(len(poses)), -1)
         if poses.shape[1] / 3 not in LAYOUTS:
             raise ValueError(f"its poses have {poses.shape[1]} values instead of 72, 156 or 165")
-        moved = np.asarray_chkfinite(arrays.get("trans", np.zeros((len(poses), 3))), float).reshape(len(poses), 3)
+        trans = np.asarray_chkfinite(arrays.get("trans", np.zeros((len(poses), 3))), float).reshape(len(poses), 3)
         fps = next((float(arrays[key].item()) for key in _RATE_KEYS if key in arrays), _ASSUMED_FPS)
 
-    # SMPL's own T-pose has Y up, and its hips near the origin.
     rotvecs = dict(zip(LAYOUTS[poses.shape[1] // 3], poses.reshape(len(poses), -1, 3).swapaxes(0, 1)))
+    # SMPL's own T-pose has Y up, and its hips near the origin.
     rest = rotations.rotate(rotations.inverse(UP_AXES["y"]), STANDARD.joints - STANDARD.joints[0])
-    body = replace(STANDARD, joints=rest).forward(rotations.from_rotvecs(poses[:, :66].reshape(-1, 22, 3)), moved)
+    local = rotations.from_rotvecs(np.stack([rotvecs[name] for name in BODY], axis=1))
+    body = replace(STANDARD, joints=rest).forward(local, trans)
     motion = retarget(Capture(path.stem, BODY, STANDARD.parents, rest, body.quats, body.apply(rest), fps), up, "z")
     if HANDS[0] in rotvecs and (fingers := np.stack([rotvecs[name] for name in HANDS], axis=1)).any():
         motion.quats[:, len(BODY) :] = rotations.from_rotvecs(rotations.rotate(UP_AXES["y"], fingers))

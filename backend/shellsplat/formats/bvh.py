@@ -1,16 +1,20 @@
 """Biovision hierarchy files."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
 from shellsplat.core.files import check_size, reading
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import check_frames
 
-_MOST_JOINTS = 2000
+_MAX_JOINTS = 2000
+_MAX_MEBIBYTES = 256
+_MAX_FRAME_SECONDS = 10
 _STATEMENT = re.compile(
     r"(?:ROOT|JOINT)\s++([^{}]{0,500}+)\{|(End\s++Site)\s*+\{|OFFSET((?:\s++\S{1,99}+){3})"
     r"|CHANNELS\s++\d+((?:\s++[xyz](?:position|rotation))*)|(\})",
@@ -19,59 +23,76 @@ _STATEMENT = re.compile(
 _HEADER = re.compile(r"\bMOTION\s++Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I)
 
 
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: Array = field(default_factory=lambda: np.zeros(3))
+    channels: list[str] = field(default_factory=list)
+
+
 def read_bvh(path: Path) -> Capture:
     with reading(path, "a BVH motion"):
-        check_size(path.stat().st_size, 256)
+        check_size(path.stat().st_size, _MAX_MEBIBYTES)
         text = path.read_text("utf-8-sig", "replace")
         if (header := _HEADER.search(text)) is None:
             raise ValueError("it has no MOTION section with Frames and Frame Time")
-        names, parents, offsets, channels = _hierarchy(text[: header.start()])
-        frames, values = check_frames(int(header[1])), np.fromstring(text[header.end() :], sep=" ")
-        if len(values) != (wanted := frames * sum(map(len, channels))):
-            raise ValueError(f"its {frames} frames need {wanted} numbers, and it has {len(values)}")
-        if not 0 < float(header[2]) < 10:
+        joints = _hierarchy(text[: header.start()])
+        frames = check_frames(int(header[1]))
+        values = np.fromstring(text[header.end() :], sep=" ")
+        needed = frames * sum(len(joint.channels) for joint in joints)
+        if len(values) != needed:
+            raise ValueError(f"its {frames} frames need {needed} numbers, and it has {len(values)}")
+        frame_seconds = float(header[2])
+        if not 0 < frame_seconds < _MAX_FRAME_SECONDS:
             raise ValueError(f"its frame time is {header[2]} seconds")
-        columns = iter(np.asarray_chkfinite(values).reshape(frames, -1).T)
+        rows = np.asarray_chkfinite(values).reshape(frames, -1)
+    return _forward_kinematics(path.stem, joints, rows, round(1 / frame_seconds, 2))
 
-    rest, positions = np.zeros((len(names), 3)), np.zeros((len(names), frames, 3))
-    turns = np.tile(rotations.IDENTITY, (len(names), frames, 1))
-    for joint, parent in enumerate(parents):
-        # A root's parent is the last joint, which is still at the origin and unturned.
-        offset, turn = np.tile(offsets[joint], (frames, 1)), turns[parent]
-        for channel in channels[joint]:
+
+def _forward_kinematics(name: str, joints: list[_Joint], rows: Array, fps: float) -> Capture:
+    columns = iter(rows.T)
+    rest = np.zeros((len(joints), 3))
+    positions = np.zeros((len(joints), len(rows), 3))
+    quats = np.tile(rotations.IDENTITY, (len(joints), len(rows), 1))
+    for index, joint in enumerate(joints):
+        # A root's parent is the last joint, which is still at the origin and unrotated.
+        offset = np.tile(joint.offset, (len(rows), 1))
+        quat = quats[joint.parent]
+        for channel in joint.channels:
+            axis = "xyz".index(channel[0])
             if channel.endswith("position"):
-                offset[:, "xyz".index(channel[0])] = next(columns)
+                offset[:, axis] = next(columns)
             else:
-                turn = rotations.multiply(turn, rotations.about("xyz".index(channel[0]), next(columns)))
-        positions[joint] = positions[parent] + rotations.rotate(turns[parent], offset)
-        rest[joint], turns[joint] = rest[parent] + offsets[joint], turn
-    fps = round(1 / float(header[2]), 2)
-    return Capture(path.stem, names, np.array(parents), rest, turns.swapaxes(0, 1), positions.swapaxes(0, 1), fps)
+                quat = rotations.multiply(quat, rotations.about(axis, next(columns)))
+        positions[index] = positions[joint.parent] + rotations.rotate(quats[joint.parent], offset)
+        rest[index] = rest[joint.parent] + joint.offset
+        quats[index] = quat
+    names = tuple(joint.name for joint in joints)
+    parents = np.array([joint.parent for joint in joints])
+    return Capture(name, names, parents, rest, quats.swapaxes(0, 1), positions.swapaxes(0, 1), fps)
 
 
-def _hierarchy(text: str) -> tuple[tuple[str, ...], list[int], list[np.ndarray], list[list[str]]]:
-    names, parents, offsets, open_joints = [], [], [], [-1]
-    channels: list[list[str]] = []
-    for found in _STATEMENT.finditer(text):
-        name, end_site, offset, listed, _ = found.groups()
+def _hierarchy(text: str) -> list[_Joint]:
+    joints: list[_Joint] = []
+    open_joints = [-1]
+    for statement in _STATEMENT.finditer(text):
+        name, end_site, offset, channels, _ = statement.groups()
         if name is not None or end_site:
-            names.append((name or "End Site").strip())
-            parents.append(open_joints[-1])
-            offsets.append(np.zeros(3))
-            channels.append([])
-            open_joints.append(len(names) - 1)
-            if len(names) > _MOST_JOINTS:
+            joints.append(_Joint((name or "End Site").strip(), open_joints[-1]))
+            open_joints.append(len(joints) - 1)
+            if len(joints) > _MAX_JOINTS:
                 break
         elif len(open_joints) == 1:
-            raise ValueError(f"it has {found[0].split()[0]} outside any joint")
+            raise ValueError(f"it has {statement[0].split()[0]} outside any joint")
         elif offset:
-            offsets[open_joints[-1]] = np.asarray_chkfinite(offset.replace("}", "").split(), float).reshape(3)
+            joints[open_joints[-1]].offset = np.asarray_chkfinite(offset.replace("}", "").split(), float).reshape(3)
             if offset.endswith("}"):
                 open_joints.pop()
-        elif listed is not None:
-            channels[open_joints[-1]] = listed.lower().split()
+        elif channels is not None:
+            joints[open_joints[-1]].channels = channels.lower().split()
         else:
             open_joints.pop()
-    if len(open_joints) != 1 or not 0 < len(names) <= _MOST_JOINTS:
-        raise ValueError(f"its hierarchy is not a closed tree of 1 to {_MOST_JOINTS} joints")
-    return tuple(names), parents, offsets, channels
+    if len(open_joints) != 1 or not 0 < len(joints) <= _MAX_JOINTS:
+        raise ValueError(f"its hierarchy is not a closed tree of 1 to {_MAX_JOINTS} joints")
+    return joints

@@ -6,13 +6,16 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from shellsplat.core.validation import check_array
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import check_size, reading
+from shellsplat.core.validation import check_array
 from shellsplat.formats.images import read_image
 
-_FROM_MAKEHUMAN = 0.1 * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # decimetres with Y up, for row vectors
+_DECIMETRE = 0.1
+_FROM_MAKEHUMAN = _DECIMETRE * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # decimetres with Y up, for row vectors
 _SCALE_AXES = {"x_scale": 0, "z_scale": 1, "y_scale": 2}
+_MAX_MEBIBYTES = 64
+_RULE_WIDTH = 9  # three vertices of the base mesh, their weights, and an offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,7 @@ def from_makehuman(vectors: Array) -> Array:
 
 
 def read_text(path: Path) -> str:
-    check_size(path.stat().st_size, 64)
+    check_size(path.stat().st_size, _MAX_MEBIBYTES)
     return path.read_text("utf-8-sig", "replace")
 
 
@@ -45,7 +48,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
 def _beside(path: Path, name: str) -> Path:
     """The file that an asset names. Authors leave their own folders and letter case in, so only the name counts."""
     wanted = PureWindowsPath(name).name.lower()
-    for candidate in sorted(path.parent.rglob("*"), key=lambda found: len(found.parts)):
+    for candidate in sorted(path.parent.rglob("*"), key=lambda file: len(file.parts)):
         if candidate.name.lower() == wanted:
             return candidate
     raise ValueError(f"it needs {name}, which is not in its folder")
@@ -53,7 +56,11 @@ def _beside(path: Path, name: str) -> Path:
 
 def read_obj(path: Path) -> Mesh:
     with reading(path, "an OBJ mesh"):
-        vertices, uvs, corners, groups, group = [], [], [], [], ""
+        vertices = []
+        uvs = []
+        corners = []
+        groups = []
+        group = ""
         for key, rest in _lines(path):
             if key == "v":
                 vertices.append(rest.split()[:3])
@@ -105,15 +112,15 @@ def read_asset(path: Path, base: Array) -> tuple[Mesh, Array]:
         if missing := [key for key in ("obj_file", "material", "verts") if key not in settings]:
             raise ValueError(f"it has no {missing[0]} line")
         mesh = read_obj(_beside(path, settings["obj_file"]))
-        if len(rows) != len(mesh.vertices) or any(len(row) != 9 for row in rows):
+        if len(rows) != len(mesh.vertices) or any(len(row) != _RULE_WIDTH for row in rows):
             raise ValueError(f"it does not have a whole row for each of its mesh's {len(mesh.vertices)} vertices")
-        rules = np.asarray_chkfinite(rows, float)
+        corners, weights, offsets = np.hsplit(np.asarray_chkfinite(rows, float), 3)
         scale = np.ones(3)
         for key, axis in _SCALE_AXES.items():
             if key in settings:
                 a, b, length = settings[key].split()
-                scale[axis] = abs(base[int(a), axis] - base[int(b), axis]) / (0.1 * float(length))
-        bound = np.einsum("vk,vkd->vd", rules[:, 3:6], base[rules[:, :3].astype(int)])
-        fitted = Mesh(bound + from_makehuman(rules[:, 6:]) * scale, mesh.faces, mesh.uvs, mesh.groups)
+                scale[axis] = abs(base[int(a), axis] - base[int(b), axis]) / (_DECIMETRE * float(length))
+        bound = np.einsum("vk,vkd->vd", weights, base[corners.astype(int)])
+        fitted = Mesh(bound + from_makehuman(offsets) * scale, mesh.faces, mesh.uvs, mesh.groups)
         check_array("fitted vertices", fitted.vertices, len(rows), 3)
         return fitted, read_texture(_beside(path, settings["material"]))

@@ -13,7 +13,10 @@ import numpy as np
 from shellsplat.core.arrays import Array
 
 _STORAGES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Byte": "u1", "Bool": "?"}
-_MOST_VALUES = 1 << 28
+_MAX_VALUES = 1 << 28
+_LONG_READ = 4096  # bytes
+_STORAGE_HEADER = 4096  # bytes, at most
+_STORAGE_COUNT = 8  # bytes
 
 
 class Record(dict[Any, Any]):
@@ -59,7 +62,7 @@ class _Mapped:
         start = self._map.tell()
         self._map.seek(min(start + count, len(self._map)))
         view = memoryview(self._map)[start : start + count]
-        return view if count > 4096 else bytes(view)
+        return view if count > _LONG_READ else bytes(view)
 
     def readinto(self, buffer: bytearray) -> None:
         buffer[:] = self.read(len(buffer))
@@ -102,7 +105,7 @@ def array(value: Record) -> Array:
     from scipy import sparse
 
     shape = state.get("_shape") or state["shape"]
-    if math.prod(shape) > _MOST_VALUES:
+    if math.prod(shape) > _MAX_VALUES:
         raise ValueError("a matrix in it is impossibly large")
     name = value.arguments[0].name if value.name == "_reconstructor" else value.name
     kind = sparse.csc_array if name.startswith("csc") else sparse.csr_array
@@ -117,9 +120,8 @@ def _from_bytes(raw: Any, dtype: Record, shape: Any, fortran: bool) -> Array:
     if not re.fullmatch("[fiu][1248]", code := dtype.arguments[0]):
         raise ValueError("an array in it does not hold numbers")
     content = raw.encode("latin-1") if isinstance(raw, str) else raw
-    return np.frombuffer(content, (">" if dtype.state[1] == ">" else "<") + code).reshape(
-        shape, order="F" if fortran else "C"
-    )
+    byte_order = ">" if dtype.state[1] == ">" else "<"
+    return np.frombuffer(content, byte_order + code).reshape(shape, order="F" if fortran else "C")
 
 
 def tensor(value: Record) -> Array:
@@ -127,16 +129,16 @@ def tensor(value: Record) -> Array:
         return tensor(value.arguments[0])
     storage, offset, shape, strides = value.arguments[:4]
     values = _storage(storage.arguments[0])
-    if min(offset, *shape, *strides, 0) < 0 or math.prod(shape) > _MOST_VALUES:
+    if min(offset, *shape, *strides, 0) < 0 or math.prod(shape) > _MAX_VALUES:
         raise ValueError("a tensor in it has an impossible layout")
-    size = values.itemsize  # NumPy checks that this stays inside the buffer
-    return np.asarray_chkfinite(
-        np.ndarray(shape, values.dtype, values, offset * size, [size * step for step in strides])
-    ).copy()
+    byte_strides = [values.itemsize * stride for stride in strides]
+    view = np.ndarray(shape, values.dtype, values, offset * values.itemsize, byte_strides)  # NumPy checks its bounds
+    return np.asarray_chkfinite(view).copy()
 
 
 def _storage(blob: Any) -> Array:
     """Torch's legacy stream: five small pickles, a count, and the values."""
-    head = io.BytesIO(blob[:4096])
-    _, _, _, (_, kind, _, _, count, *_), _ = (_Reader(head).load() for _ in range(5))
-    return np.frombuffer(blob, _STORAGES[kind.name.removesuffix("Storage")], count, head.tell() + 8)
+    head = io.BytesIO(blob[:_STORAGE_HEADER])
+    _magic, _protocol, _system, identity, _keys = (_Reader(head).load() for _ in range(5))
+    _, kind, _key, _device, count, *_ = identity
+    return np.frombuffer(blob, _STORAGES[kind.name.removesuffix("Storage")], count, head.tell() + _STORAGE_COUNT)

@@ -8,11 +8,11 @@ import numpy as np
 
 from shellsplat.body.smpl import Smpl
 from shellsplat.body.validation import check_body
-from shellsplat.core.validation import check_array
 from shellsplat.core.archives import open_archive
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
+from shellsplat.core.validation import check_array
 from shellsplat.formats import pickles
 from shellsplat.formats.makehuman import read_obj
 
@@ -39,12 +39,15 @@ def load_smpl(path: PathLike, uv_mesh: PathLike | None = None) -> Smpl:
 def _checked(keys: Container[str], get: Callable[[str], Array]) -> Smpl:
     names = "v_template", "shapedirs", "posedirs", "J_regressor", "weights"
     template, shapes, poses, regressor, weights = arrays = [get(name).astype(np.float32) for name in names]
-    parents, faces = get("kintree_table")[0].astype(np.int64), get("f").astype(np.int32)
-    parents[0], count, joints = -1, len(template), len(parents)
+    faces = get("f").astype(np.int32)
+    parents = get("kintree_table")[0].astype(np.int64)
+    parents[0] = -1
+    count = len(template)
+    joints = len(parents)
     if joints not in (24, 52, 55):
         raise ValueError(f"it has {joints} joints instead of SMPL's 24, SMPL-H's 52 or SMPL-X's 55")
-    wanted = (count, 3), (count, 3, shapes.shape[-1]), (count, 3, 9 * (joints - 1)), (joints, count), (count, joints)
-    for name, array, shape in zip(names, arrays, wanted):
+    expected = (count, 3), (count, 3, shapes.shape[-1]), (count, 3, 9 * (joints - 1)), (joints, count), (count, joints)
+    for name, array, shape in zip(names, arrays, expected):
         check_array(f"{name} values", array, *shape)
     uvs = None
     if "vt" in keys and "ft" in keys:

@@ -16,13 +16,16 @@ from shellsplat.core.files import PathLike, writing
 
 SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT709 = 1
+_CRF = 17  # x264's quality scale, on which lower is finer
+_MAX_FPS = 1000
+_NTSC_DENOMINATOR = 1001
 
 
 def is_video(path: PathLike) -> bool:
     return Path(path).suffix.lower() in SUFFIXES
 
 
-def write_video(path: PathLike, pictures: Iterable[Array], fps: float = 30, crf: int = 17) -> None:
+def write_video(path: PathLike, pictures: Iterable[Array], fps: float = 30, crf: int = _CRF) -> None:
     """`pictures` are as `render` returns them, or 8-bit RGB."""
     with writer(path, fps, crf) as write:
         for picture in pictures:
@@ -30,19 +33,20 @@ def write_video(path: PathLike, pictures: Iterable[Array], fps: float = 30, crf:
 
 
 @contextmanager
-def writer(path: PathLike, fps: float, crf: int = 17) -> Iterator[Callable[[Array], None]]:
+def writer(path: PathLike, fps: float, crf: int = _CRF) -> Iterator[Callable[[Array], None]]:
     """Gives a function that takes pictures. Each is encoded while the next is made."""
     import av
 
     if not is_video(path):
         raise ShellsplatError(f"cannot write {path}: a video's name ends in {', '.join(SUFFIXES)}")
-    if not 1 <= fps <= 1000:
-        raise ShellsplatError(f"a video has 1 to 1000 frames per second, not {fps:g}")
+    if not 1 <= fps <= _MAX_FPS:
+        raise ShellsplatError(f"a video has 1 to {_MAX_FPS} frames per second, not {fps:g}")
     with writing(path) as partial, av.open(str(partial), "w") as file, ThreadPoolExecutor(1) as encoder:
-        stream: Any = file.add_stream("libx264", Fraction(fps).limit_denominator(1001))
+        stream: Any = file.add_stream("libx264", Fraction(fps).limit_denominator(_NTSC_DENOMINATOR))
         codec = stream.codec_context
         codec.options = {"crf": str(crf), "preset": "veryfast"}
-        codec.pix_fmt, codec.colorspace, codec.color_primaries, codec.color_trc = "yuv420p", _BT709, _BT709, _BT709
+        codec.pix_fmt = "yuv420p"
+        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         pending: list[Future[None]] = []
 
         def encode(rgb: Array) -> None:
@@ -73,10 +77,12 @@ def join(path: PathLike, parts: Sequence[Path], seconds: float) -> None:
     with writing(path) as partial, av.open(str(partial), "w") as file:
         for index, part in enumerate(parts):
             with av.open(str(part)) as source:
-                own: Any = source.streams.video[0]
-                stream = file.streams[0] if index else file.add_stream_from_template(own)
-                delay = round(index * seconds / own.time_base)
-                for packet in source.demux(own):
+                track: Any = source.streams.video[0]
+                stream = file.streams[0] if index else file.add_stream_from_template(track)
+                delay = round(index * seconds / track.time_base)
+                for packet in source.demux(track):
                     if packet.dts is not None and packet.pts is not None:
-                        packet.pts, packet.dts, packet.stream = packet.pts + delay, packet.dts + delay, stream
+                        packet.pts += delay
+                        packet.dts += delay
+                        packet.stream = stream
                         file.mux(packet)

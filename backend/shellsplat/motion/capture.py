@@ -11,6 +11,6 @@ class Capture:
     joints: tuple[str, ...]
     parents: Array  # [J], each before its children; -1 for roots
     rest: Array  # [J, 3] positions
-    turns: Array  # [T, J, 4] of each joint from its rest orientation, in the world
+    rotations: Array  # [T, J, 4] of each joint from its rest orientation, in the world
     positions: Array  # [T, J, 3]
     fps: float

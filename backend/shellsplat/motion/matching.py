@@ -17,13 +17,16 @@ _HELPERS = {"twist", "roll", "ik", "pole", "target", "mch", "tweak", "end", "nub
 _FINGER_WORDS = {
     "thumb": {"thumb"}, "index": {"index"}, "middle": {"middle", "mid"}, "ring": {"ring"}, "pinky": {"pinky", "little"},
 }  # fmt: skip
+_SAME_PLACE = 2e-3  # of the skeleton's size
+_MIN_HEAD_DEPTH = 2  # joints above it
+_MIN_LIMB_DEPTH = 3
 
 
 def _words(name: str) -> set[str]:
     bare = name.rpartition(":")[2]
     words = re.findall(r"[a-z]+|[0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", bare).lower())
     glued = (re.fullmatch(r"(left|right|l|r)(hand|wrist|foot|ankle|toes?)\w*", word) for word in words)
-    return {*words, *(part for found in glued if found for part in found.groups())}
+    return {*words, *(part for parts in glued if parts for part in parts.groups())}
 
 
 def match(capture: Capture) -> dict[str, int]:
@@ -33,35 +36,45 @@ def match(capture: Capture) -> dict[str, int]:
 
 class _Matcher:
     def __init__(self, capture: Capture) -> None:
-        self.capture, self.words = capture, [_words(name) for name in capture.joints]
+        self.capture = capture
+        self.words = [_words(name) for name in capture.joints]
         self.paths: list[list[int]] = []  # from the root to each joint
         for joint, parent in enumerate(capture.parents):
             self.paths.append([*(self.paths[parent] if parent >= 0 else []), joint])
-        self.tolerance = 2e-3 * np.ptp(capture.rest, axis=0).max()
+        self.tolerance = _SAME_PLACE * np.ptp(capture.rest, axis=0).max()
 
     def match(self) -> dict[str, int]:
-        found = {"head": self._find("head", {"head"}, None, 2)}
+        joints = {"head": self._find("head", {"head"}, None, _MIN_HEAD_DEPTH)}
         for side in SIDES:
-            found[f"{side}_ankle"] = self._find(f"{side} foot", {"ankle", "foot"}, side, 3)
-            found[f"{side}_wrist"] = self._find(f"{side} hand", {"wrist", "hand"}, side, 3)
-        found["pelvis"] = self._fork(found["left_ankle"], found["right_ankle"], "legs")
-        chest = found["spine3"] = self._fork(found["left_wrist"], found["right_wrist"], "arms")
+            joints[f"{side}_ankle"] = self._find(f"{side} foot", {"ankle", "foot"}, side, _MIN_LIMB_DEPTH)
+            joints[f"{side}_wrist"] = self._find(f"{side} hand", {"wrist", "hand"}, side, _MIN_LIMB_DEPTH)
+        pelvis = joints["pelvis"] = self._fork(joints["left_ankle"], joints["right_ankle"], "legs")
+        chest = joints["spine3"] = self._fork(joints["left_wrist"], joints["right_wrist"], "arms")
         for side in SIDES:
-            ankle, wrist = found[f"{side}_ankle"], found[f"{side}_wrist"]
-            found[f"{side}_hip"], found[f"{side}_knee"] = self._limb(found["pelvis"], ankle, f"{side} leg")[-2:]
-            names = (f"{side}_{name}" for name in ("elbow", "shoulder", "collar"))
-            found |= dict(zip(names, self._limb(chest, wrist, f"{side} arm")[::-1]))
-            if toes := self._below(ankle, {"toe", "toes", "ball", "foot"}):
-                found[f"{side}_foot"] = toes[0]
-            for finger in FINGERS:
-                bones = self._below(wrist, _FINGER_WORDS[finger])[:4]
-                bones = bones[-3:] if bones and self.words[bones[0]] & {"metacarpal", "palm"} else bones[:3]
-                if len(bones) > 1:
-                    found |= {f"{side}_{finger}{place}": bone for place, bone in enumerate(bones, 1)}
-        spine = [joint for joint in self.paths[chest] if joint not in self.paths[found["pelvis"]]] or [chest]
-        found |= {"spine1": spine[(len(spine) - 1) // 3], "spine2": spine[max(2 * len(spine) // 3 - 1, 0)]}
-        neck = [joint for joint in self.paths[found["head"]][:-1] if joint not in self.paths[chest]]
-        return found | {"neck": neck[len(neck) // 2] if neck else chest}
+            joints |= self._leg(side, pelvis, joints[f"{side}_ankle"]) | self._arm(side, chest, joints[f"{side}_wrist"])
+        spine = [joint for joint in self.paths[chest] if joint not in self.paths[pelvis]] or [chest]
+        joints["spine1"] = spine[(len(spine) - 1) // 3]
+        joints["spine2"] = spine[max(2 * len(spine) // 3 - 1, 0)]
+        neck = [joint for joint in self.paths[joints["head"]][:-1] if joint not in self.paths[chest]]
+        joints["neck"] = neck[len(neck) // 2] if neck else chest
+        return joints
+
+    def _leg(self, side: str, pelvis: int, ankle: int) -> dict[str, int]:
+        hip, knee = self._limb(pelvis, ankle, f"{side} leg")[-2:]
+        joints = {f"{side}_hip": hip, f"{side}_knee": knee}
+        if toes := self._below(ankle, {"toe", "toes", "ball", "foot"}):
+            joints[f"{side}_foot"] = toes[0]
+        return joints
+
+    def _arm(self, side: str, chest: int, wrist: int) -> dict[str, int]:
+        names = (f"{side}_{name}" for name in ("elbow", "shoulder", "collar"))
+        joints = dict(zip(names, self._limb(chest, wrist, f"{side} arm")[::-1]))
+        for finger in FINGERS:
+            bones = self._below(wrist, _FINGER_WORDS[finger])[:4]
+            bones = bones[-3:] if bones and self.words[bones[0]] & {"metacarpal", "palm"} else bones[:3]
+            if len(bones) > 1:
+                joints |= {f"{side}_{finger}{place}": bone for place, bone in enumerate(bones, 1)}
+        return joints
 
     def _find(self, what: str, names: set[str], side: str | None, depth: int) -> int:
         """The joint of that name nearest the root. Where a rig has several copies, the one that deforms."""

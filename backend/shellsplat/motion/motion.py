@@ -7,11 +7,14 @@ import numpy as np
 
 from shellsplat.body.pose import Pose
 from shellsplat.body.skeleton import Skeleton, Transforms
-from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.rotations import IDENTITY
+from shellsplat.core.rotations import IDENTITY, nlerp
 
 MAX_FRAMES = 100_000
+_MIN_FPS = 0.1
+_MAX_FPS = 10_000
+_ON_FRAME = 1e-6  # so that a time which rounding left just short of a frame lands on it
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Motion:
     stride: Array = field(default_factory=lambda: np.zeros(3))
 
     def __post_init__(self) -> None:
-        if not 0.1 <= self.fps <= 10_000:
+        if not _MIN_FPS <= self.fps <= _MAX_FPS:
             raise ShellsplatError(f"{self.name} cannot have {self.fps:g} frames per second")
 
     def __len__(self) -> int:
@@ -46,13 +49,14 @@ class Motion:
         """The poses at the given times. A loop repeats, and with `advance` covers ground; others hold their ends."""
         frames = np.asarray(seconds) * self.fps
         frames = frames if self.loops else frames.clip(0, len(self) - 1)
-        before = np.floor(frames + 1e-6).astype(int)
+        before = np.floor(frames + _ON_FRAME).astype(int)
         share = (frames - before).clip(0)[:, None]
-        first, second = before % len(self), (before + 1) % len(self)
-        a, b = self.quats[first], self.quats[second]
-        quats = normalized(a + share[..., None] * (b * np.where(dot(a, b) < 0, -1, 1)[..., None] - a))
+        first = before % len(self)
+        second = (before + 1) % len(self)
         root_motion = self.root_motion[first] + share * (self.root_motion[second] - self.root_motion[first])
-        return replace(self, quats=quats, root_motion=root_motion + advance * np.outer(frames / len(self), self.stride))
+        if advance:
+            root_motion = root_motion + np.outer(frames / len(self), self.stride)
+        return replace(self, quats=nlerp(self.quats[first], self.quats[second], share), root_motion=root_motion)
 
     def local(self, skeleton: Skeleton) -> Array:
         """[T, J, 4] for the joints of `skeleton`."""

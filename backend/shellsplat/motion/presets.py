@@ -6,7 +6,7 @@ from shellsplat.body.pose import Pose
 from shellsplat.body.standard import STANDARD
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.rotations import from_degrees
-from shellsplat.motion.limbs import Turns, arm, both, gaze, hand, planted, right, trunk
+from shellsplat.motion.limbs import JointRotations, arm, both, gaze, hand, planted, right, trunk
 
 HANDS = {
     "relaxed": hand(0.17, 0.24, 0.29, 0.33, 0.2, -4),
@@ -17,15 +17,16 @@ HANDS = {
     "peace": hand(0, 0, 1, 1, 1.1, 14),
     "thumbs_up": hand(1, 1, 1, 1, -0.5),
 }
-HAND_POSES = {name: Pose(both(turns)) for name, turns in HANDS.items()}
+HAND_POSES = {name: Pose(both(fingers)) for name, fingers in HANDS.items()}
 
 
 def _standing(
-    upper: Turns,
+    upper: JointRotations,
     sway: tuple[float, ...] = (0, 0, -0.002),
     hips: tuple[float, ...] = (0, 0, 0),
     feet: tuple[tuple[float, ...], ...] = ((0.105, 0, 7), (-0.105, 0, -7)),
 ) -> Pose:
+    """`sway` moves the pelvis, in metres, and `hips` rotates it, in degrees. `feet` are as `planted` takes them."""
     legs = planted(from_degrees(*hips), np.array(sway), *feet)
     return Pose(legs | both(arm() | HANDS["relaxed"]) | upper, np.array(sway) / STANDARD.hip_height)
 

@@ -46,24 +46,22 @@ def parse(line: str) -> Request | Cancel | Malformed:
 def invoke(function: Callable[..., Any], arguments: dict[str, object]) -> Any:
     """Calls `function` with the arguments converted to its annotated types. A mismatch is refused by the field's name.
 
-    Nested arguments are `msgspec.Struct` types or dataclasses. With `**rest`, further arguments pass as they are.
+    Nested arguments are `msgspec.Struct` types or dataclasses.
     """
     schema = _schema(function)
     try:
         checked = msgspec.convert(arguments, schema)
     except msgspec.ValidationError as error:
         raise ShellsplatError(f"bad request for {function.__name__}: {error}") from error
-    return function(**arguments | msgspec.structs.asdict(checked))
+    return function(**msgspec.structs.asdict(checked))
 
 
 @cache
 def _schema(function: Callable[..., Any]) -> type[msgspec.Struct]:
     hints = get_type_hints(function, include_extras=True)
     parameters = inspect.signature(function).parameters.values()
-    named = [parameter for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD]
-    fields = [
-        (each.name, hints[each.name], msgspec.NODEFAULT if each.default is each.empty else each.default)
-        for each in named
-    ]
-    is_closed = len(named) == len(parameters)
-    return msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=is_closed)
+    fields = []
+    for parameter in parameters:
+        default = msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default
+        fields.append((parameter.name, hints[parameter.name], default))
+    return msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=True)
