@@ -9,7 +9,7 @@ from shellsplat.avatar import cuts, redressing
 from shellsplat.avatar.dressing import Dressed, dress
 from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.simplifying import simplified
+from shellsplat.avatar.simplifying import restored, simplified
 from shellsplat.avatar.slots import HAIRS, check_slot
 from shellsplat.avatar.state import AvatarState
 from shellsplat.avatar.storage import write_avatar
@@ -35,7 +35,11 @@ class Avatar(AvatarState):
 
     @cached_property
     def dressed(self) -> Dressed:
-        return simplified(dress(self), self.detail)[0].resized(self.rig_edits.size)
+        return self.at_detail(dress(self))[0].resized(self.rig_edits.size)
+
+    def at_detail(self, full: Dressed) -> tuple[Dressed, Array]:
+        """What is drawn of its full dressing, and the drawn Gaussian that stands for each full-detail one."""
+        return simplified(full, self.detail) if self.known_merge is None else restored(full, self.known_merge)
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -85,7 +89,9 @@ class Avatar(AvatarState):
     def edited(self, edit: str, pieces: Iterable[Piece], **changes: Any) -> "Avatar":
         """With other pieces, which are layered afresh, and with `edit` noted in its origin."""
         origin = {**self.origin, "edits": [*self.origin["edits"], edit]}
-        return replace(self, pieces=tuple(pieces), origin=origin, **{"known_layers": None} | changes)
+        return replace(
+            self, pieces=tuple(pieces), origin=origin, **{"known_layers": None, "known_merge": None} | changes
+        )
 
     def save(self, path: PathLike) -> None:
         write_avatar(path, self)
@@ -95,4 +101,4 @@ def simplify(avatar: Avatar, count: int) -> Avatar:
     """The avatar drawn with at most `count` Gaussians, through later edits too. Its pieces keep all their detail."""
     if count < LEAST_DETAIL:
         raise ShellsplatError(f"an avatar needs at least {LEAST_DETAIL} Gaussians, not {count}")
-    return replace(avatar, detail=int(count), known_layers=avatar.layers)
+    return replace(avatar, detail=int(count), known_layers=avatar.layers, known_merge=None)

@@ -9,9 +9,8 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dressing import Dressed, Labels, dress
 from shellsplat.avatar.overrides import with_differences
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.simplifying import simplified
 from shellsplat.avatar.slots import CLOTHES
-from shellsplat.core.arrays import Array
+from shellsplat.core.arrays import Array, nearest_points
 from shellsplat.core.gaussians import Gaussians
 
 
@@ -22,11 +21,11 @@ def captured(avatar: Avatar, edited: Gaussians, pieces: Array, rows: Array, full
     elsewhere, which joins the piece that is nearest. `full` is the avatar's own dressing, if that is known already.
     """
     full = full or dress(avatar)
-    shown, owners = simplified(full, avatar.detail)
+    shown, owners = avatar.at_detail(full)
     sources = matching_rows(shown.labels, pieces, rows)
     foreign = sources < 0
     if foreign.any():
-        sources[foreign] = _nearest(shown.gaussians.means, edited.means[foreign])
+        sources[foreign] = nearest_points(shown.gaussians.means, edited.means[foreign])
     # Of the Gaussians with one source, the one that moved least is the source itself.
     distances = np.where(foreign, np.inf, np.square(edited.means - shown.gaussians.means[sources]).sum(axis=1))
     order = np.lexsort((distances, sources))
@@ -43,7 +42,7 @@ def captured(avatar: Avatar, edited: Gaussians, pieces: Array, rows: Array, full
         piece = with_differences(piece, piece_rows, before, edited[points[mine]], full.gaussians.quats[members[mine]])
         changed.append(_without_rows(piece, full.labels.rows[deleted & (full.labels.pieces == index)]))
     uncovers = any(avatar.pieces[index].slot in (*CLOTHES, "hat") for index in np.unique(full.labels.pieces[deleted]))
-    return replace(avatar, pieces=tuple(changed), known_layers=None if uncovers else avatar.layers)
+    return replace(avatar, pieces=tuple(changed), known_layers=None if uncovers else avatar.layers, known_merge=None)
 
 
 def matching_rows(labels: Labels, pieces: Array, rows: Array) -> Array:
@@ -57,15 +56,9 @@ def matching_rows(labels: Labels, pieces: Array, rows: Array) -> Array:
     return np.where(known[candidates] == wanted, candidates, -1)
 
 
-def _nearest(points: Array, queries: Array) -> Array:
-    from scipy.spatial import KDTree  # slow to import, and seldom needed
-
-    return KDTree(points, balanced_tree=False).query(queries)[1]
-
-
 def _members(owners: Array, sources: Array) -> tuple[Array, Array]:
     """Pairs each edited Gaussian with every full-detail one that its source stands for. Returns both sides."""
-    counts = np.bincount(owners)
+    counts = np.bincount(owners, minlength=sources.max(initial=0) + 1)
     points = np.repeat(np.arange(len(sources)), counts[sources])
     within = np.arange(len(points)) - (counts[sources].cumsum() - counts[sources])[points]
     return points, np.argsort(owners, kind="stable")[(counts.cumsum() - counts)[sources[points]] + within]

@@ -10,7 +10,7 @@ from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import REGIONS, SLOT
 from shellsplat.body.body import Body
 from shellsplat.body.joints import Role
-from shellsplat.core.arrays import Array, smoothstep
+from shellsplat.core.arrays import Array, nearest_points, smoothstep
 from shellsplat.core.errors import ShellsplatError
 
 Region = Callable[[Piece], Array]  # whether each of a piece's Gaussians lies inside
@@ -66,13 +66,10 @@ def region_of_part(body: Body, part: str) -> Region:
 
 def region_of_selection(body: Body, marked: Dressed, mask: Array) -> Region:
     """All that stands over the same places of the body as the drawn Gaussians that `mask` picks."""
-    from scipy.spatial import KDTree  # slow to import, and seldom needed
-
     if np.shape(mask) != (len(marked.gaussians),) or not np.any(mask):
         raise ShellsplatError(f"a selection must pick some of the avatar's {len(marked.gaussians)} Gaussians")
     sites = marked.proxy.at(marked.proxy.template, marked.binding.triangles, marked.binding.barys)
-    tree = KDTree(sites, balanced_tree=False, compact_nodes=False)
-    return lambda piece: np.asarray(mask, bool)[tree.query(piece.sites(body.proxy), workers=-1)[1]]
+    return lambda piece: np.asarray(mask, bool)[nearest_points(sites, piece.sites(body.proxy))]
 
 
 def spliced(wearer: Iterable[Piece], donor: Iterable[Piece], region: Region, slots: Sequence[str]) -> list[Piece]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.layer_fields import LayerFields
@@ -12,9 +12,18 @@ from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.rig_edits import RigEdits
 from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS
 from shellsplat.body.body import Body
+from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.gaussians import Gaussians
 
 MAX_PIECES = 100
+
+
+class Merged(NamedTuple):
+    """The Gaussians of a simplified avatar, in the bind pose."""
+
+    gaussians: Gaussians
+    nearest: Array  # [M] the full-detail Gaussian whose binding and labels each takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,7 @@ class AvatarState:
     rig_edits: RigEdits = field(default_factory=RigEdits)
     detail: int | None = None  # the most Gaussians that it is drawn with
     known_layers: LayerFields | None = None  # from a file, or from before an edit that moved nothing
+    known_merge: Merged | None = None  # from a migrated file, until the next edit
 
     def __post_init__(self) -> None:
         if len(self.pieces) > MAX_PIECES:

@@ -12,7 +12,7 @@ from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.layer_fields import FIELD, LayerFields
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.rig_edits import AddedJoint, Point, RigEdits
-from shellsplat.avatar.state import AvatarState
+from shellsplat.avatar.state import AvatarState, Merged
 from shellsplat.body.body import Body
 from shellsplat.body.proxy import ProxyMesh, ProxyPart
 from shellsplat.body.shape import complete
@@ -24,6 +24,7 @@ from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.attributes import Attribute, attribute
 from shellsplat.core.credits import read_credits
 from shellsplat.core.files import PathLike
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import each_in_parallel
 from shellsplat.core.packing import pack, unpack
 from shellsplat.core.validation import check_array, check_shape
@@ -33,6 +34,7 @@ MAX_SIZE = 1000.0  # times life size, or that many times smaller
 _COMPRESSION = 3  # Zstandard's level: a tenth larger than its best, and thirty times as fast
 _POINTS = Attribute(3, "f4")
 _FACES = Attribute(3, "i4")
+_WIDTHS = {"means": (3,), "quats": (4,), "scales": (3,), "opacities": (), "colors": (3,)}
 _FARTHEST = 3.0  # metres from the origin, at life size, for a vertex of the proxy mesh
 
 _packed: WeakKeyDictionary[BoundGaussians, list[Array]] = WeakKeyDictionary()  # most pieces outlive an edit
@@ -91,6 +93,9 @@ def to_arrays(avatar: AvatarState) -> dict[str, Array]:
         arrays["rig/vertex_moves"] = _pack(_POINTS, edits.vertex_moves)
     if edits.skin_weights is not None:
         arrays |= _skin_weight_arrays("rig", edits.skin_weights)
+    if merged := avatar.known_merge:
+        arrays |= {f"merged/{name}": column for name, column in merged.gaussians.columns().items()}
+        arrays["merged/nearest"] = merged.nearest
     arrays |= {f"fields/{index}": _pack(FIELD, values) for index, values in enumerate(avatar.layers.values.values())}
     for index, piece in enumerate(avatar.pieces):
         if piece.gaussians not in _packed:
@@ -121,7 +126,16 @@ def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
         _rig_edits(description.rig, arrays, body),
         description.detail,
         LayerFields(fields),
+        _merged(arrays) if "merged/nearest" in arrays else None,
     )
+
+
+def read_gaussians(arrays: Mapping[str, Array], prefix: str = "") -> Gaussians:
+    """From five plain arrays that have the names of its fields."""
+    columns = {name: arrays[prefix + name].astype(np.float32) for name in _WIDTHS}
+    for name, width in _WIDTHS.items():
+        check_array(f"points' {name}", columns[name], len(columns["means"]), *width)
+    return Gaussians.from_columns(columns)
 
 
 def check_human(body: Body) -> None:
@@ -202,6 +216,12 @@ def _rig_edits(entry: _Rig, arrays: Mapping[str, Array], body: Body) -> RigEdits
     check_skeleton(rig.skeleton)
     check_skin_weights(rig.skin_weights, count, len(rig.skeleton.names))
     return edits
+
+
+def _merged(arrays: Mapping[str, Array]) -> Merged:
+    merged = Merged(read_gaussians(arrays, "merged/"), arrays["merged/nearest"].astype(np.int32))
+    check_shape("merged Gaussians", merged.nearest, max(len(merged.gaussians), 1))
+    return merged
 
 
 def _skin_weight_arrays(prefix: str, skin_weights: SkinWeights) -> dict[str, Array]:

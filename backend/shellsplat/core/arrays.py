@@ -27,6 +27,13 @@ def smoothstep(zero: float, one: float, x: Array) -> Array:
     return t * t * (3 - 2 * t)
 
 
+def nearest_points(points: Array, queries: Array) -> Array:
+    """For each query [Q, D], the index of the nearest point."""
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    return KDTree(points, balanced_tree=False, compact_nodes=False).query(queries, workers=-1)[1]
+
+
 def read_only(array: Array) -> Array:
     """A view that cannot be written through."""
     view = array.view()

@@ -9,24 +9,28 @@ import numpy as np
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.capturing import matching_rows
+from shellsplat.avatar.deforming import Deformer
 from shellsplat.avatar.dressing import Dressed, dress
 from shellsplat.avatar.dye import Dye
+from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.avatar.model import Model
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.placement import bind
 from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS
-from shellsplat.avatar.storage import check_bound, check_human
+from shellsplat.avatar.state import Merged
+from shellsplat.avatar.storage import check_bound, check_human, read_gaussians
 from shellsplat.body.body import Body
 from shellsplat.body.landmarks import CROTCH
+from shellsplat.body.pose import Pose
 from shellsplat.body.proxy import DEFAULT_PARTS, Part, ProxyMesh, layout_of
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights, skin
-from shellsplat.core.arrays import Array
+from shellsplat.core.arrays import Array, check_indices, nearest_points
 from shellsplat.core.credits import read_credits
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.validation import check_shape
-from shellsplat.gsm.transfer import on_default_proxy
 from shellsplat.migrations.layering_v1 import layer_v1
 
 _MOST_GAUSSIANS = 250_000  # beyond which the faintest were left out
@@ -64,10 +68,25 @@ def read(arrays: Mapping[str, Array]) -> Avatar:
     origin = description.origin | {"edits": msgspec.convert(description.origin["edits"], list[str])}
     avatar = Avatar(body, tuple(pieces), origin, description.antialiased)
     if not body.t_posed:
-        avatar = replace(avatar, known_layers=layer_v1(body, avatar.worn_gaussians()))
+        avatar = replace(avatar, known_layers=layer_v1(body, avatar.worn_gaussians()).rounded())
     if "rows" in arrays and len(arrays["rows"]) < _FULL_DETAIL * min(_visible_count(avatar), _MOST_GAUSSIANS):
-        return replace(avatar, detail=max(len(arrays["rows"]), 1))
+        check_indices("layers", arrays["layers"], len(SLOTS))
+        return with_merged(avatar, read_gaussians(arrays), arrays["layers"], arrays["rows"])
     return avatar
+
+
+def with_merged(avatar: Avatar, points: Gaussians, layers: Array, rows: Array) -> Avatar:
+    """The avatar drawn with the merged Gaussians that were stored for it, in the T-pose."""
+    full = dress(avatar)
+    nearest = matching_rows(replace(full.labels, pieces=full.labels.layers), layers, rows)
+    strays = nearest < 0
+    for layer in np.unique(layers[strays]):
+        candidates = np.flatnonzero((full.labels.layers == layer) | (layer not in full.labels.layers))
+        mine = strays & (layers == layer)
+        nearest[mine] = candidates[nearest_points(full.posed(Pose()).means[candidates], points.means[mine])]
+    deformer = Deformer(replace(points, attributes={}), full.binding[nearest], full.proxy.faces, full.rig.vertices)
+    in_bind_pose = deformer(full.proxy.vertices)
+    return replace(avatar, detail=len(points), known_merge=Merged(in_bind_pose, nearest))
 
 
 def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
@@ -80,7 +99,7 @@ def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
     clothes = [piece for piece in pieces if piece.slot in ("bottom", "top", "dress") and not piece.inactive]
     bare = not any(_covers_hips(piece, proxy) for piece in clothes)
     gowned = any(piece.slot == "top" and piece.sites(proxy)[:, 2].min() < CROTCH - _GOWN_LENGTH for piece in clothes)
-    layers = avatar.known_layers
+    layers: LayerFields | None = avatar.layers
     for piece in (piece for piece in avatar.pieces if piece.slot in REQUIRED):
         trousers = piece.slot == "bottom"
         if not len(piece.gaussians) or (trousers and (gowned or not _covers_hips(piece, proxy))):
@@ -88,22 +107,24 @@ def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
             if rest.present.mean() > _WORTH_RESTORING:
                 pieces.append(replace(rest, inactive=piece.inactive or (trousers and not bare)))
                 layers = layers if pieces[-1].inactive else None
-    return replace(avatar, pieces=tuple(pieces), known_layers=layers and layers.rounded())
+    return replace(avatar, pieces=tuple(pieces), known_layers=layers, known_merge=layers and avatar.known_merge)
 
 
 def _covers_hips(piece: Piece, proxy: ProxyMesh) -> bool:
     sites = piece.sites(proxy)
-    return bool((np.hypot(sites[:, 0], sites[:, 2] - CROTCH - _HIPS_RADIUS) < _HIPS_RADIUS).any())
+    return bool((np.hypot(sites[:, 0], sites[:, 2] - CROTCH) < _HIPS_RADIUS).any())
 
 
 def _rest_of(remnant: Piece, proxy: ProxyMesh, model: Model) -> Piece:
     """The garment that it was cut from, or another if the model has none of that name, less what is left."""
-    from scipy.spatial import KDTree  # slow to import, and seldom needed
-
     names = [item.name for item in model.items.values() if item.slot == remnant.slot]
     whole = model.piece(next(name for name in [*remnant.name.split("+"), *names] if name in names)).on(proxy)
-    distances = KDTree(remnant.sites(proxy)).query(whole.sites(proxy), distance_upper_bound=_SAME_PLACE)[0]
-    return replace(whole, overrides={"cut": distances < _SAME_PLACE} if len(remnant.gaussians) else {})
+    if not len(remnant.gaussians):
+        return whole
+    left = remnant.sites(proxy)
+    sites = whole.sites(proxy)
+    distances = np.linalg.norm(left[nearest_points(left, sites)] - sites, axis=1)
+    return replace(whole, overrides={"cut": distances < _SAME_PLACE})
 
 
 def old_points(avatar: Avatar, points: Gaussians, layers: Array, rows: Array) -> tuple[Gaussians, Array, Dressed]:
@@ -164,7 +185,8 @@ def _piece(slot: str, entry: _Piece, arrays: Mapping[str, Array], body: Body, in
         world = Gaussians(means, bound.quats, bound.scales, bound.opacities, bound.albedo, bound.attributes)
         bound = bind(world, body.proxy, bound.triangles, bound.barys)
     credits = read_credits(entry.credits)
-    return Piece(slot, entry.name, bound, body.proxy.parts, credits, entry.dye, body.t_posed, inactive)
+    dye = entry.dye if len(bound) else None
+    return Piece(slot, entry.name, bound, body.proxy.parts, credits, dye, body.t_posed, inactive)
 
 
 def _visible_count(avatar: Avatar) -> int:

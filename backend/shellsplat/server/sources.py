@@ -10,9 +10,8 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.capturing import captured, matching_rows
 from shellsplat.avatar.dressing import dress
 from shellsplat.avatar.overrides import color_differs
-from shellsplat.avatar.simplifying import simplified
 from shellsplat.avatar.slots import SLOTS
-from shellsplat.avatar.storage import MAX_SIZE
+from shellsplat.avatar.storage import MAX_SIZE, read_gaussians
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import MAX_JOINTS_PER_VERTEX, check_skeleton
@@ -24,7 +23,6 @@ from shellsplat.core.validation import check_array
 from shellsplat.loading import load_avatar, load_model
 from shellsplat.migrations import avatar_v1
 
-_POINT_WIDTHS = {"means": (3,), "quats": (4,), "scales": (3,), "opacities": (), "colors": (3,)}
 _DECLARED = {kind.blender: name for name, kind in ATTRIBUTES.items() if kind.blender}
 
 
@@ -61,7 +59,7 @@ def _with_points(avatar: Avatar, arrays: Mapping[str, Array]) -> Avatar:
     points = _points(arrays)
     pieces = arrays["pieces"].astype(np.int64) % 256  # Blender's bytes are signed
     if "radiance_colors" in arrays:
-        shown = simplified(full, avatar.detail)[0]
+        shown = avatar.at_detail(full)[0]
         points = _repainted(points, shown.gaussians[matching_rows(shown.labels, pieces, arrays["rows"])], arrays)
     return captured(avatar, points, pieces, arrays["rows"], full)
 
@@ -74,7 +72,7 @@ def _with_old_points(file: str, arrays: Mapping[str, Array]) -> Avatar:
     points, pieces, full = avatar_v1.old_points(avatar, _points(arrays), arrays["layers"], rows)
     untouched = full.gaussians[matching_rows(full.labels, pieces, rows)]
     if avatar_v1.was_simplified(points, untouched):
-        avatar = replace(avatar, detail=len(points))
+        avatar = avatar_v1.with_merged(avatar, _points(arrays), arrays["layers"], rows)
     else:
         points = _repainted(points, untouched, arrays) if "radiance_colors" in arrays else points
         avatar = replace(captured(avatar, points, pieces, rows, full), known_layers=avatar.layers)
@@ -82,10 +80,9 @@ def _with_old_points(file: str, arrays: Mapping[str, Array]) -> Avatar:
 
 
 def _points(arrays: Mapping[str, Array]) -> Gaussians:
-    count = len(arrays["rows"])
-    columns = {name: arrays[name].astype(np.float32) for name in _POINT_WIDTHS}
-    for name, width in _POINT_WIDTHS.items():
-        check_array(f"points' {name}", columns[name], count, *width)
+    columns = read_gaussians(arrays).columns()
+    count = len(columns["means"])
+    check_array("points' rows", arrays["rows"], count)
     types = msgspec.json.decode(str(arrays.get("attribute_types", "{}")), type=dict[str, str])
     for name, blender_type in types.items():
         values = arrays[f"custom/{name}"]
