@@ -4,6 +4,7 @@ import argparse
 import os
 import subprocess
 import tempfile
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -15,14 +16,13 @@ SECTIONS = ("scaling", "avatars", "addon", "commands", "memory", "crowds", "trai
 def _measured_code() -> str:
     """The version, and the commit of the checkout that the package is imported from."""
     folder = Path(shellsplat.__file__).parent
-    commands = (["ls-files", "--error-unmatch", "__init__.py"], ["describe", "--always", "--dirty", "--exclude=*"])
+    git = partial(subprocess.check_output, cwd=folder, stderr=subprocess.DEVNULL, text=True)
     try:
-        _, commit = (
-            subprocess.check_output(["git", *words], cwd=folder, stderr=subprocess.DEVNULL) for words in commands
-        )
+        git(["git", "ls-files", "--error-unmatch", "__init__.py"])  # a virtual environment may lie in a checkout too
+        source = "commit " + git(["git", "describe", "--always", "--dirty", "--exclude=*"]).strip()
     except (OSError, subprocess.CalledProcessError):
-        return f"Shellsplat {shellsplat.__version__}, installed in {folder}"
-    return f"Shellsplat {shellsplat.__version__}, commit {commit.decode().strip()}"
+        source = f"installed in {folder}"
+    return f"Shellsplat {shellsplat.__version__}, {source}"
 
 
 def main() -> None:

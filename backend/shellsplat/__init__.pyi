@@ -1,5 +1,6 @@
 from .avatar.avatar import Avatar as Avatar
 from .avatar.avatar import simplify as simplify
+from .avatar.model import Model as Model
 from .body.pose import Pose as Pose
 from .core.errors import ShellsplatError as ShellsplatError
 from .core.gaussians import Gaussians as Gaussians
@@ -27,6 +28,5 @@ from .motion.presets import POSES as POSES
 from .rendering.camera import Camera as Camera
 from .rendering.pictures import render as render
 from .rendering.pictures import render_frames as render_frames
-from .avatar.model import Model as Model
 
 __version__: str

@@ -150,4 +150,5 @@ def test_real_captures_stand_on_the_floor_with_their_limbs_right(shared, avatar)
         source = source if "zup" in path.name else source[..., [0, 2, 1]] * (1, -1, 1)
         assert _worst_degrees(_limbs(motion, avatar.skeleton), source) < 10, path.name
         soles = [avatar.posed(motion[frame]).means[:, 2].min() for frame in range(1, len(motion), len(motion) // 8)]
-        assert abs(np.median(soles)) < 0.04, path.name
+        on_the_floor = soles[0] if path.parent.name == "stairs" else np.median(soles)  # a climber only starts there
+        assert abs(on_the_floor) < 0.04, path.name

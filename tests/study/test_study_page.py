@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from shellsplat import ShellsplatError, simplify
+from shellsplat.cli import main
 from shellsplat.study import stimuli
 from shellsplat.study.analysis import analyze
 from shellsplat.study.build import build_study
@@ -15,9 +16,9 @@ from shellsplat.study.responses import read_responses
 
 
 @pytest.fixture(scope="module")
-def study(avatar, tmp_path_factory):
+def study(avatar_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    list(build_study(folder, avatar, seconds=0.1))
+    assert main(["study", "build", "--avatar", str(avatar_file), "-o", str(folder), "--seconds", "0.1"]) == 0
     return folder
 
 
@@ -27,8 +28,8 @@ def key(study):
 
 
 def test_there_are_sixty_clips_and_the_site_gives_nothing_away(study, key, avatar):
-    main = [row for row in key.values() if row["block"] == "main"]
-    assert len({tuple(row.values())[2:] for row in main}) == len(main) == len(key) - 2 == 60
+    trials = [row for row in key.values() if row["block"] == "main"]
+    assert len({tuple(row.values())[2:] for row in trials}) == len(trials) == len(key) - 2 == 60
     assert {path.stem for path in study.glob("site/clips/*")} == set(key)
     assert len({path.stat().st_mtime for path in study.glob("site/clips/*")}) == 1
     assert not re.search(r"left|right|cyclical|complex", (study / "site" / "clips.js").read_text())
@@ -115,5 +116,7 @@ def test_a_session_in_a_real_browser(study, key, browser, tmp_path):
     assert [row["interrupted"] for row in csv.DictReader(saved.read_text().splitlines())].count("yes") == 1
 
     (tmp_path / "twin.csv").write_text(re.sub(r"(?m)^p\d+", "simulated", saved.read_text()))
-    found = analyze(read_responses([saved, tmp_path / "twin.csv"], study / "key.csv"))
+    responses = [str(saved), str(tmp_path / "twin.csv")]
+    assert main(["study", "analyze", *responses, "--key", str(study / "key.csv"), "-o", str(tmp_path / "results")]) == 0
+    found = analyze(read_responses(responses, study / "key.csv"))
     assert {(cell["lod"], cell["accuracy"]) for cell in found["cells"]} == {(3000, 1), (12_000, 0.5), (50_000, 0.5)}

@@ -1,12 +1,12 @@
 """The commands and their options."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import shellsplat
 from shellsplat.cli import values
-from shellsplat.cli.options import command, device_option, model_option
+from shellsplat.cli.options import Commands, command, model_option, renderer_option
 from shellsplat.cli.training_parser import add_training_commands
 from shellsplat.crowd.defaults import MOTION_WEIGHTS
 
@@ -21,7 +21,7 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def _repeatable(parser: ArgumentParser, name: str, metavar: str, kind: Any, summary: str) -> None:
+def _repeatable(parser: ArgumentParser, name: str, metavar: str, kind: Callable[[str], object], summary: str) -> None:
     parser.add_argument(name, metavar=metavar, type=kind, action="append", default=[], help=f"{summary}; repeatable")
 
 
@@ -49,10 +49,10 @@ def _pose_options(parser: ArgumentParser) -> None:
 
 def _render_options(parser: ArgumentParser, size: tuple[int, int]) -> None:
     parser.add_argument("--size", metavar="WxH", type=values.size, default=size, help="default: {}x{}".format(*size))
-    device_option(parser)
+    renderer_option(parser)
 
 
-def _avatar_commands(commands: Any) -> None:
+def _avatar_commands(commands: Commands) -> None:
     parser = command(commands, "generate", "avatars:generate", "make an avatar from a seed", "the avatar's .npz")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--truncation", type=values.number, default=0.7, help="lower is more typical (default: 0.7)")
@@ -76,7 +76,7 @@ def _avatar_commands(commands: Any) -> None:
     model_option(command(commands, "items", "avatars:items", "list garments, hairstyles and shape sliders"))
 
 
-def _picture_commands(commands: Any) -> None:
+def _picture_commands(commands: Commands) -> None:
     parser = command(commands, "render", "pictures:render", "draw an avatar", ".png, .jpg, .webp, .exr or .mp4")
     _pose_options(parser)
     _render_options(parser, (512, 512))
@@ -96,7 +96,7 @@ def _picture_commands(commands: Any) -> None:
     parser.add_argument("-o", "--output", type=Path, default=Path("demo"), help="a folder (default: demo)")
 
 
-def _crowd_command(commands: Any) -> None:
+def _crowd_command(commands: Commands) -> None:
     parser = command(commands, "crowd", "crowds:crowd", "render an animated crowd", "a video, an image or NAME###.png")
     parser.add_argument("--count", type=int, default=1000, help="default: 1000")
     parser.add_argument("--frames", type=int, help="of a video or a numbered sequence (default: 100)")
@@ -116,7 +116,7 @@ def _crowd_command(commands: Any) -> None:
     model_option(parser)
 
 
-def _study_commands(commands: Any) -> None:
+def _study_commands(commands: Commands) -> None:
     study = commands.add_parser("study", help="find out when viewers notice lower detail")
     steps = study.add_subparsers(title="steps", metavar="STEP", required=True)
     parser = command(steps, "build", "study:build", "render the clips and write the web page and its key", "a folder")
@@ -133,5 +133,5 @@ def _study_commands(commands: Any) -> None:
     parser.add_argument("-o", "--output", type=Path, help="a folder for the plots and thresholds.json")
 
 
-def _doctor_command(commands: Any) -> None:
+def _doctor_command(commands: Commands) -> None:
     command(commands, "doctor", "doctor:doctor", "test the installation and say which renderer is in use")

@@ -4,8 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.avatar import simplify
+from shellsplat.avatar.avatar import Avatar, simplify
 from shellsplat.body.pose import Pose
 from shellsplat.cli.progress import counted
 from shellsplat.core.colors import BACKDROP
@@ -22,6 +21,9 @@ from shellsplat.motion.presets import preset
 from shellsplat.rendering.pictures import render_frames
 from shellsplat.rendering.sheets import contact_sheet
 
+_MIN_FIGURE_PIXELS = 16
+_MAX_SHEET_MEGAPIXELS = 200
+
 
 def _avatar(options: Namespace) -> Avatar:
     avatar = load_avatar(options.avatar)
@@ -37,18 +39,23 @@ def _poses(options: Namespace) -> tuple[dict[int, Pose | None], float]:
         if several or options.frame:
             raise ShellsplatError("a video, a sequence or --frame needs a --motion")
         return {0: None if options.pose is None else preset(options.pose)}, 0
-    motion, first = load_motion(options.motion, options.fps, options.up), options.frame or 0
-    rest = len(motion) if motion.loops else max(len(motion) - first, 1)
-    frames = range(
-        first, first + check_frames(1 if not several else rest if options.frames is None else options.frames)
-    )
+    motion = load_motion(options.motion, options.fps, options.up)
+    first = options.frame or 0
+    if not several:
+        count = 1
+    elif options.frames is not None:
+        count = options.frames
+    else:
+        count = len(motion) if motion.loops else max(len(motion) - first, 1)
+    frames = range(first, first + check_frames(count))
     if first < 0 or (frames[-1] >= len(motion) and not motion.loops):
         raise ShellsplatError(f"{motion.name} has frames 0 to {len(motion) - 1}")
     return dict(zip(frames, motion.at(np.array(frames) / motion.fps))), motion.fps
 
 
 def render(options: Namespace) -> None:
-    (poses, fps), avatar = _poses(options), _avatar(options)
+    poses, fps = _poses(options)
+    avatar = _avatar(options)
     framing = {"view": options.view, "portrait": options.portrait, "device": options.device}
     frames = render_frames(avatar, list(poses.values()), options.size, **framing)
     pictures = (frame.rgba for frame in counted(frames, len(poses), "Rendering"))
@@ -62,7 +69,8 @@ def render(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    (poses, _), avatar = _poses(options), _avatar(options)
+    poses, _ = _poses(options)
+    avatar = _avatar(options)
     for frame, pose in counted(poses.items(), len(poses), "Exporting"):
         export_splats(avatar, numbered(options.output, frame), pose)
     if options.credits:
@@ -71,8 +79,9 @@ def export(options: Namespace) -> None:
 
 def sheet(options: Namespace) -> None:
     pixels = len(options.seeds) * len(options.shots) * options.height**2
-    if options.columns < 1 or options.height < 16 or pixels > 2e8:
-        raise ShellsplatError("a sheet needs a column, figures at least 16 pixels tall, and under 200 million pixels")
+    if options.columns < 1 or options.height < _MIN_FIGURE_PIXELS or pixels > _MAX_SHEET_MEGAPIXELS * 1e6:
+        sizes = f"figures at least {_MIN_FIGURE_PIXELS} pixels tall, and under {_MAX_SHEET_MEGAPIXELS} million pixels"
+        raise ShellsplatError(f"a sheet needs a column, {sizes}")
     avatars = map(load_model(options.model).generate, counted(options.seeds, len(options.seeds), "Drawing"))
     picture = contact_sheet(avatars, options.shots, options.height, min(options.columns, len(options.seeds)))
     write_image(options.output, picture, BACKDROP)

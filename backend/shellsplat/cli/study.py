@@ -23,8 +23,10 @@ def analyze(options: Namespace) -> None:
     from shellsplat.study import analysis, report
     from shellsplat.study.responses import read_responses
 
-    found = analysis.analyze(read_responses(options.responses, options.key))
+    results = analysis.analyze(read_responses(options.responses, options.key))
     if options.output:
-        report.write_plots(options.output, found)
-        analysis.thresholds_of(found).save(options.output / "thresholds.json", f"{found['participants']} participants")
-    print(json.dumps(found, indent=1) if options.json else report.text(found))
+        report.write_plots(options.output, results)
+        analysis.thresholds_of(results).save(
+            options.output / "thresholds.json", f"{results['participants']} participants"
+        )
+    print(json.dumps(results, indent=1) if options.json else report.text(results))

@@ -20,9 +20,9 @@ def number(text: str) -> float:
 def span(text: str) -> range:
     """FIRST-LAST, both included, or one number."""
     first, _, last = text.partition("-")
-    if not (found := range(int(first), int(last or first) + 1)):
+    if not (numbers := range(int(first), int(last or first) + 1)):
         raise ArgumentTypeError(f"{text} ends before it starts")
-    return found
+    return numbers
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""The model that stays loaded between calls."""
+"""The model that stays loaded between calls, and the call that imports one."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -10,9 +10,8 @@ from shellsplat.loading import load_model
 
 def loaded(folder: str) -> Model:
     """An empty name stands for the shipped model. One that has been trained further is read again."""
-    return _loaded(
-        folder, max((file.stat().st_mtime for file in Path(folder).glob("*.safetensors")), default=0) if folder else 0
-    )
+    files = Path(folder).glob("*.safetensors") if folder else ()
+    return _loaded(folder, max((file.stat().st_mtime for file in files), default=0))
 
 
 @lru_cache(maxsize=1)

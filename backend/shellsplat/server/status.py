@@ -1,7 +1,5 @@
 """Calls about the backend itself."""
 
-from typing import Any
-
 import shellsplat
 from shellsplat.avatar import slots
 from shellsplat.avatar.cuts import BODY_PARTS
@@ -17,7 +15,7 @@ def hello(device: str) -> dict[str, str]:
     return {"version": shellsplat.__version__, "device": chosen.name, "reason": chosen.reason}
 
 
-def catalog(model: str) -> dict[str, Any]:
+def catalog(model: str) -> dict[str, object]:
     """All that the panels offer. Loading the model here also spares the first Generate the wait."""
     names = {
         "slots": slots.SLOTS, "required": slots.REQUIRED, "clothes": slots.CLOTHES, "regions": slots.REGIONS,

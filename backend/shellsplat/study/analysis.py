@@ -15,32 +15,31 @@ from shellsplat.study import FACTORS, HEIGHT
 from shellsplat.study.anova import effects
 
 NOTICED = 0.75  # accuracy halfway between guessing and always knowing
-_MOST_CELLS = 1000
+_MAX_CELLS = 1000
+_MAX_NAMED = 10  # participants in an error
 
 
 def analyze(trials: pd.DataFrame) -> dict[str, Any]:
     """What `--json` prints. docs/study.md lists the keys."""
     scores, incomplete = _scores(trials)
     shape = [scores.columns.get_level_values(factor).nunique() for factor in FACTORS]
-    cells = pd.DataFrame({"accuracy": scores.mean(), "standard_error": scores.sem()}).reset_index()
     by_size = _averaged(scores, ["lod", "pixels"])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # scores without variance give NaN
         comparisons = [row for factor in FACTORS for row in _compared(_averaged(scores, [factor]), factor)]
         for lod in by_size.columns.unique("lod"):
             comparisons += [row | {"lod": lod} for row in _compared(by_size[lod], "pixels")]
-        found = {
+        analysis = {
             "participants": len(scores),
             "incomplete": incomplete,
             "effects": effects(scores.to_numpy().reshape(len(scores), *shape), FACTORS),
-            "cells": cells.to_dict("records"),
-            "lod_by_pixels": pd.DataFrame({"accuracy": by_size.mean(), "standard_error": by_size.sem()})
-            .reset_index()
-            .to_dict("records"),
+            "cells": _accuracies(scores),
+            "lod_by_pixels": _accuracies(by_size),
             "comparisons": comparisons,
             "screen_size": _screen_check(scores, trials),
             "thresholds": [_threshold(lod, by_size[lod].mean()) for lod in by_size.columns.unique("lod")],
         }
-    return json.loads(json.dumps(found, default=np.generic.item), parse_constant=lambda _: None)
+    # Through JSON, which makes Python's numbers of NumPy's, and None of NaN.
+    return json.loads(json.dumps(analysis, default=np.generic.item), parse_constant=lambda _: None)
 
 
 def thresholds_of(analysis: dict[str, Any]) -> Thresholds:
@@ -50,21 +49,26 @@ def thresholds_of(analysis: dict[str, Any]) -> Thresholds:
 def _scores(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
     """Each complete participant's accuracy in each cell, and who answered fewer trials than most did in some cell."""
     levels = [np.sort(trials[factor].unique()) for factor in FACTORS]
-    if np.prod([len(each) for each in levels], dtype=float) > _MOST_CELLS:
-        raise ShellsplatError(f"the responses have more than {_MOST_CELLS} combinations of motion, lod and pixels")
-    design, grouped = (
-        pd.MultiIndex.from_product(levels, names=FACTORS),
-        trials.groupby(["participant", *FACTORS])["correct"],
-    )
-    counts, scores = (each.unstack(list(FACTORS)).reindex(columns=design) for each in (grouped.count(), grouped.mean()))
+    if np.prod([len(each) for each in levels], dtype=float) > _MAX_CELLS:
+        raise ShellsplatError(f"the responses have more than {_MAX_CELLS} combinations of motion, lod and pixels")
+    design = pd.MultiIndex.from_product(levels, names=FACTORS)
+    grouped = trials.groupby(["participant", *FACTORS])["correct"]
+    counts = grouped.count().unstack(list(FACTORS)).reindex(columns=design)
+    scores = grouped.mean().unstack(list(FACTORS)).reindex(columns=design)
     if (unasked := scores.isna().all()).any():
         raise ShellsplatError("nobody has a response for motion {}, lod {:g} and pixels {:g}".format(*unasked.idxmax()))
     lacking = (np.ceil(counts[counts > 0].median()) - counts.fillna(0)).clip(lower=0).sum(axis=1)
     incomplete = [{"participant": name, "missing_trials": int(count)} for name, count in lacking[lacking > 0].items()]
     if (lacking == 0).sum() < 2:
-        named = "".join(f"; {row['participant']} lacks {row['missing_trials']} trials" for row in incomplete[:10])
+        named = "".join(
+            f"; {row['participant']} lacks {row['missing_trials']} trials" for row in incomplete[:_MAX_NAMED]
+        )
         raise ShellsplatError(f"the analysis needs at least two participants who answered everything{named}")
     return scores[lacking == 0], incomplete
+
+
+def _accuracies(scores: pd.DataFrame) -> list[dict[str, Any]]:
+    return pd.DataFrame({"accuracy": scores.mean(), "standard_error": scores.sem()}).reset_index().to_dict("records")
 
 
 def _averaged(scores: pd.DataFrame, kept: list[str]) -> pd.DataFrame:
@@ -73,13 +77,13 @@ def _averaged(scores: pd.DataFrame, kept: list[str]) -> pd.DataFrame:
 
 def _compared(scores: pd.DataFrame, factor: str) -> list[dict[str, Any]]:
     """Paired t tests between all levels, with Bonferroni's correction for their number."""
-    pairs, rows = list(combinations(scores.columns, 2)), []
+    pairs = list(combinations(scores.columns, 2))
+    rows = []
     for a, b in pairs:
         test = stats.ttest_rel(scores[a], scores[b])
-        found = {"difference": (scores[a] - scores[b]).mean(), "t": test.statistic, "df": test.df}
-        rows.append(
-            {"factor": factor, "a": a, "b": b, **found, "p_bonferroni": np.minimum(test.pvalue * len(pairs), 1)}
-        )
+        levels = {"factor": factor, "a": a, "b": b, "difference": (scores[a] - scores[b]).mean()}
+        corrected = np.minimum(test.pvalue * len(pairs), 1)
+        rows.append(levels | {"t": test.statistic, "df": test.df, "p_bonferroni": corrected})
     return rows
 
 
@@ -102,7 +106,8 @@ def _screen_check(scores: pd.DataFrame, trials: pd.DataFrame) -> dict[str, Any] 
 
 def _threshold(lod: float, accuracies: pd.Series) -> dict[str, Any]:
     """The height in pixels at which a level starts to be noticed, taking accuracy to rise with size."""
-    heights, rising = accuracies.index.to_numpy() * HEIGHT / 100, optimize.isotonic_regression(accuracies).x
+    heights = accuracies.index.to_numpy() * HEIGHT / 100
+    rising = optimize.isotonic_regression(accuracies).x
     if rising[0] > NOTICED:  # all we know is that it lies below the smallest size, so go well below
         return {"lod": lod, "height": heights[0] / 2, "basis": "noticed at every size"}
     if rising[-1] <= NOTICED:

@@ -7,12 +7,13 @@ scores, which give both the F ratio and the correction; the tests compare the re
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy import linalg, stats
 
 from shellsplat.core.arrays import Array
+
+_MIN_VARIANCE = 1e-20  # under which it is only rounding
 
 
 def significance(f: float, df1: float, df2: float, epsilon: float = 1.0) -> dict[str, float]:
@@ -29,26 +30,26 @@ def significance(f: float, df1: float, df2: float, epsilon: float = 1.0) -> dict
     }
 
 
-def effects(scores: Array, factors: Sequence[str]) -> list[dict[str, Any]]:
+def effects(scores: Array, factors: Sequence[str]) -> list[dict[str, float | str]]:
     """`scores` is [participants, levels of each factor...]. An effect on which nobody differs has NaN for its F."""
-    people, *levels = scores.shape
-    varied, found = [axis for axis, count in enumerate(levels) if count > 1], []
-    for axes in (axes for order in range(1, len(varied) + 1) for axes in combinations(varied, order)):
-        parts = [
-            linalg.helmert(count) if axis in axes else np.full((1, count), count**-0.5)
-            for axis, count in enumerate(levels)
-        ]
-        contrasts = scores.reshape(people, -1) @ reduce(np.kron, parts).T
-        df, covariance = contrasts.shape[1], np.atleast_2d(np.cov(contrasts, rowvar=False))
-        error = np.trace(covariance) if np.trace(covariance) > 1e-20 else np.nan
-        f, epsilon = (
-            people * np.square(contrasts.mean(axis=0)).sum() / error,
-            error**2 / (df * np.square(covariance).sum()),
-        )
-        found.append(
-            {
-                "effect": ":".join(factors[axis] for axis in axes),
-                **significance(float(f), df, df * (people - 1), float(epsilon)),
-            }
-        )
-    return found
+    varied = [axis for axis, count in enumerate(scores.shape[1:]) if count > 1]
+    return [
+        {"effect": ":".join(factors[axis] for axis in axes), **_effect(scores, axes)}
+        for order in range(1, len(varied) + 1)
+        for axes in combinations(varied, order)
+    ]
+
+
+def _effect(scores: Array, axes: tuple[int, ...]) -> dict[str, float]:
+    """Contrasts the factors in `axes`, and averages over the others."""
+    participants, *levels = scores.shape
+    bases = [
+        linalg.helmert(count) if axis in axes else np.full((1, count), count**-0.5) for axis, count in enumerate(levels)
+    ]
+    contrasts = scores.reshape(participants, -1) @ reduce(np.kron, bases).T
+    df = contrasts.shape[1]
+    covariance = np.atleast_2d(np.cov(contrasts, rowvar=False))
+    error = np.trace(covariance) if np.trace(covariance) > _MIN_VARIANCE else np.nan
+    f = participants * np.square(contrasts.mean(axis=0)).sum() / error
+    epsilon = error**2 / (df * np.square(covariance).sum())
+    return significance(float(f), df, df * (participants - 1), float(epsilon))

@@ -8,18 +8,35 @@ import shutil
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.avatar import simplify
-from shellsplat.core import cleanup as janitor
+from shellsplat.avatar.avatar import Avatar, simplify
+from shellsplat.core.arrays import Array
+from shellsplat.core.cleanup import scratch
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
 from shellsplat.formats.video import write_video
-from shellsplat.study.stimuli import CRF, FPS, LODS, MOTIONS, PIXELS, Condition, camera_for, cycle, paired
+from shellsplat.study.stimuli import CRF, FPS, LODS, MOTIONS, PIXELS, camera_for, cycle, paired
 
-CLIPS = 2 * len(MOTIONS) * len(LODS) * len(PIXELS) + 2
-_PRACTICE = (Condition("cyclical", 3_000, 100, ""), Condition("complex", 12_000, 80, ""))
+_SIDES = ("left", "right")
+_PRACTICE = {("cyclical", 3_000, 100), ("complex", 12_000, 80)}  # motion, lod and pixels
+CLIPS = len(_SIDES) * len(MOTIONS) * len(LODS) * len(PIXELS) + len(_PRACTICE)
+_MIN_SECONDS = 0.1
+_MAX_SECONDS = 60
+_NAME_BYTES = 6
+_FILE_TIME = 1e9  # for every clip, since the order of writing would tell the sides
+
+
+class _Clip(NamedTuple):
+    """A row of the key."""
+
+    clip: str
+    block: str
+    motion: str
+    lod: int
+    pixels: int
+    reference_side: str
 
 
 def build_study(folder: PathLike, avatar: Avatar, seconds: float = 5) -> Iterator[Path]:
@@ -27,35 +44,40 @@ def build_study(folder: PathLike, avatar: Avatar, seconds: float = 5) -> Iterato
     target = Path(folder)
     if (target / "key.csv").exists() or (target / "site").exists():
         raise ShellsplatError(f"{target} already holds a study, whose responses need its key; choose another folder")
-    if len(avatar.posed()) <= max(LODS) or not 0.1 <= seconds <= 60:
-        raise ShellsplatError(
-            f"a study needs an avatar of over {max(LODS):,} Gaussians, and clips of 0.1 to 60 seconds"
-        )
+    if len(avatar.posed()) <= max(LODS) or not _MIN_SECONDS <= seconds <= _MAX_SECONDS:
+        lengths = f"{_MIN_SECONDS} to {_MAX_SECONDS} seconds"
+        raise ShellsplatError(f"a study needs an avatar of over {max(LODS):,} Gaussians, and clips of {lengths}")
     target.mkdir(parents=True, exist_ok=True)
-    with janitor.scratch(target) as scratch:
-        site = Path(shutil.copytree(Path(__file__).with_name("page"), Path(scratch, "site")))
-        key, frames, merged = [], round(seconds * FPS), {lod: simplify(avatar, lod) for lod in LODS}
-        for motion, pixels in product(MOTIONS, PIXELS):
-            camera = camera_for(avatar, pixels)
-            full = cycle(avatar, motion, camera, frames)
-            for lod, copy in merged.items():
-                pictures, trials = cycle(copy, motion, camera, frames), [("left", "main"), ("right", "main")]
-                trials += [(secrets.choice(("left", "right")), "practice")] * (
-                    Condition(motion, lod, pixels, "") in _PRACTICE
-                )
-                for side, block in trials:
-                    name = f"clip{secrets.token_hex(6)}"
-                    write_video(site / "clips" / f"{name}.mp4", paired(full, pictures, side, frames), FPS, CRF)
-                    os.utime(site / "clips" / f"{name}.mp4", (1e9, 1e9))  # the order of writing would tell the sides
-                    key.append((name, block, motion, lod, pixels, side))
-                    yield site / "clips" / f"{name}.mp4"
+    with scratch(target) as staging:
+        site = Path(shutil.copytree(Path(__file__).with_name("page"), staging / "site"))
+        key = []
+        for clip, pictures in _clips(avatar, round(seconds * FPS)):
+            path = site / "clips" / f"{clip.clip}.mp4"
+            write_video(path, pictures, FPS, CRF)
+            os.utime(path, (_FILE_TIME, _FILE_TIME))
+            key.append(clip)
+            yield path
         key.sort()
-        blocks = {block: [row[0] for row in key if row[1] == block] for block in ("practice", "main")}
-        (site / "clips.js").write_text(
-            f"const STUDY = {json.dumps({'id': secrets.token_hex(6), **blocks})};\n", "utf-8"
-        )
+        blocks = {block: [clip.clip for clip in key if clip.block == block] for block in ("practice", "main")}
+        listing = json.dumps({"id": secrets.token_hex(_NAME_BYTES), **blocks})
+        (site / "clips.js").write_text(f"const STUDY = {listing};\n", "utf-8")
         write_credits(site / "avatar", avatar.credits)
-        with Path(scratch, "key.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("clip", "block", *Condition._fields), *key])
+        with (staging / "key.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([_Clip._fields, *key])
         for name in ("key.csv", "site"):
-            Path(scratch, name).replace(target / name)
+            (staging / name).replace(target / name)
+
+
+def _clips(avatar: Avatar, frames: int) -> Iterator[tuple[_Clip, Iterator[Array]]]:
+    simplified = {lod: simplify(avatar, lod) for lod in LODS}
+    for motion, pixels in product(MOTIONS, PIXELS):
+        camera = camera_for(avatar, pixels)
+        full = cycle(avatar, motion, camera, frames)
+        for lod in LODS:
+            merged = cycle(simplified[lod], motion, camera, frames)
+            trials = [("main", side) for side in _SIDES]
+            if (motion, lod, pixels) in _PRACTICE:
+                trials.append(("practice", secrets.choice(_SIDES)))
+            for block, side in trials:
+                name = f"clip{secrets.token_hex(_NAME_BYTES)}"
+                yield _Clip(name, block, motion, lod, pixels, side), paired(full, merged, side, frames)

@@ -24,9 +24,8 @@ def text(analysis: dict[str, Any]) -> str:
         "Heights in pixels up to which each level passes for full detail": table(analysis["thresholds"]),
     }
     if screen := analysis["screen_size"]:
-        sections["Screen size"] = (
-            f"{table(screen['groups'])}\n{table([{key: screen[key] for key in ('df1', 'df2', 'F', 'p')}])}"
-        )
+        test = {key: screen[key] for key in ("df1", "df2", "F", "p")}
+        sections["Screen size"] = f"{table(screen['groups'])}\n{table([test])}"
     return "\n\n".join(f"{title}:\n{body}" for title, body in sections.items())
 
 
@@ -35,7 +34,8 @@ def write_plots(folder: Path, analysis: dict[str, Any]) -> None:
     from matplotlib.figure import Figure
 
     motions = pd.DataFrame(analysis["cells"]).groupby("motion")
-    bars, lines = Figure((5 * len(motions), 4), layout="constrained"), Figure((6, 4), layout="constrained")
+    bars = Figure((5 * len(motions), 4), layout="constrained")
+    lines = Figure((6, 4), layout="constrained")
     for axes, (motion, cells) in zip(bars.subplots(1, len(motions), squeeze=False)[0], motions):
         _plot(axes, cells, "bar", rot=0, width=0.8)
         axes.set_title(str(motion).capitalize(), parse_math=False)

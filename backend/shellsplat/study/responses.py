@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,9 @@ from shellsplat.core.files import PathLike, check_size, reading
 from shellsplat.study import FACTORS
 
 _NEEDED = ("participant", *FACTORS, "reference_side", "choice")
+_MAX_MEBIBYTES = 64
+_HEADER = re.compile(r"(?i)[,;\t][\s\"]*(choice|lod)\b")
+_DECORATION = re.compile(r"\s|%$|(?<=\d)[,.'](?=\d{3}(?![\de]))")  # spaces, a percent sign, thousands separators
 
 
 def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd.DataFrame:
@@ -35,15 +39,16 @@ def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd
 
 def _table(path: Path) -> pd.DataFrame:
     """All cells as text, from the header on. The index is the line number."""
-    check_size(path.stat().st_size, 64)
+    check_size(path.stat().st_size, _MAX_MEBIBYTES)
     lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", "backslashreplace")).splitlines() or [""]
-    first = next((at for at, line in enumerate(lines) if re.search(r"(?i)[,;\t][\s\"]*(choice|lod)\b", line)), 0)
+    first = next((at for at, line in enumerate(lines) if _HEADER.search(line)), 0)
     reader = csv.reader(lines[first:], delimiter=max(",;\t", key=lines[first].count), skipinitialspace=True)
     numbered = enumerate(([cell.strip() for cell in row] for row in reader), first + 1)
     rows = {line: row for line, row in numbered if any(row)}
     if len(rows) < 2:
         raise ValueError("it has no rows")
-    table = pd.DataFrame(rows.values(), list(rows)).fillna("")
+    cells = zip_longest(*rows.values(), fillvalue="")  # by column, since rows may end early
+    table = pd.DataFrame(dict(enumerate(cells)), list(rows))
     table.columns = table.iloc[0].str.lower().str.replace(" ", "_")
     if repeated := set(table.columns[table.columns.duplicated()]) - {""}:
         raise ValueError(f"it has two columns named {min(repeated)}")
@@ -59,7 +64,8 @@ def _trials(path: Path, key: Path) -> pd.DataFrame:
             raise ValueError(f"it has no {missing[0]} column")
         for name in ("participant", "motion"):
             _require(table[name], table[name] != "", "filled in")
-        sides, choices = table["reference_side"].str.lower(), table["choice"].str.lower()
+        sides = table["reference_side"].str.lower()
+        choices = table["choice"].str.lower()
         _require(sides, sides.isin(["left", "right"]), "left or right")
         _require(choices, choices.isin(["left", "right", ""]), "left or right")
         columns = {
@@ -84,7 +90,7 @@ def _joined(table: pd.DataFrame, key: Path) -> pd.DataFrame:
 
 def _numbers(cells: pd.Series) -> pd.Series:
     """As spreadsheets show them: 12000, 12,000, 12 000, 12.000, 12k, 80%, or 62,5."""
-    plain = cells.str.lower().str.replace(re.compile(r"\s|%$|(?<=\d)[,.'](?=\d{3}(?![\de]))"), "", regex=True)
+    plain = cells.str.lower().str.replace(_DECORATION, "", regex=True)
     numbers = pd.to_numeric(plain.str.replace(",", ".").str.replace("k", "e3"), errors="coerce")
     _require(cells, numbers.between(1e-3, 1e9), "a positive number")
     return numbers

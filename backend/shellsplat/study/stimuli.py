@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,21 +21,18 @@ FPS = 30
 CRF = 1  # the finest H.264 that every browser plays
 _FRAME = 520, 440  # of each half
 _DISTANCE = 3.0  # metres, at 100 percent
-
-
-class Condition(NamedTuple):
-    motion: str
-    lod: int
-    pixels: int
-    reference_side: str
+_AZIMUTH = 0.5  # radians around the figure
+_AIM_Y = -0.1  # metres: a little in front of it, where the kick goes
 
 
 def camera_for(avatar: Avatar, pixels: int) -> Camera:
     """Smaller figures are farther away, and the lens stays the same."""
-    height, distance = float(np.ptp(avatar.posed().means[:, 2])), _DISTANCE * 100 / pixels
-    middle, toward = np.array([0, -0.1, height / 2]), np.array([math.sin(0.5), -math.cos(0.5), 0])
+    height = float(np.ptp(avatar.posed().means[:, 2]))
+    distance = _DISTANCE * 100 / pixels
+    middle = np.array([0, _AIM_Y, height / 2])
+    towards_camera = np.array([math.sin(_AZIMUTH), -math.cos(_AZIMUTH), 0])
     focal = HEIGHT * _DISTANCE / height
-    return replace(Camera.look_at(middle + distance * toward, middle, _FRAME), focal=(focal, focal))
+    return replace(Camera.look_at(middle + distance * towards_camera, middle, _FRAME), focal=(focal, focal))
 
 
 def cycle(avatar: Avatar, motion: str, camera: Camera, frames: int) -> list[Array]:

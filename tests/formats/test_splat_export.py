@@ -1,0 +1,60 @@
+import gzip
+import json
+import shutil
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+
+import shellsplat
+from conftest import ROOT
+
+_VALIDATOR = ROOT / ".venv-node" / "node_modules" / "gltf-validator"
+_VALIDATE = """
+const [validator, file] = process.argv.slice(1);
+require(validator).validateBytes(new Uint8Array(require("fs").readFileSync(file)))
+    .then(report => console.log(JSON.stringify(report.issues.messages)));
+"""
+
+
+def test_ply_is_y_down_with_log_scales_and_logits(avatar, walk, tmp_path):
+    import gsply
+
+    shellsplat.export(avatar, tmp_path / "a.PLY", walk[3], credits=True)
+    found, wanted = gsply.plyread(tmp_path / "a.PLY"), avatar.posed(walk[3])
+    assert np.allclose(found.means, wanted.means[:, [0, 2, 1]] * (1, -1, 1))
+    assert np.allclose(np.exp(found.scales), wanted.scales, rtol=1e-4)
+    assert np.allclose(1 / (1 + np.exp(-found.opacities)), wanted.opacities, atol=1e-4)
+    assert np.allclose(0.5 + 0.28209479 * found.sh0, wanted.colors, atol=1e-5)
+    assert avatar.credits[0]["title"] in (tmp_path / "a.credits.txt").read_text("utf-8")
+
+
+def test_spz_is_version_3_and_y_up(avatar, tmp_path):
+    import gsply
+
+    shellsplat.export(avatar, tmp_path / "a.spz")
+    magic, version, count = struct.unpack_from("<4sII", gzip.decompress((tmp_path / "a.spz").read_bytes()))
+    assert (magic, version, count) == (b"NGSP", 3, len(avatar.posed()))
+    assert (
+        np.abs(gsply.read_spz(tmp_path / "a.spz").means - avatar.posed().means[:, [0, 2, 1]] * (1, 1, -1)).max() < 1e-4
+    )
+
+
+def test_gltf_declares_its_extension_and_colour_space(avatar, tmp_path):
+    shellsplat.export(avatar, tmp_path / "a.gltf")
+    content = json.loads((tmp_path / "a.gltf").read_text())
+    (primitive,) = content["meshes"][0]["primitives"]
+    assert primitive["extensions"]["KHR_gaussian_splatting"]["colorSpace"] == "srgb_rec709_display"
+    assert {accessor["count"] for accessor in content["accessors"]} == {len(avatar.posed())}
+
+
+@pytest.mark.skipif(not (shutil.which("node") and _VALIDATOR.is_dir()), reason=".ci/run installs the glTF validator")
+@pytest.mark.parametrize("name", ["a.glb", "a.gltf"])
+def test_khronos_validator_accepts_the_gltf(avatar, walk, tmp_path, name):
+    gaussians = avatar.posed(walk[3])
+    shellsplat.export(gaussians[np.arange(0, len(gaussians), 20)], tmp_path / name)
+    messages = json.loads(subprocess.check_output(["node", "-e", _VALIDATE, _VALIDATOR, tmp_path / name]))
+    # It does not know the splat extension yet, and says so once for that and once for each of its four attributes.
+    assert all("KHR_gaussian_splatting" in message["message"] for message in messages), messages
+    assert {message["code"] for message in messages} == {"UNSUPPORTED_EXTENSION", "MESH_PRIMITIVE_INVALID_ATTRIBUTE"}
