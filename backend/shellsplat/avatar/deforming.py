@@ -38,7 +38,7 @@ from shellsplat.core.vectors import dot as dot3
 
 LEAST_STRETCH = 0.5
 MOST_STRETCH = 6.0
-_FLAT_BELOW = 0.003  # metres above the surface within which a Gaussian follows its flat triangle
+FLAT_BELOW = 0.003  # metres above the surface within which a Gaussian follows its flat triangle
 _RIGID_BELOW = np.float32(0.01)  # the strain under which a triangle's Gaussians keep their scales
 _LEAST_SQUARE = np.float32(LEAST_STRETCH**2)
 _MOST_SQUARE = np.float32(MOST_STRETCH**2)
@@ -145,7 +145,7 @@ def _heights(
         a, b, c = corners(normals, faces, triangles[i])
         normal = combine(a, b, c, weights)
         height = dot3(offset, unit(normal))
-        put3(heights, i, scaled(weights, np.float32(height if abs(height) > _FLAT_BELOW else 0)))
+        put3(heights, i, scaled(weights, np.float32(height if abs(height) > FLAT_BELOW else 0)))
 
 
 @inline

@@ -2,16 +2,20 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Collection
 from dataclasses import fields, replace
 
 from shellsplat.cli import wardrobe
 from shellsplat.cli.progress import counted
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.gsm.labels import check_count
-from shellsplat.gsm.training.config import PRESETS, Recipe
+from shellsplat.gsm.training.config import PRESETS, TrainingConfig
 from shellsplat.importing.bake import Bake
-from shellsplat.loading import DEFAULT_MODEL, load_model
+from shellsplat.loading import load_model
 from shellsplat.wardrobe.model import Model
+
+_DATASET_OPTIONS = {"preset", "start", "body", "uv_mesh"}  # beside the fields of TrainingConfig
+_NEW_MODEL_OPTIONS = {"shells", "gaussians", "anchoring", "body", "uv_mesh"}
 
 
 def convert(options: Namespace) -> None:
@@ -32,32 +36,38 @@ def dataset(options: Namespace) -> None:
 
 def train(options: Namespace) -> None:
     given = {name: value for name, value in vars(options).items() if value is not None}
-    changes = {field.name: given[field.name] for field in fields(Recipe) if field.name in given}
+    changes = {field.name: given[field.name] for field in fields(TrainingConfig) if field.name in given}
     if (options.data / "bake.json").exists():
-        if unused := [*changes, *given.keys() & {"preset", "start", "body", "uv_mesh"}]:
-            raise ShellsplatError(f"--{unused[0].replace('_', '-')} is for datasets, and {options.data} is a bake")
+        _refuse(given.keys() & {*changes, *_DATASET_OPTIONS}, f"is for datasets, and {options.data} is a bake")
         wardrobe.train_on_bake(options)
-    else:
-        from shellsplat.gsm.training.run import train as train_on_dataset
+        return
+    from shellsplat.gsm.training.run import train as train_on_dataset
 
-        if "epochs" in given:
-            raise ShellsplatError(f"--epochs is for bakes, and {options.data} has no bake.json; use --images")
-        start = DEFAULT_MODEL if options.start == "default" else options.start
-        if start and (unused := [*given.keys() & {"shells", "gaussians", "anchoring", "body", "uv_mesh"}]):
-            raise ShellsplatError(f"--{min(unused).replace('_', '-')} is for new models, so it cannot go with --start")
-        if "shells" in changes and changes.setdefault("anchoring", "triangles") in ("offsets", "box"):
-            raise ShellsplatError(f"--anchoring {options.anchoring} has its own number of shells; leave --shells out")
-        recipe = replace(PRESETS[given.get("preset", "small")], **changes)
-        train_on_dataset(options.data, options.output, recipe, start, options.body, options.uv_mesh, options.device)
-        print(f"The model is in {options.output}, and sample sheets are in its training folder.")
+    _refuse(given.keys() & {"epochs"}, f"is for bakes, and {options.data} has no bake.json; use --images")
+    start = None
+    if options.start:
+        _refuse(given.keys() & _NEW_MODEL_OPTIONS, "is for new models, so it cannot go with --start")
+        start = load_model(None if options.start == "default" else options.start)
+    if "shells" in changes and changes.setdefault("anchoring", "triangles") in ("offsets", "box"):
+        raise ShellsplatError(f"--anchoring {options.anchoring} has its own number of shells; leave --shells out")
+    config = replace(PRESETS[given.get("preset", "small")], **changes)
+    train_on_dataset(options.data, options.output, config, start, options.body, options.uv_mesh, options.device)
+    print(f"The model is in {options.output}, and sample sheets are in its training folder.")
+
+
+def _refuse(names: Collection[str], reason: str) -> None:
+    if names:
+        raise ShellsplatError(f"--{min(names).replace('_', '-')} {reason}")
 
 
 def evaluate(options: Namespace) -> None:
     if options.dataset:
         from shellsplat.gsm.metrics.scores import score
 
-        settings = options.samples, options.size, options.features, options.detector, options.device
-        figures = score(load_model(options.model), options.dataset, *settings)
+        model = load_model(options.model)
+        figures = score(
+            model, options.dataset, options.samples, options.size, options.features, options.detector, options.device
+        )
     elif options.detector:
         raise ShellsplatError("--detector needs a --dataset to compare with")
     else:
@@ -68,7 +78,7 @@ def evaluate(options: Namespace) -> None:
 def fit(options: Namespace) -> None:
     from shellsplat.gsm.fitting import fit as fit_avatar
 
-    model = options.model and load_model(options.model)
+    model = load_model(options.model) if options.model else None
     avatar, decibels = fit_avatar(options.dataset, model, options.size, options.steps, options.device)
     avatar.save(options.output)
     print(f"{options.output} matches its pictures to {decibels:.1f} dB on the figure")

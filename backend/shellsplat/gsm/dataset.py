@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from PIL import Image
 
+from shellsplat.body.linear_model import BodyKind
 from shellsplat.body.standard import STANDARD
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
@@ -19,12 +20,16 @@ from shellsplat.gsm import labels
 from shellsplat.gsm.labels import Label
 
 _KEPT_BYTES = 1 << 30  # smaller datasets are decoded only once
+_MAX_FILE_SIZE = 1024  # MiB
+_HALF_OPAQUE = 128
+_ASPECT_TOLERANCE = 0.02  # between an image and its mask
+_VIEW_MARGIN = 0.25  # of the picture's size, outside it, where some joint must lie
 
 
 class Dataset:
     """Pictures are fitted inside `size`, centred, and their labels changed to suit."""
 
-    def __init__(self, path: PathLike, size: tuple[int, int] | None, body: str) -> None:
+    def __init__(self, path: PathLike, size: tuple[int, int] | None, body: BodyKind) -> None:
         """With no `size`, that of the first picture. Every picture and label is checked here."""
         self.path = Path(path)
         with reading(path, "a dataset"):
@@ -32,12 +37,14 @@ class Dataset:
         self._authors = name == labels.AUTHORS
         with reading(self.path / name, "a dataset's labels"):
             content = self._bytes(name)
-            found = (labels.parse_authors if self._authors else labels.parse_ours)(content).for_body(body)
-        self.credits, self.fingerprint = found.credits, hashlib.sha256(content).hexdigest()
-        self.size = size or self._image(found.entries[0].image).size
-        keep = 4 * len(found.entries) * self.size[0] * self.size[1] < _KEPT_BYTES
-        checked = each_in_parallel(lambda label: self._checked(label, keep), found.entries)
-        self.labels, self._kept = [label for label, _ in checked], [pixels for _, pixels in checked]
+            parsed = (labels.parse_authors if self._authors else labels.parse_ours)(content).for_body(body)
+        self.credits = parsed.credits
+        self.fingerprint = hashlib.sha256(content).hexdigest()
+        self.size = size or self._image(parsed.entries[0].image).size
+        keep = 4 * len(parsed.entries) * self.size[0] * self.size[1] < _KEPT_BYTES
+        checked = each_in_parallel(lambda label: self._checked(label, keep), parsed.entries)
+        self.labels = [label for label, _ in checked]
+        self._kept = [pixels for _, pixels in checked]
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -53,14 +60,14 @@ class Dataset:
 
     def _checked(self, label: Label, keep: bool) -> tuple[Label, Array | None]:
         pixels, (left, top, width, height) = self._fitted(label)
-        if pixels[..., 3].max() < 128:
+        if pixels[..., 3].max() < _HALF_OPAQUE:
             raise ShellsplatError(f"the mask of {self.path / label.image} is empty; people are white in it")
-        label = replace(
-            label, lens=(label.lens * (width, height, width, height) + (0, 0, left, top)) / np.tile(self.size, 2)
-        )
+        in_pixels = label.intrinsics * (width, height, width, height) + (0, 0, left, top)
+        label = replace(label, intrinsics=in_pixels / np.tile(self.size, 2))
         joints = STANDARD.transforms(label.pose).apply(STANDARD.joints) - STANDARD.joints[0]
-        places = label.camera(self.size).project(joints)
-        if places[:, 2].min() <= 0 or not (np.abs(places[:, :2] / self.size - 0.5) < 0.75).all(axis=1).any():
+        projected = label.camera(self.size).project(joints)
+        in_view = (np.abs(projected[:, :2] / self.size - 0.5) < 0.5 + _VIEW_MARGIN).all(axis=1)
+        if projected[:, 2].min() <= 0 or not in_view.any():
             raise ShellsplatError(f"the camera of {self.path / label.image} does not see the body")
         return label, pixels if keep else None
 
@@ -72,14 +79,16 @@ class Dataset:
         image = image.convert("RGBA")
         if label.mask is not None:
             mask = self._image(label.mask).convert("L")
-            if abs(mask.width / mask.height - image.width / image.height) > 0.02:
+            if abs(mask.width / mask.height - image.width / image.height) > _ASPECT_TOLERANCE:
                 raise ShellsplatError(f"the mask {self.path / label.mask} has another shape than its image")
             if self._authors and "deepfashion" in str(self.path):  # whose masks number the parts
                 mask = mask.point(lambda value: 255 * (value > 0))
             image.putalpha(mask.resize(image.size, Image.Resampling.BILINEAR))
         scale = min(self.size[0] / image.width, self.size[1] / image.height)
         width, height = (max(1, round(side * scale)) for side in image.size)
-        canvas, left, top = Image.new("RGBa", self.size), (self.size[0] - width) // 2, (self.size[1] - height) // 2
+        left = (self.size[0] - width) // 2
+        top = (self.size[1] - height) // 2
+        canvas = Image.new("RGBa", self.size)
         canvas.paste(image.convert("RGBa").resize((width, height), Image.Resampling.BILINEAR), (left, top))
         return np.asarray(canvas), (left, top, width, height)
 
@@ -94,7 +103,8 @@ class Dataset:
         file = self._root.joinpath(*relative.parts)
         if not file.is_file():
             raise ValueError("there is no such file")
-        check_size(file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size, 1024)
+        size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+        check_size(size, _MAX_FILE_SIZE)
         return file.read_bytes()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from shellsplat.avatar.avatar import Avatar
+from shellsplat.body.joints import SMPL_H
 from shellsplat.body.pose import Pose
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, write_bytes
@@ -22,26 +23,39 @@ from shellsplat.motion.presets import POSES
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.pictures import render
 
-_STILLS, _MOTIONS = ("relaxed", "at_ease", "hands_on_hips"), ("walk", "walk", "idle", "jog")
+_STILLS = ("relaxed", "at_ease", "hands_on_hips")
+_MOTIONS = ("walk", "walk", "idle", "jog")
+_FRONTAL_SPREAD = 0.4  # radians
+# Metres.
+_DISTANCE = 5
+_EYE_HEIGHTS = (0.8, 1.7)
+_TARGET = (0, 0, 0.94)
+_FRAME_WIDTH = 1  # the least that a picture shows
+_FRAME_HEIGHT = 2
 
 
 def write_dataset(folder: PathLike, people: Iterable[Avatar], views: int, size: tuple[int, int]) -> int:
     """Each picture has a pose and a camera of its own. Returns how many there are."""
     if Path(folder, OURS).exists():
         raise ShellsplatError(f"{folder} already holds a dataset; choose another folder")
-    body, entries, credits = default_body(), [], dict[str, Any]()
+    body = default_body()
+    labels = []
+    credits: dict[str, dict[str, Any]] = {}
     for avatar in people:
-        random, betas = np.random.default_rng(avatar.origin["seed"]), body.betas(avatar.body)
+        random = np.random.default_rng(avatar.origin["seed"])
+        betas = body.betas(avatar.body)
         credits |= {credit["title"]: credit for credit in avatar.credits}
         for view in range(views):
-            pose, camera, name = _pose(random), _camera(random, size), f"images/{avatar.origin['seed']:06}-{view}.png"
+            pose = _pose(random)
+            camera = _camera(random, size)
+            name = f"images/{avatar.origin['seed']:06}-{view}.png"
             write_image(Path(folder, name), render(avatar, pose, camera=camera))
-            quats = [pose.quats.get(joint, IDENTITY) for joint in avatar.skeleton.names]
+            quats = [pose.quats.get(joint, IDENTITY) for joint in SMPL_H]
             rotvecs = Rotation.from_quat(quats, scalar_first=True).as_rotvec()
-            lens = np.array([*camera.focal, *camera.center]) / np.tile(size, 2)
-            entries.append(Label(name, None, camera.moved(-body.linear.origin).view, lens, rotvecs, betas))
-    write_bytes(Path(folder, OURS), Labels(entries, "default", tuple(credits.values())).encode())
-    return len(entries)
+            intrinsics = np.array([*camera.focal, *camera.center]) / np.tile(size, 2)
+            labels.append(Label(name, None, camera.moved(-body.linear.origin).view, intrinsics, rotvecs, betas))
+    write_bytes(Path(folder, OURS), Labels(labels, "default", tuple(credits.values())).encode())
+    return len(labels)
 
 
 def _pose(random: np.random.Generator) -> Pose:
@@ -52,6 +66,7 @@ def _pose(random: np.random.Generator) -> Pose:
 
 def _camera(random: np.random.Generator, size: tuple[int, int]) -> Camera:
     """Half look from near the front, as photographs mostly do, and half from any side."""
-    angle = random.normal(0, 0.4) if random.integers(2) else random.uniform(-math.pi, math.pi)
-    eye = 5 * math.sin(angle), -5 * math.cos(angle), random.uniform(0.8, 1.7)
-    return Camera.look_at(eye, (0, 0, 0.94), size, fov=2 * math.degrees(math.atan(max(1, size[1] / size[0] / 2) / 5)))
+    angle = random.normal(0, _FRONTAL_SPREAD) if random.integers(2) else random.uniform(-math.pi, math.pi)
+    eye = (_DISTANCE * math.sin(angle), -_DISTANCE * math.cos(angle), random.uniform(*_EYE_HEIGHTS))
+    height = max(_FRAME_HEIGHT, _FRAME_WIDTH * size[1] / size[0])
+    return Camera.look_at(eye, _TARGET, size, fov=2 * math.degrees(math.atan(height / 2 / _DISTANCE)))

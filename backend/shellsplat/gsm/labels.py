@@ -1,28 +1,57 @@
 """The labels of a dataset, in our layout or the GSM authors'. docs/formats.md describes both."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from shellsplat.body.joints import LAYOUTS
-from shellsplat.body.linear_model import UPRIGHT
+from shellsplat.body.linear_model import UPRIGHT, BodyKind
 from shellsplat.body.pose import Pose
-from shellsplat.core.validation import check_version
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.credits import read_credits
 from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.validation import check_version
 from shellsplat.gsm import matlab
 from shellsplat.rendering.camera import Camera
 
 VERSION = 1
-MOST = 1_000_000  # pictures
-OURS, AUTHORS = "labels.json", "dataset.mat"
+MAX_PICTURES = 1_000_000
+OURS = "labels.json"
+AUTHORS = "dataset.mat"
 _KEYS = ("image", "mask", "camera", "intrinsics", "pose", "betas", "translation")
-_AXES = np.eye(4)
-_AXES[:3, :3] = rotations.to_matrices(UPRIGHT)
+_AUTHORS_LENGTH = 107
+_AUTHORS_LAYOUT: dict[str, slice | list[int]] = {
+    "camera": slice(0, 16),
+    "intrinsics": [16, 20, 18, 21],  # of a 3 x 3 matrix
+    "pose": slice(25, 97),
+    "betas": slice(97, None),
+}
+_DECIMALS = 6
+_MAX_LENGTH = 1000  # in metres, or in picture sizes
+_MAX_ANGLE = 100
+_MAX_BETA = 20
+_MAX_BETAS = 400
+_ROTATION_TOLERANCE = 0.01
+_LAST_ROW_TOLERANCE = 1e-4
+_FROM_SMPL = np.eye(4)  # from SMPL's axes to ours
+_FROM_SMPL[:3, :3] = rotations.to_matrices(UPRIGHT)
+
+Entry = dict[str, Any]  # one picture's, as labels.json holds it
+
+
+class _Header(msgspec.Struct):
+    format_version: int = VERSION
+
+
+class _File(_Header, kw_only=True):
+    body: BodyKind = "smpl"
+    credits: list[dict[str, Any]] = []
+    images: list[Entry]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +61,7 @@ class Label:
     image: str
     mask: str | None  # None if the image's alpha is the mask
     view: Array  # [4, 4] world to camera
-    lens: Array  # fx, fy, cx, cy as shares of the image's width and height
+    intrinsics: Array  # fx, fy, cx, cy as shares of the image's width and height
     rotvecs: Array  # [J, 3]
     betas: Array
 
@@ -41,27 +70,26 @@ class Label:
         return Pose(dict(zip(LAYOUTS[len(self.rotvecs)], rotations.from_rotvecs(self.rotvecs))))
 
     def camera(self, size: tuple[int, int]) -> Camera:
-        fx, fy, cx, cy = (self.lens * np.tile(size, 2)).tolist()
+        fx, fy, cx, cy = (self.intrinsics * np.tile(size, 2)).tolist()
         return Camera(self.view, size, (fx, fy), (cx, cy))
 
-    def entry(self) -> dict[str, Any]:
-        """As labels.json holds it."""
+    def entry(self) -> Entry:
         arrays = {
-            "camera": _AXES.T @ np.linalg.inv(self.view),
-            "intrinsics": self.lens,
-            "pose": self.rotvecs @ _AXES[:3, :3],
+            "camera": _FROM_SMPL.T @ np.linalg.inv(self.view),
+            "intrinsics": self.intrinsics,
+            "pose": self.rotvecs @ _FROM_SMPL[:3, :3],
             "betas": self.betas,
         }
-        return {"image": self.image, **{key: value.ravel().round(6).tolist() for key, value in arrays.items()}}
+        return {"image": self.image, **{key: value.ravel().round(_DECIMALS).tolist() for key, value in arrays.items()}}
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
     entries: list[Label]
-    body: str = "smpl"  # whose betas they hold
+    body: BodyKind = "smpl"  # whose betas they hold
     credits: tuple[dict[str, Any], ...] = ()
 
-    def for_body(self, kind: str) -> "Labels":
+    def for_body(self, kind: BodyKind) -> "Labels":
         """Betas mean nothing to another body, so they are dropped for one."""
         if kind == self.body:
             return self
@@ -69,66 +97,70 @@ class Labels:
 
     def encode(self) -> bytes:
         images = [label.entry() for label in self.entries]
-        return json.dumps(
-            {"format_version": VERSION, "body": self.body, "credits": self.credits, "images": images}
-        ).encode()
+        return msgspec.json.encode(_File(body=self.body, credits=list(self.credits), images=images))
 
 
 def check_count(count: int) -> None:
-    if not 1 <= count <= MOST:
-        raise ShellsplatError(f"a dataset has 1 to {MOST:,} pictures, not {count:,}")
+    if not 1 <= count <= MAX_PICTURES:
+        raise ShellsplatError(f"a dataset has 1 to {MAX_PICTURES:,} pictures, not {count:,}")
 
 
 def parse_ours(content: bytes) -> Labels:
-    found = json.loads(content)
-    check_version(found.get("format_version", VERSION), VERSION)
-    if (body := found.get("body", "smpl")) not in ("smpl", "default"):
-        raise ValueError(f"its body is {body!r} instead of smpl or default")
-    check_count(len(found["images"]))
-    return Labels([_label(entry) for entry in found["images"]], body, read_credits(found.get("credits", ())))
+    parsed = json.loads(content)  # which takes a byte-order mark, and the NaN that Python writes, so it can be named
+    check_version(msgspec.convert(parsed, _Header).format_version, VERSION)
+    file = msgspec.convert(parsed, _File)
+    check_count(len(file.images))
+    return Labels([_label(entry) for entry in file.images], file.body, read_credits(file.credits))
 
 
 def parse_authors(content: bytes) -> Labels:
     rows = matlab.read_labels(content)
     check_count(len(rows))
-    entries = []
+    labels = []
     for name, values in sorted(rows):
-        if len(values) != 107:
-            raise ValueError(f"the label of {name} has {len(values)} values instead of 107")
-        parts = {"camera": values[:16], "intrinsics": [values[k] for k in (16, 20, 18, 21)], "pose": values[25:97]}
-        entries.append(_label({"image": name, "mask": name.replace("images", "masks"), **parts, "betas": values[97:]}))
-    return Labels(entries)
+        if len(values) != _AUTHORS_LENGTH:
+            raise ValueError(f"the label of {name} has {len(values)} values instead of {_AUTHORS_LENGTH}")
+        parts = {key: np.array(values)[span] for key, span in _AUTHORS_LAYOUT.items()}
+        labels.append(_label({"image": name, "mask": name.replace("images", "masks"), **parts}))
+    return Labels(labels)
 
 
-def _label(entry: dict[str, Any]) -> Label:
+def _label(entry: Entry) -> Label:
     image = str(entry["image"])
     if unknown := entry.keys() - _KEYS:
         raise ValueError(f"the label of {image} has {min(unknown)!r}, which is none of {', '.join(_KEYS)}")
-
-    def numbers(key: str, counts: Any, most: float, absent: Any = None) -> Array:
-        if (given := entry.get(key, absent)) is None:
-            raise ValueError(f"the label of {image} has no {key}")
-        try:
-            values = np.array(given, float).ravel()
-        except (ValueError, TypeError):
-            values = np.array([np.nan])
-        if not (np.abs(values) < most).all():
-            raise ValueError(f"the {key} of {image} must be finite numbers under {most}")
-        if len(values) not in counts:
-            raise ValueError(f"the {key} of {image} cannot have {len(values)} values")
-        return values
-
-    to_world, lens = numbers("camera", [16], 1000).reshape(4, 4), numbers("intrinsics", [4], 1000)
-    turn, position = to_world[:3, :3], to_world[:3, 3] - numbers("translation", [3], 1000, np.zeros(3))
-    if (
-        np.abs(turn @ turn.T - np.eye(3)).max() > 0.01
-        or np.linalg.det(turn) < 0
-        or np.abs(to_world[3, :3]).max() > 1e-4
-    ):
-        raise ValueError(f"the camera of {image} is not a rotation and a position, row by row")
-    if lens[:2].min() <= 0:
+    entry = {"translation": (0, 0, 0), "betas": ()} | entry
+    intrinsics = _numbers(entry, "intrinsics", [4], _MAX_LENGTH)
+    if intrinsics[:2].min() <= 0:
         raise ValueError(f"the focal lengths of {image} are not positive")
-    view = np.vstack([np.column_stack([turn.T, -turn.T @ position]), (0, 0, 0, 1)]) @ _AXES.T
-    rotvecs = numbers("pose", [3 * count for count in LAYOUTS], 100).reshape(-1, 3) @ _AXES[:3, :3].T
-    mask = entry.get("mask")
-    return Label(image, mask and str(mask), view, lens, rotvecs, numbers("betas", range(401), 20, ()))
+    rotvecs = _numbers(entry, "pose", [3 * count for count in LAYOUTS], _MAX_ANGLE).reshape(-1, 3)
+    betas = _numbers(entry, "betas", range(_MAX_BETAS + 1), _MAX_BETA)
+    mask = str(entry["mask"]) if entry.get("mask") else None
+    return Label(image, mask, _view(entry), intrinsics, rotvecs @ _FROM_SMPL[:3, :3].T, betas)
+
+
+def _view(entry: Entry) -> Array:
+    """[4, 4] from our axes to the camera's."""
+    to_world = _numbers(entry, "camera", [16], _MAX_LENGTH).reshape(4, 4)
+    rotation = to_world[:3, :3]
+    position = to_world[:3, 3] - _numbers(entry, "translation", [3], _MAX_LENGTH)
+    orthonormal = np.abs(rotation @ rotation.T - np.eye(3)).max() <= _ROTATION_TOLERANCE
+    if not orthonormal or np.linalg.det(rotation) < 0 or np.abs(to_world[3, :3]).max() > _LAST_ROW_TOLERANCE:
+        raise ValueError(f"the camera of {entry['image']} is not a rotation and a position, row by row")
+    return np.vstack([np.column_stack([rotation.T, -rotation.T @ position]), (0, 0, 0, 1)]) @ _FROM_SMPL.T
+
+
+def _numbers(entry: Entry, key: str, counts: Container[int], limit: float) -> Array:
+    """An entry's values, flat, however they are nested."""
+    image = entry["image"]
+    if entry.get(key) is None:
+        raise ValueError(f"the label of {image} has no {key}")
+    try:
+        values = np.array(entry[key], float).ravel()
+    except (ValueError, TypeError):
+        values = np.array([np.nan])
+    if not (np.abs(values) < limit).all():
+        raise ValueError(f"the {key} of {image} must be finite numbers under {limit}")
+    if len(values) not in counts:
+        raise ValueError(f"the {key} of {image} cannot have {len(values)} values")
+    return values

@@ -1,7 +1,7 @@
 """The models of the GSM paper, which make a whole person as one piece: a skin with clothes of its own."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from shellsplat.body.body import Body
 from shellsplat.body.linear_model import UPRIGHT, LinearBodyModel
 from shellsplat.body.shape import BETAS
 from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.gsm import winograd
@@ -73,10 +74,13 @@ class GsmModel(Model):
             shape = self.shape_of(default_body().betas(avatar.body)) | dict(shape)
         return super().reshape(avatar, shape)
 
-    def shape_of(self, betas: np.ndarray) -> dict[str, float]:
+    def shape_of(self, betas: Array) -> dict[str, float]:
         """The sliders that come nearest to betas."""
         pairs = zip(self.sliders.items(), betas)
         return {name: float(np.clip(beta, least, greatest)) for (name, (least, _, greatest)), beta in pairs}
+
+    def crediting(self, credits: Iterable[dict[str, Any]]) -> "GsmModel":
+        return replace(self, credits=(*self.credits, *(credit for credit in credits if credit not in self.credits)))
 
     def styles(self, seed: int, truncation: float) -> Tensor:
         """One w for each layer, [rows, W]."""

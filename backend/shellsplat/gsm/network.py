@@ -59,7 +59,9 @@ class Config:
                 raise ValueError(f"its network's {name} is {value!r} instead of {least} to {most}")
         if self.resolution & (self.resolution - 1) or self.channel_base < self.resolution:
             raise ValueError(f"its network cannot make maps of {self.resolution} texels")
-        if not (0 < self.max_scale < _LARGEST_SCALE and (self.conv_clamp is None or 0 < self.conv_clamp < _LARGEST_CLAMP)):
+        if not (
+            0 < self.max_scale < _LARGEST_SCALE and (self.conv_clamp is None or 0 < self.conv_clamp < _LARGEST_CLAMP)
+        ):
             raise ValueError("its network's limits are not positive numbers")
         if self.scale_activation not in _SCALE_ACTIVATIONS:
             raise ValueError(f"its scale activation is {self.scale_activation!r}, which is not supported")

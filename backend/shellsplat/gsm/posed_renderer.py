@@ -2,65 +2,54 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.deforming import FLAT_BELOW, LEAST_STRETCH, MOST_STRETCH
 from shellsplat.body.linear_model import LinearBodyModel
-from shellsplat.body.skeleton import Skeleton
-from shellsplat.body.skinning import skin
-from shellsplat.core import rotations
-from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.gsm.anchor_motion import AnchorPoser
 from shellsplat.gsm.labels import Label
 from shellsplat.gsm.model import GsmModel
 from shellsplat.rendering.renderers import differentiable
 
 
-def skeleton_of(body: LinearBodyModel, label: Label) -> Skeleton:
-    return replace(body.default.skeleton, joints=body.points(label.betas, joints_only=True)[1])
-
-
 def as_labelled(avatar: Avatar, body: LinearBodyModel, label: Label) -> Gaussians:
-    """A layered avatar has a shape of its own, so it is scaled to the height that the label has."""
-    gaussians, factor = (
-        avatar.posed(label.pose),
-        skeleton_of(body, label).joint("head")[2] / avatar.skeleton.joint("head")[2],
-    )
-    means, scales = gaussians.means * factor - body.origin, gaussians.scales * factor
-    return replace(gaussians, means=means.astype("f"), scales=scales.astype("f"))
+    """A wardrobe's avatar has a shape of its own, so it is scaled to the height that the label has."""
+    gaussians = avatar.posed(label.pose)
+    factor = np.float32(body.skeleton(label.betas).joint("head")[2] / avatar.skeleton.joint("head")[2])
+    means = gaussians.means * factor - body.origin.astype(np.float32)
+    return replace(gaussians, means=means, scales=gaussians.scales * factor)
 
 
 class PosedRenderer:
-    """For a whole-person model."""
+    """Its Gaussians follow the proxy mesh as an avatar's do, so a model is trained on what it will later show."""
 
     def __init__(self, model: GsmModel) -> None:
-        self.model, anchors = model, model.anchors
-        self._influences = model.body.default.proxy.skin_weights_at(anchors.triangles, anchors.barys)
-        self._unturned = np.tile(rotations.IDENTITY.astype("f"), (len(anchors), 1))
+        self._model = model
+        self._poser = AnchorPoser(model.body_model, model.anchors)
 
-    def at_rest(self, betas: Array) -> Array:
-        body, anchors = self.model.body, self.model.anchors
-        return body.default.proxy.at(body.points(betas)[0], anchors.triangles, anchors.barys) + anchors.offsets
+    def posed(self, attributes: Mapping[str, Tensor], labels: Sequence[Label]) -> differentiable.Batch:
+        """`attributes` are those of one person for each label, or of the same one for all."""
+        batch = {name: tensor.expand(len(labels), *tensor.shape[1:]) for name, tensor in attributes.items()}
+        device = batch["quats"].device
+        means, gradients, turns, normals, bends = (torch.from_numpy(array).to(device) for array in self._poser(labels))
+        if "offsets" in batch or self._model.anchors.offsets.any():
+            offsets = means.new_tensor(self._model.anchors.offsets.T[None]) + batch.get("offsets", 0)
+            heights = (offsets * normals).sum(dim=1, keepdim=True)
+            means = means + (gradients * offsets[:, None]).sum(dim=2) + bends * heights * (heights.abs() > FLAT_BELOW)
+        with torch.no_grad():  # orientations learn from the picture, not from how much they would stretch
+            squares = torch.stack(
+                [differentiable.unturned(batch["quats"], row) for row in gradients.unbind(1)]
+            ).square_()
+            stretch = squares.sum(dim=0).sqrt_().clamp_(LEAST_STRETCH, MOST_STRETCH)
+        quats = differentiable.multiply(turns, batch["quats"])
+        return differentiable.Batch(means, quats, batch["scales"] * stretch, batch["opacities"], batch["colors"])
 
     def draw(self, attributes: Mapping[str, Tensor], labels: Sequence[Label], size: tuple[int, int]) -> Tensor:
-        """Premultiplied RGBA, [B, 4, H, W], of one person for each label, or of the same one for all."""
-        own: Any = {name: tensor.expand(len(labels), *tensor.shape[1:]) for name, tensor in attributes.items()}
-        means, turns = (
-            torch.from_numpy(np.array(column, "f")).to(own["quats"].device) for column in zip(*map(self._posed, labels))
-        )
-        if "offsets" in own:
-            means = means + differentiable.unturned(turns * turns.new_tensor([[-1], [1], [1], [1]]), own["offsets"])
-        quats = differentiable.multiply(turns, own["quats"])
-        batch = differentiable.Batch(means, quats, own["scales"], own["opacities"], own["colors"])
-        return differentiable.draw(batch, [label.camera(size) for label in labels], self.model.antialiased)
-
-    def _posed(self, label: Label) -> tuple[Array, Array]:
-        """The anchors' places [3, N] and turns [4, N]."""
-        body, rest = self.model.body, self.at_rest(label.betas)
-        bare = Gaussians(rest, self._unturned, rest, rest, rest)
-        posed = skin(bare, self._influences, skeleton_of(body, label).transforms(label.pose))
-        return posed.means.T - body.origin[:, None], posed.quats.T
+        """Premultiplied RGBA, [B, 4, H, W]."""
+        cameras = [label.camera(size) for label in labels]
+        return differentiable.draw(self.posed(attributes, labels), cameras, self._model.antialiased)

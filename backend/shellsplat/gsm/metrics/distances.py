@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from shellsplat.core.errors import ShellsplatError, needing
 
 _SUBSET = 1000  # pictures in each of KID's subsets
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 class _Pooled(nn.Module):
@@ -21,10 +23,9 @@ class _Pooled(nn.Module):
         self.model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=pictures.device)[
-            ..., None, None
-        ]
-        return self.model(pixel_values=(pictures / 255 - mean) / spread).pooler_output.flatten(1)
+        mean = torch.tensor(_IMAGENET_MEAN, device=pictures.device)[:, None, None]
+        std = torch.tensor(_IMAGENET_STD, device=pictures.device)[:, None, None]
+        return self.model(pixel_values=(pictures / 255 - mean) / std).pooler_output.flatten(1)
 
 
 def feature_network(name: str) -> nn.Module:
@@ -48,11 +49,11 @@ def distances(real: Tensor, fake: Tensor) -> dict[str, float]:
     with needing("metrics"):
         from torchmetrics.image.fid import FrechetInceptionDistance
         from torchmetrics.image.kid import KernelInceptionDistance
-    given: Any = nn.Identity()
-    given.num_features = real.shape[1]
-    fid = FrechetInceptionDistance(given)
+    identity: Any = nn.Identity()  # the features are already extracted
+    identity.num_features = real.shape[1]
+    fid = FrechetInceptionDistance(identity)
     with warnings.catch_warnings(action="ignore"):  # that it keeps all the features
-        kid = KernelInceptionDistance(given, subset_size=min(_SUBSET, len(real), len(fake)))
+        kid = KernelInceptionDistance(identity, subset_size=min(_SUBSET, len(real), len(fake)))
     for metric in (fid, kid):
         metric.update(real, real=True)
         metric.update(fake, real=False)

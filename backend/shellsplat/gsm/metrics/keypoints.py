@@ -32,5 +32,5 @@ def matches(detector: Detector, real: Array, fake: Array, head: float) -> Array:
     first, second = (np.asarray(detector(picture), float) for picture in (real, fake))
     if first.shape != second.shape or first.shape[1:] != (3,):
         raise ShellsplatError("a detector must return a row of x, y and confidence for each of its keypoints")
-    found = np.minimum(first[:, 2], second[:, 2]) > _CONFIDENT
-    return np.linalg.norm((first - second)[found, :2], axis=1) < head / 2
+    confident = np.minimum(first[:, 2], second[:, 2]) > _CONFIDENT
+    return np.linalg.norm((first - second)[confident, :2], axis=1) < head / 2

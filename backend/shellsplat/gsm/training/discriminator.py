@@ -1,14 +1,17 @@
 """StyleGAN2's residual discriminator, with projection conditioning and a second input at half the size."""
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shellsplat.gsm.stylegan import GAIN, Dense, Mapping, leaky
+from shellsplat.gsm.stylegan import EPSILON, FIRST_SIDE, GAIN, Dense, Mapping, leaky
+from shellsplat.gsm.training.config import Widths
 
-_GROUP = 4  # pictures whose spread it is shown
+_GROUP = 4  # pictures in each minibatch standard deviation
+_LEAST_CHANNELS = 4
 
 
 class _Conv(nn.Module):
@@ -18,7 +21,9 @@ class _Conv(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.randn(outputs, inputs, side, side))
         self.bias = nn.Parameter(torch.zeros(outputs))
-        self.gain, self.stride, self.padding = gain, stride, (side - 1) // 2
+        self.gain = gain
+        self.stride = stride
+        self.padding = (side - 1) // 2
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight * (self.gain / math.sqrt(self.weight[0].numel()))
@@ -28,7 +33,8 @@ class _Conv(nn.Module):
 class _Block(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.same, self.down = _Conv(inputs, inputs, 3), _Conv(inputs, outputs, 4, 2, 1)
+        self.same = _Conv(inputs, inputs, 3)
+        self.down = _Conv(inputs, outputs, 4, stride=2, gain=1)
         self.skip = _Conv(inputs, outputs, 1, gain=1 / GAIN)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -36,29 +42,44 @@ class _Block(nn.Module):
 
 
 class Discriminator(nn.Module):
-    def __init__(self, size: tuple[int, int], channels: int, widths: tuple[int, int], labels: int, depth: int) -> None:
+    def __init__(self, size: tuple[int, int], channels: int, widths: Widths, labels: int = 0, depth: int = 0) -> None:
         """`labels` is how many values it is conditioned on, through `depth` layers."""
         super().__init__()
-        halvings = min(size).bit_length() - 3
-        counts = [max(min(widths[0] // (max(size) >> step), widths[1]), 4) for step in range(halvings + 1)]
-        self.inputs = nn.ModuleList(_Conv(channels, count, 1) for count in counts[:2])
-        self.blocks = nn.ModuleList(_Block(a, b) for a, b in zip(counts, counts[1:]))
+        halvings = (min(size) // FIRST_SIDE).bit_length() - 1
+        sides = [max(size) >> step for step in range(halvings + 1)]
+        counts = [max(min(widths.base // side, widths.most), _LEAST_CHANNELS) for side in sides]
         last = counts[-1]
-        self.conv, self.dense = _Conv(last + 1, last, 3), Dense(last * (size[0] * size[1] >> 2 * halvings), last)
+        last_pixels = (size[0] >> halvings) * (size[1] >> halvings)
+        self.inputs = nn.ModuleList(_Conv(channels, count, 1) for count in counts[:2])
+        self.blocks = nn.ModuleList(_Block(inputs, outputs) for inputs, outputs in pairwise(counts))
+        self.conv = _Conv(last + 1, last, 3)
+        self.dense = Dense(last * last_pixels, last)
         self.output = Dense(last, last if labels else 1)
         self.mapping = Mapping(labels, 0, last, depth) if labels else None
 
-    def forward(self, pictures: Tensor, labels: Tensor | None = None, grown: float = 1, batches: int = 1) -> Tensor:
-        """A score for each picture of that many equal `batches`. While `grown` is 0, it sees them at half size."""
-        pictures = pictures.contiguous(memory_format=torch.channels_last)
-        paths = [self.blocks[0](leaky(self.inputs[0](pictures)))] if grown > 0 else []
-        paths += [leaky(self.inputs[1](functional.avg_pool2d(pictures, 2)))] if grown < 1 else []
-        x = paths[1].lerp(paths[0], grown) if len(paths) == 2 else paths[0]
+    def forward(self, pictures: Tensor, labels: Tensor | None = None, fade_in: float = 1, batches: int = 1) -> Tensor:
+        """A logit for each picture of that many equal `batches`. While `fade_in` is 0, it sees them at half size."""
+        x = self._halved(pictures.contiguous(memory_format=torch.channels_last), fade_in)
         for block in list(self.blocks)[1:]:
             x = block(x)
-        group = math.gcd(_GROUP, len(x) // batches)
-        spread = (x.float().unflatten(0, (-1, group)).var(dim=1, correction=0) + 1e-8).sqrt().mean(dim=(1, 2, 3))
-        x = torch.cat([x, spread.repeat_interleave(group)[:, None, None, None].expand_as(x[:, :1]).to(x.dtype)], dim=1)
+        x = _with_minibatch_std(x, math.gcd(_GROUP, len(x) // batches))
         x = self.output(GAIN * leaky(self.dense(leaky(self.conv(x)).flatten(1))))
-        scores = x if self.mapping is None else x * self.mapping(labels) / math.sqrt(x.shape[1])
-        return scores.float().sum(dim=1)
+        if self.mapping is not None:
+            x = x * self.mapping(labels) / math.sqrt(x.shape[1])
+        return x.float().sum(dim=1)
+
+    def _halved(self, pictures: Tensor, fade_in: float) -> Tensor:
+        """Features at half the size: from the first block, from averaged pixels, or a blend of the two."""
+        paths = []
+        if fade_in < 1:
+            paths.append(leaky(self.inputs[1](functional.avg_pool2d(pictures, 2))))
+        if fade_in > 0:
+            paths.append(self.blocks[0](leaky(self.inputs[0](pictures))))
+        return paths[0].lerp(paths[1], fade_in) if len(paths) == 2 else paths[0]
+
+
+def _with_minibatch_std(x: Tensor, group: int) -> Tensor:
+    """Adds a channel that holds the features' spread over each group of pictures."""
+    spread = (x.float().unflatten(0, (-1, group)).var(dim=1, correction=0) + EPSILON).sqrt().mean(dim=(1, 2, 3))
+    channel = spread.repeat_interleave(group)[:, None, None, None].expand_as(x[:, :1])
+    return torch.cat([x, channel.to(x.dtype)], dim=1)

@@ -13,16 +13,25 @@ from shellsplat.body.linear_model import LinearBodyModel
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.gsm.labels import Label
-from shellsplat.gsm.posed_renderer import skeleton_of
+
+
+class _Crop(NamedTuple):
+    """In metres."""
+
+    joint: str  # which carries it
+    middle: tuple[float, float, float]  # from that joint, in the T-pose
+    side: float
+
 
 CONDITIONS = 3 * len(BODY)
-# The joint that carries each crop, the crop's middle from that joint in the T-pose, and its side, in metres.
+_MAX_CONDITION = 3
+_NEAREST_CROP = 0.1  # metres from the camera
 _CROPS = (
-    ("head", (0, -0.02, 0.06), 0.42),
-    ("left_wrist", (0.09, 0, 0), 0.28),
-    ("right_wrist", (-0.09, 0, 0), 0.28),
-    ("left_ankle", (0, -0.06, -0.03), 0.34),
-    ("right_ankle", (0, -0.06, -0.03), 0.34),
+    _Crop("head", (0, -0.02, 0.06), 0.42),
+    _Crop("left_wrist", (0.09, 0, 0), 0.28),
+    _Crop("right_wrist", (-0.09, 0, 0), 0.28),
+    _Crop("left_ankle", (0, -0.06, -0.03), 0.34),
+    _Crop("right_ankle", (0, -0.06, -0.03), 0.34),
 )
 PARTS = {"face": [0], "hands": [1, 2], "feet": [3, 4]}
 
@@ -35,16 +44,21 @@ class Landmarks(NamedTuple):
 
 
 def landmarks(body: LinearBodyModel, labels: Sequence[Label]) -> Landmarks:
-    carriers, (_, reaches, sides) = [BODY.index(crop[0]) for crop in _CROPS], map(np.array, zip(*_CROPS))
-    conditions, boxes = [], []
+    carriers = [BODY.index(crop.joint) for crop in _CROPS]
+    offsets = np.array([crop.middle for crop in _CROPS])
+    half_sides = np.array([crop.side for crop in _CROPS]) / 2
+    conditions = []
+    boxes = []
     for label in labels:
-        skeleton, camera = skeleton_of(body, label), label.camera((2, 2))
+        skeleton = body.skeleton(label.betas)
+        camera = label.camera((2, 2))
         transforms = skeleton.transforms(label.pose)
         joints = transforms.apply(skeleton.joints)[: len(BODY)] - body.origin
-        places = camera.project(joints)
-        conditions.append((places - (1, 1, places[0, 2])).clip(-3, 3).ravel())
-        middles = camera.project(joints[carriers] + rotations.rotate(transforms.quats[carriers], reaches))
-        boxes.append(np.hstack([middles[:, :2] - 1, np.outer(sides / 2 / middles[:, 2].clip(0.1), camera.focal)]))
+        projected = camera.project(joints)
+        conditions.append((projected - (1, 1, projected[0, 2])).clip(-_MAX_CONDITION, _MAX_CONDITION).ravel())
+        middles = camera.project(joints[carriers] + rotations.rotate(transforms.quats[carriers], offsets))
+        half_sizes = np.outer(half_sides / middles[:, 2].clip(_NEAREST_CROP), camera.focal)
+        boxes.append(np.hstack([middles[:, :2] - 1, half_sizes]))
     return Landmarks(np.array(conditions, np.float32), np.array(boxes, np.float32))
 
 

@@ -4,18 +4,21 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed
 
-from shellsplat.rendering.devices import choose
+from shellsplat.rendering.devices import compute_device
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Peers:
-    rank: int
+class Ranks:
+    rank: int  # of this process
     count: int
-    device: str
+    device: str  # torch's
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """In place, over all processes."""
@@ -25,7 +28,7 @@ class Peers:
             for tensor, summed in zip(tensors, flat.split([tensor.numel() for tensor in tensors])):
                 tensor.copy_(summed.view(tensor.shape) / self.count)
 
-    def from_first(self, value: object) -> object:
+    def broadcast(self, value: Value) -> Value:
         """The first process's value. Only that one needs the output folder, so machines need share no disk."""
         held = [value]
         if self.count > 1:
@@ -34,18 +37,19 @@ class Peers:
 
 
 @contextmanager
-def joined(device: str) -> Iterator[Peers]:
+def process_group(device: str) -> Iterator[Ranks]:
     if "WORLD_SIZE" not in os.environ:
-        yield Peers(0, 1, choose(device).name)
+        yield Ranks(0, 1, compute_device(device))
         return
-    local, on_gpus = int(os.environ["LOCAL_RANK"]), device != "cpu" and torch.cuda.is_available()
+    local_rank = int(os.environ["LOCAL_RANK"])
+    on_gpus = device != "cpu" and torch.cuda.is_available()
     if on_gpus:
-        torch.cuda.set_device(local)
+        torch.cuda.set_device(local_rank)
     distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo")
     try:
-        if local == 0:  # one for each machine, as gsplat's first compilation is not safe beside another
-            choose(device)
+        if local_rank == 0:  # one for each machine, as gsplat's first compilation is not safe beside another
+            compute_device(device)
         distributed.all_reduce(torch.zeros(1))
-        yield Peers(distributed.get_rank(), distributed.get_world_size(), choose(device).name)
+        yield Ranks(distributed.get_rank(), distributed.get_world_size(), compute_device(device))
     finally:
         distributed.destroy_process_group()

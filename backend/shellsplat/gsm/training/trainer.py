@@ -1,149 +1,197 @@
-"""One step of the game between the generator and its discriminators."""
+"""One step of adversarial training."""
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from shellsplat.avatar.model import MAX_SEED
 from shellsplat.gsm.dataset import Dataset
-from shellsplat.gsm.training.config import Recipe
+from shellsplat.gsm.training.config import TrainingConfig
 from shellsplat.gsm.training.discriminator import Discriminator
-from shellsplat.gsm.training.generators import Student
+from shellsplat.gsm.training.generators import GanGenerator
 from shellsplat.gsm.training.landmarks import CONDITIONS, PARTS, Landmarks, crops, landmarks
-from shellsplat.gsm.training.ranks import Peers
+from shellsplat.gsm.training.ranks import Ranks
 
 _R1_EVERY = 16  # steps
-_WATCHED = {"face": ["face"], "limbs": ["hands", "feet"]}  # the parts that each further discriminator sees
-Shown = dict[str, tuple[Tensor, Tensor | None]]  # for each discriminator, its pictures and their labels
+_LAZY_RATIO = _R1_EVERY / (_R1_EVERY + 1)  # corrects the discriminators' optimiser for those extra steps
+_ADAM_BETA2 = 0.99
+_MAX_GRADIENT = 1e5  # stands in for an infinite one
+_AVERAGE_RAMP = 0.05  # the moving average's half-life is at most this share of the images so far
+
+
+class _Crops(NamedTuple):
+    """What a part discriminator sees."""
+
+    indices: list[int]  # among the landmarks' boxes
+    side: int
+
+
+class _Input(NamedTuple):
+    """Of one discriminator."""
+
+    pictures: Tensor
+    labels: Tensor | None
 
 
 class Trainer:
     """A step's randomness follows from its number, so the weights and optimisers are all the state that there is."""
 
-    def __init__(self, student: Student, dataset: Dataset, recipe: Recipe, peers: Peers) -> None:
-        self.student, self.dataset, self.recipe, self.peers, self.steps = student, dataset, recipe, peers, 0
-        self.average = copy.deepcopy(student.network).requires_grad_(False)
-        self.crops = {
-            name: [crop for part in parts if part in recipe.discriminators for crop in PARTS[part]]
-            for name, parts in _WATCHED.items()
-        }
-        channels = 4 if "mask" in recipe.discriminators else 3
-        self.critics = nn.ModuleDict(
-            {"body": Discriminator(recipe.size, channels, recipe.critic_widths, CONDITIONS, recipe.label_depth)}
+    def __init__(self, generator: GanGenerator, dataset: Dataset, config: TrainingConfig, ranks: Ranks) -> None:
+        self.generator = generator
+        self.dataset = dataset
+        self.config = config
+        self.ranks = ranks
+        self.steps = 0
+        self.average = copy.deepcopy(generator.network).requires_grad_(False)
+        self._crops = _part_crops(config)
+        channels = 4 if "mask" in config.discriminators else 3
+        self.discriminators = nn.ModuleDict()
+        self.discriminators["body"] = Discriminator(
+            config.size, channels, config.body_widths, CONDITIONS, config.label_depth
         )
-        for name, side in zip(self.crops, recipe.crops):
-            if self.crops[name]:
-                self.critics[name] = Discriminator((side, side), channels, recipe.crop_widths, 0, 0)
-        self.critics.to(peers.device)
-        lazy, taught = _R1_EVERY / (_R1_EVERY + 1), [own for own in student.network.parameters() if own.requires_grad]
-        self.optimizers = {
-            "generator": torch.optim.Adam(taught, recipe.rate, (0.0, 0.99), fused=True),
-            "critics": torch.optim.Adam(self.critics.parameters(), recipe.rate * lazy, (0.0, 0.99**lazy), fused=True),
-        }
-        fast = peers.device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        self.halved = recipe.precision == "bfloat16" or (recipe.precision is None and fast)
+        for name, (_, side) in self._crops.items():
+            self.discriminators[name] = Discriminator((side, side), channels, config.crop_widths)
+        self.discriminators.to(ranks.device)
+        self._generator_optimizer = _adam(generator.network, config.learning_rate)
+        self._discriminator_optimizer = _adam(self.discriminators, config.learning_rate, _LAZY_RATIO)
+        native = ranks.device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._bfloat16 = config.precision == "bfloat16" or (config.precision is None and native)
 
     @property
     def images(self) -> int:
-        return self.steps * self.recipe.batch
+        return self.steps * self.config.batch
 
     def step(self) -> dict[str, Tensor]:
-        """Returns what is worth plotting."""
-        recipe, peers, grown = self.recipe, self.peers, self.recipe.grown(self.images)
-        random = np.random.default_rng([recipe.seed, self.steps])
-        torch.manual_seed(int(random.integers(2**63)))
-        drawn = random.integers([[len(self.dataset)], [2**32]], size=(2, recipe.batch))
-        indices, seeds = drawn[:, peers.rank :: peers.count]
+        """The discriminators learn from a batch of fakes, and then the generator from the same. Returns the losses."""
+        indices, seeds = self._draw_batch()
         labels = [self.dataset.labels[index] for index in indices]
-        marks, real = landmarks(self.student.body, labels), torch.from_numpy(self.dataset.pictures(indices))
-        real = real.to(peers.device)
-        with self._precision():
-            fake, penalty = self.student.draw(self.student.network, labels, recipe.size, seeds)
-
-        # The discriminators learn from the fakes first, and the generator then from their new verdicts on the same.
-        self.critics.requires_grad_()
-        both = self._shown(torch.cat([real, fake.detach()]), Landmarks(*(np.concatenate([own, own]) for own in marks)))
-        verdicts = {name: scores.chunk(2) for name, scores in self._scores(both, grown, 2).items()}
-        curves = {f"discriminator/{name}": _loss(-reals) + _loss(fakes) for name, (reals, fakes) in verdicts.items()}
-        self._descend("critics", sum(curves.values()))
-        if recipe.r1 and self.steps % _R1_EVERY == 0:
-            curves["regularisers/r1"] = self._r1(self._shown(real, marks), grown)
-            self._descend("critics", curves["regularisers/r1"] * (recipe.r1 / 2 * _R1_EVERY))
-        self.critics.requires_grad_(False)
-        losses = {
-            f"generator/{name}": _loss(-scores)
-            for name, scores in self._scores(self._shown(fake, marks), grown).items()
-        }
-        self._descend("generator", sum(losses.values()) + recipe.scale_weight * penalty)
-
+        marks = landmarks(self.generator.body, labels)
+        real = torch.from_numpy(self.dataset.pictures(indices)).to(self.ranks.device)
+        with self._autocast():
+            fake, scale_loss = self.generator.draw(self.generator.network, labels, self.config.size, seeds)
+        losses = self._train_discriminators(real, fake.detach(), marks) | self._train_generator(fake, scale_loss, marks)
         self.steps += 1
-        self._follow()
-        return {name: value.detach() for name, value in (curves | losses | {"regularisers/scale": penalty}).items()}
+        self._update_average()
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def state(self) -> dict[str, Any]:
-        return {"steps": self.steps} | {name: part.state_dict() for name, part in self._parts().items()}
+        return {"steps": self.steps} | {name: part.state_dict() for name, part in self._stateful().items()}
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: dict[str, Any]) -> None:
         self.steps = int(state["steps"])
-        for name, part in self._parts().items():
+        for name, part in self._stateful().items():
             part.load_state_dict(state[name])
 
-    def _parts(self) -> dict[str, Any]:
-        networks = {"network": self.student.network, "average": self.average, "discriminators": self.critics}
-        return networks | self.optimizers
+    def _stateful(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        return {
+            "network": self.generator.network,
+            "average": self.average,
+            "discriminators": self.discriminators,
+            "generator_optimizer": self._generator_optimizer,
+            "discriminator_optimizer": self._discriminator_optimizer,
+        }
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.peers.device, torch.bfloat16, self.halved)
+    def _draw_batch(self) -> np.ndarray:
+        """[2, B] this rank's share of the step's pictures and seeds. It also seeds torch for the step."""
+        random = np.random.default_rng([self.config.seed, self.steps])
+        torch.manual_seed(int(random.integers(2**63)))
+        batch = random.integers([[len(self.dataset)], [MAX_SEED + 1]], size=(2, self.config.batch))
+        return batch[:, self.ranks.rank :: self.ranks.count]
 
-    def _shown(self, pictures: Tensor, marks: Landmarks) -> Shown:
-        conditions, boxes = (pictures.new_tensor(own) for own in marks)
-        shown: Shown = {"body": (pictures, conditions)}
-        for name, side in zip(self.crops, self.recipe.crops):
-            if name in self.critics:
-                shown[name] = crops(pictures, boxes[:, self.crops[name]], side), None
-        return {name: (self._over_white(own), labels) for name, (own, labels) in shown.items()}
+    def _train_discriminators(self, real: Tensor, fake: Tensor, marks: Landmarks) -> dict[str, Tensor]:
+        self.discriminators.requires_grad_()
+        twice = Landmarks(*(np.concatenate([array, array]) for array in marks))
+        losses = {}
+        for name, logits in self._logits(self._inputs(torch.cat([real, fake]), twice), batches=2).items():
+            of_real, of_fake = logits.chunk(2)
+            losses[f"discriminator/{name}"] = _logistic_loss(-of_real) + _logistic_loss(of_fake)
+        self._descend(self._discriminator_optimizer, _total(losses))
+        if self.config.r1 and self.steps % _R1_EVERY == 0:
+            losses["regularisers/r1"] = self._r1(self._inputs(real, marks))
+            self._descend(self._discriminator_optimizer, losses["regularisers/r1"] * (self.config.r1 / 2 * _R1_EVERY))
+        self.discriminators.requires_grad_(False)
+        return losses
+
+    def _train_generator(self, fake: Tensor, scale_loss: Tensor, marks: Landmarks) -> dict[str, Tensor]:
+        all_logits = self._logits(self._inputs(fake, marks))
+        losses = {f"generator/{name}": _logistic_loss(-logits) for name, logits in all_logits.items()}
+        self._descend(self._generator_optimizer, _total(losses) + self.config.scale_weight * scale_loss)
+        return losses | {"regularisers/scale": scale_loss}
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.ranks.device, torch.bfloat16, self._bfloat16)
+
+    def _inputs(self, pictures: Tensor, marks: Landmarks) -> dict[str, _Input]:
+        boxes = pictures.new_tensor(marks.boxes)
+        inputs = {"body": _Input(self._over_white(pictures), pictures.new_tensor(marks.conditions))}
+        for name, (indices, side) in self._crops.items():
+            inputs[name] = _Input(self._over_white(crops(pictures, boxes[:, indices], side)), None)
+        return inputs
 
     def _over_white(self, pictures: Tensor) -> Tensor:
         """RGB from -1 to 1, and the mask if it is wanted."""
-        rgb, alpha = pictures.split([3, 1], dim=1)
-        return torch.cat([2 * (rgb - alpha) + 1, *[alpha] * ("mask" in self.recipe.discriminators)], dim=1)
+        premultiplied, alpha = pictures.split([3, 1], dim=1)
+        rgb = 2 * (premultiplied - alpha) + 1
+        return torch.cat([rgb, alpha], dim=1) if "mask" in self.config.discriminators else rgb
 
-    def _scores(self, shown: Shown, grown: float, batches: int = 1) -> dict[str, Tensor]:
-        with self._precision():
+    def _logits(self, inputs: dict[str, _Input], batches: int = 1) -> dict[str, Tensor]:
+        fade_in = self.config.fade_in(self.images)
+        with self._autocast():
             return {
-                name: self.critics[name](*own, grown if name == "body" else 1, batches) for name, own in shown.items()
+                name: self.discriminators[name](pictures, labels, fade_in if name == "body" else 1, batches)
+                for name, (pictures, labels) in inputs.items()
             }
 
-    def _r1(self, shown: Shown, grown: float) -> Tensor:
-        inputs = [pictures.requires_grad_() for pictures, _ in shown.values()]
-        slopes = torch.autograd.grad(
-            [own.sum() for own in self._scores(shown, grown).values()], inputs, create_graph=True
-        )
-        return torch.stack([slope.square().sum() / len(slope) for slope in slopes]).sum()
+    def _r1(self, inputs: dict[str, _Input]) -> Tensor:
+        """The squared gradient of the logits at real pictures."""
+        pictures = [each.pictures.requires_grad_() for each in inputs.values()]
+        totals = [logits.sum() for logits in self._logits(inputs).values()]
+        gradients = torch.autograd.grad(totals, pictures, create_graph=True)
+        return torch.stack([gradient.square().sum() / len(gradient) for gradient in gradients]).sum()
 
-    def _descend(self, name: str, loss: Any) -> None:
-        optimizer = self.optimizers[name]
+    def _descend(self, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
         optimizer.zero_grad()
         loss.backward()
-        weights = optimizer.param_groups[0]["params"]
-        gradients = [own.grad.nan_to_num_(0, 1e5, -1e5) for own in weights if own.grad is not None]
-        self.peers.average(gradients)
+        gradients = [weight.grad for weight in optimizer.param_groups[0]["params"] if weight.grad is not None]
+        self.ranks.average([gradient.nan_to_num_(0, _MAX_GRADIENT, -_MAX_GRADIENT) for gradient in gradients])
         optimizer.step()
 
     @torch.no_grad()
-    def _follow(self) -> None:
+    def _update_average(self) -> None:
         """Moves the average towards the generator, quickly at first. It keeps the noise that it started with."""
-        half_life = min(self.recipe.half_life, 0.05 * self.images)
-        for own, latest in zip(self.average.parameters(), self.student.network.parameters()):
-            own.lerp_(latest, 1 - 0.5 ** (self.recipe.batch / half_life))
-        for name, mean in self.student.network.named_buffers():
+        half_life = min(self.config.half_life, _AVERAGE_RAMP * self.images)
+        for average, latest in zip(self.average.parameters(), self.generator.network.parameters()):
+            average.lerp_(latest, 1 - 0.5 ** (self.config.batch / half_life))
+        for name, buffer in self.generator.network.named_buffers():
             if name.endswith("w_avg"):
-                self.peers.average([mean])
-                self.average.get_buffer(name).copy_(mean)
+                self.ranks.average([buffer])
+                self.average.get_buffer(name).copy_(buffer)
 
 
-def _loss(scores: Tensor) -> Tensor:
-    return functional.softplus(scores).mean()
+def _part_crops(config: TrainingConfig) -> dict[str, _Crops]:
+    """Hands and feet share a discriminator."""
+
+    def indices(*parts: str) -> list[int]:
+        return [index for part in parts if part in config.discriminators for index in PARTS[part]]
+
+    both = {
+        "face": _Crops(indices("face"), config.face_side),
+        "limbs": _Crops(indices("hands", "feet"), config.limb_side),
+    }
+    return {name: each for name, each in both.items() if each.indices}
+
+
+def _adam(network: nn.Module, learning_rate: float, ratio: float = 1.0) -> torch.optim.Adam:
+    return torch.optim.Adam(network.parameters(), learning_rate * ratio, (0.0, _ADAM_BETA2**ratio), fused=True)
+
+
+def _logistic_loss(logits: Tensor) -> Tensor:
+    return functional.softplus(logits).mean()
+
+
+def _total(losses: dict[str, Tensor]) -> Tensor:
+    return torch.stack(list(losses.values())).sum()
