@@ -69,7 +69,14 @@ def region_of_selection(body: Body, marked: Dressed, mask: Array) -> Region:
     if np.shape(mask) != (len(marked.gaussians),) or not np.any(mask):
         raise ShellsplatError(f"a selection must pick some of the avatar's {len(marked.gaussians)} Gaussians")
     sites = marked.proxy.at(marked.proxy.template, marked.binding.triangles, marked.binding.barys)
-    return lambda piece: np.asarray(mask, bool)[nearest_points(sites, piece.sites(body.proxy))]
+    picked = np.asarray(mask, bool)
+
+    def inside(piece: Piece) -> Array:
+        if piece.clothed and np.array_equal(piece.gaussians.triangles, marked.binding.triangles):
+            return picked  # people of one GSM model share their anchors, however close those lie
+        return picked[nearest_points(sites, piece.sites(body.proxy))]
+
+    return inside
 
 
 def spliced(wearer: Iterable[Piece], donor: Iterable[Piece], region: Region, slots: Sequence[str]) -> list[Piece]:

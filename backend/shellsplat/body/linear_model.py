@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,25 @@ from shellsplat.body.shape import BETAS, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core import rotations
-from shellsplat.core.arrays import Array
+from shellsplat.core.arrays import Array, normalized
 
 BodyKind = Literal["smpl", "default"]
 UPRIGHT = rotations.from_degrees(x=90)  # from SMPL's axes to ours
 _SMPL_PELVIS = np.array([0, -0.223, 0.028])  # where SMPL's neutral body has it
+
+
+class Ties(NamedTuple):
+    """For vertices that stand at a fixed height over a triangle of another mesh, which tilts as the betas change."""
+
+    heights: Array  # [V]
+    edges: Array  # [V, 2, 3] of that triangle
+    edge_directions: Array  # [betas, V, 2, 3]
+
+    def moves(self, betas: Array) -> Array:
+        """[V, 3] how far the tilt takes each vertex."""
+        shaped = _displaced(self.edges, self.edge_directions, betas)
+        before, after = (normalized(np.cross(edges[:, 0], edges[:, 1])) for edges in (self.edges, shaped))
+        return self.heights[:, None] * (after - before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +41,7 @@ class LinearBodyModel:
     directions: Array  # [betas, V + J, 3] how the vertices and then the joints move
     origin: Array  # [3] where SMPL's origin lies, which the cameras of datasets are measured from
     kind: BodyKind  # whose betas it has
+    ties: Ties | None = None  # of a checkpoint's shells to SMPL's mesh
 
     @property
     def beta_names(self) -> tuple[str, ...]:
@@ -34,7 +49,8 @@ class LinearBodyModel:
 
     def vertices(self, betas: Array) -> Array:
         template = self.default.proxy.template
-        return _displaced(template, self.directions[:, : len(template)], betas)
+        vertices = _displaced(template, self.directions[:, : len(template)], betas)
+        return vertices if self.ties is None else vertices + self.ties.moves(betas)
 
     def skeleton(self, betas: Array) -> Skeleton:
         skeleton = self.default.skeleton
@@ -63,5 +79,5 @@ def origin_under(pelvis: Array) -> Array:
 
 def _displaced(points: Array, directions: Array, betas: Array) -> Array:
     count = min(len(betas), len(directions))
-    moves = np.einsum("k,kvd->vd", np.asarray(betas[:count], np.float32), directions[:count])
+    moves = np.einsum("k,k...->...", np.asarray(betas[:count], np.float32), directions[:count])
     return np.add(points, moves, dtype=np.float32)

@@ -7,7 +7,7 @@ SMPL's joints here, and every other one a chain of helper joints that copy their
 import numpy as np
 
 from shellsplat.body.joints import SMPL
-from shellsplat.body.linear_model import UPRIGHT, LinearBodyModel, t_posed_body
+from shellsplat.body.linear_model import UPRIGHT, LinearBodyModel, Ties, t_posed_body
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
@@ -30,24 +30,34 @@ def read_shells(gaussians: Attributes) -> LinearBodyModel:
     skin = count // 2
     chain_order = [skin, *(shell for shell in range(count) if shell != skin)]
     regressor = tensor(smpl["J_regressor"])
+    shapes = np.moveaxis(tensor(smpl["shapedirs"]), 2, 0)  # [betas, 6890, 3]
+    correspondence = gaussians["shells_correspondence"]
+    correspondence = correspondence if correspondence.keys() else attributes(correspondence)
+    # Each shell vertex stands at a fixed height over a point of one of SMPL's triangles, on the same shell.
+    corners = tensor(smpl["faces_tensor"])[tensor(correspondence["face_idxs"])]  # [S, V, 3]
+    barys = tensor(correspondence["bary_coords"])
+    heights = tensor(correspondence["offset_len"]).astype(np.float32).ravel()
 
-    def points(shape: Array) -> Array:
-        """[S * (V + J), 3] the vertices and then the joints, once `shape` [6890, 3] is added to SMPL's template."""
-        vertices = _shell_vertices(gaussians, inflated + shape, tensor(smpl["faces_tensor"]))
-        joints = regressor @ (inflated + shape)[chain_order]
-        return rotations.rotate(UPRIGHT, np.vstack([*vertices, *joints])).astype(np.float32)
+    def linear_parts(smpl_shells: Array) -> tuple[Array, Array]:
+        """Those points and then the joints, [S * (V + J), 3], and the edges of those triangles, [S * V, 2, 3]."""
+        triangles = smpl_shells[np.arange(count)[:, None, None], corners]
+        points = np.vstack([*np.einsum("svc,svcd->svd", barys, triangles), *(regressor @ smpl_shells[chain_order])])
+        edges = (triangles[:, :, 1:] - triangles[:, :, :1]).reshape(-1, 2, 3)
+        return _upright(points), _upright(edges)
 
-    shapes = np.moveaxis(tensor(smpl["shapedirs"]), 2, 0)
-    directions = np.array([(points(shape) - points(-shape)) / 2 for shape in shapes])
+    points, edges = linear_parts(inflated)
+    per_beta = [linear_parts(np.broadcast_to(shape, inflated.shape)) for shape in shapes]
+    directions, edge_directions = map(np.array, zip(*per_beta))
     origin = np.array([0, 0, -inflated[skin, :, 1].min()], np.float32)
-    vertices, joints = np.split(points(np.zeros(3)) + origin, [-count * len(SMPL)])
+    on_smpl, joints = np.split(points + origin, [len(heights)])
+    vertices = on_smpl + heights[:, None] * normalized(np.cross(edges[:, 0], edges[:, 1]))
     vertex_count = len(vertices) // count
     faces = tensor(gaussians["shell_faces"] if "shell_faces" in gaussians else gaussians["_shell_faces"])
     faces = np.vstack([faces + vertex_count * shell for shell in range(count)]).astype(np.int32)
     skin_weights = _skin_weights(gaussians, tensor(smpl["lbs_weights"]), np.argsort(chain_order), vertex_count)
     body = t_posed_body(vertices, faces, skin_weights, _skeleton(tensor(smpl["parents"]), joints, chain_order))
     check_body(body)
-    return LinearBodyModel(body, directions, origin, "smpl")
+    return LinearBodyModel(body, directions, origin, "smpl", Ties(heights, edges, edge_directions))
 
 
 def read_anchors(gaussians: Attributes, faces: Array, shell_count: int) -> ShellAnchors:
@@ -63,15 +73,8 @@ def read_anchors(gaussians: Attributes, faces: Array, shell_count: int) -> Shell
     return ShellAnchors("triangles", triangles, barys, np.zeros((count, 3), np.float32), uvs)
 
 
-def _shell_vertices(gaussians: Attributes, smpl_shells: Array, smpl_faces: Array) -> Array:
-    """[S, V, 3]. Each stands at a fixed height over a point of a triangle of SMPL's, on the same shell."""
-    ties = gaussians["shells_correspondence"]
-    ties = ties if ties.keys() else attributes(ties)
-    shells = np.arange(len(smpl_shells))[:, None, None]
-    corners = smpl_shells[shells, smpl_faces[tensor(ties["face_idxs"])]]  # [S, V, corner, 3]
-    normals = normalized(np.cross(corners[:, :, 1] - corners[:, :, 0], corners[:, :, 2] - corners[:, :, 0]))
-    on_smpl = np.einsum("svc,svcd->svd", tensor(ties["bary_coords"]), corners)
-    return on_smpl + tensor(ties["offset_len"])[..., None] * normals
+def _upright(vectors: Array) -> Array:
+    return rotations.rotate(UPRIGHT, vectors).astype(np.float32)
 
 
 def _skeleton(parents: Array, joints: Array, chain_order: list[int]) -> Skeleton:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from shellsplat.body.linear_model import BodyKind, LinearBodyModel, t_posed_body
+from shellsplat.body.linear_model import BodyKind, LinearBodyModel, Ties, t_posed_body
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
@@ -106,6 +106,8 @@ def _body_arrays(model: GsmModel) -> dict[str, Array]:
         "uvs": model.anchors.uvs,
         "depths": model.anchors.depths,
     }
+    if model.body_model.ties is not None:
+        arrays |= {f"ties/{name}": array for name, array in model.body_model.ties._asdict().items()}
     return {name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None}
 
 
@@ -119,7 +121,16 @@ def _body_model(description: Description, arrays: Mapping[str, Array]) -> Linear
     directions = arrays["directions"].astype(np.float32)
     check_array("directions", directions, len(directions), len(template) + len(skeleton.names), 3)
     check_array("origin", arrays["origin"], 3)
-    return LinearBodyModel(body, directions, arrays["origin"], description.body)
+    ties = _ties(arrays, len(template), len(directions)) if "ties/heights" in arrays else None
+    return LinearBodyModel(body, directions, arrays["origin"], description.body, ties)
+
+
+def _ties(arrays: Mapping[str, Array], vertex_count: int, beta_count: int) -> Ties:
+    ties = Ties(*(arrays[f"ties/{name}"].astype(np.float32) for name in Ties._fields))
+    check_array("heights of ties", ties.heights, vertex_count)
+    check_array("edges of ties", ties.edges, vertex_count, 2, 3)
+    check_array("directions of ties", ties.edge_directions, beta_count, vertex_count, 2, 3)
+    return ties
 
 
 def _anchors(description: Description, arrays: Mapping[str, Array]) -> ShellAnchors:

@@ -81,7 +81,7 @@ class ShellGenerator(nn.Module):
         self.synthesis = Synthesis(widths, config.features, config.w_size, config.conv_clamp)
         self.heads = nn.ModuleDict()
         for name, span in list(CHANNELS.items())[: config.heads]:
-            self.heads[name] = _Head(config.features, config.shells * (span.stop - span.start))
+            self.heads[name] = Head(config.features, config.shells * (span.stop - span.start))
 
     def latents(self, seeds: Iterable[int]) -> Tensor:
         """[B, Z]. Seeds give the latents that they give in the authors' code."""
@@ -105,7 +105,7 @@ class ShellGenerator(nn.Module):
         return torch.cat(maps, dim=-1).permute(0, 3, 1, 2, 4)
 
 
-class _Head(nn.Module):
+class Head(nn.Module):
     def __init__(self, features: int, outputs: int) -> None:
         super().__init__()
         self.layer1 = Dense(features, features)

@@ -42,7 +42,11 @@ class Dense(nn.Module):
         self.bias_gain = lr_multiplier
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weight * self.weight_gain, self.bias * self.bias_gain)
+        return functional.linear(x, *self.scaled())
+
+    def scaled(self) -> tuple[Tensor, Tensor]:
+        """The weight and the bias, as they are used."""
+        return self.weight * self.weight_gain, self.bias * self.bias_gain
 
 
 class Mapping(nn.Module):
