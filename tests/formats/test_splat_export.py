@@ -56,5 +56,5 @@ def test_khronos_validator_accepts_the_gltf(avatar, walk, tmp_path, name):
     shellsplat.export(gaussians[np.arange(0, len(gaussians), 20)], tmp_path / name)
     messages = json.loads(subprocess.check_output(["node", "-e", _VALIDATE, _VALIDATOR, tmp_path / name]))
     # It does not know the splat extension yet, and says so once for that and once for each of its four attributes.
-    assert all("KHR_gaussian_splatting" in message["message"] for message in messages), messages
+    assert all("KHR_gaussian_splatting" in message["message"] + message["pointer"] for message in messages), messages
     assert {message["code"] for message in messages} == {"UNSUPPORTED_EXTENSION", "MESH_PRIMITIVE_INVALID_ATTRIBUTE"}

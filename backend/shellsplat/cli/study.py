@@ -26,7 +26,6 @@ def analyze(options: Namespace) -> None:
     results = analysis.analyze(read_responses(options.responses, options.key))
     if options.output:
         report.write_plots(options.output, results)
-        analysis.thresholds_of(results).save(
-            options.output / "thresholds.json", f"{results['participants']} participants"
-        )
+        source = f"{results['participants']} participants"
+        analysis.thresholds_of(results).save(options.output / "thresholds.json", source)
     print(json.dumps(results, indent=1) if options.json else report.text(results))
