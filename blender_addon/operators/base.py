@@ -9,7 +9,7 @@ from bpy.types import Context, Event, Object
 
 from .. import jobs
 from ..errors import Failure
-from ..scene import avatars, current, strays
+from ..scene import avatars, current
 
 Status = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 _TIMER_STEP = 0.02  # seconds between two turns of a running job
@@ -75,7 +75,6 @@ class JobOperator(bpy.types.Operator):
             _show_status(context, None)
 
     def _all_steps(self) -> jobs.Steps[None]:
-        strays.rebind()
         yield from self.steps(bpy.context)
 
     def _advance(self, seconds: float) -> Status | None:

@@ -1,66 +1,100 @@
-"""Point clouds to and from arrays."""
+"""Attributes of point clouds and meshes, to and from arrays."""
 
-from collections.abc import Mapping
-from typing import Any
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
+from bpy.types import Mesh, NodesModifier, Object, PointCloud
 from numpy.typing import NDArray
 
-from . import nodes
+from . import current, nodes
 
 Array = NDArray[Any]
-_RNA: Any = bpy.types.PointCloud.bl_rna
+_RNA: Any = PointCloud.bl_rna
 NATIVE = "type" in _RNA.properties  # whether this Blender draws Gaussian splats itself
 SH_ZERO = 0.28209479177387814
-# Each type's property for foreach_get and foreach_set, its width and its NumPy type.
-_TYPES = {
-    "FLOAT": ("value", 1, "f4"), "INT": ("value", 1, "i4"), "BOOLEAN": ("value", 1, "?"),
-    "FLOAT_VECTOR": ("vector", 3, "f4"), "FLOAT4": ("vector", 4, "f4"), "FLOAT_COLOR": ("color", 4, "f4"),
-    "QUATERNION": ("value", 4, "f4"), "INT32_2D": ("value", 2, "i4"),
-}  # fmt: skip
+RADIUS_PER_DEVIATION = 1.1  # of the plain points that stand for Gaussians in the viewport before Blender 5.3
 
 
-def write(data: Any, name: str, kind: str, values: Array) -> None:
-    key, _, dtype = _TYPES[kind]
-    attribute = data.attributes.get(name) or data.attributes.new(name, kind, "POINT")
-    attribute.data.foreach_set(key, np.ascontiguousarray(values, dtype).ravel())
+class _Layout(NamedTuple):
+    key: str  # for foreach_get and foreach_set
+    width: int
+    dtype: str
 
 
-def read(data: Any, name: str) -> Array:
-    attribute = data.attributes[name]
-    key, width, dtype = _TYPES[attribute.data_type]
-    values = np.empty((len(attribute.data), width), dtype)
-    attribute.data.foreach_get(key, values.ravel())
-    return values if width > 1 else values[:, 0]
+LAYOUTS = {
+    "BOOLEAN": _Layout("value", 1, "?"),
+    "INT8": _Layout("value", 1, "i1"),
+    "INT": _Layout("value", 1, "i4"),
+    "INT16_2D": _Layout("value", 2, "i2"),
+    "INT32_2D": _Layout("value", 2, "i4"),
+    "FLOAT": _Layout("value", 1, "f4"),
+    "FLOAT2": _Layout("vector", 2, "f4"),
+    "FLOAT_VECTOR": _Layout("vector", 3, "f4"),
+    "FLOAT4": _Layout("vector", 4, "f4"),
+    "FLOAT_COLOR": _Layout("color", 4, "f4"),
+    "BYTE_COLOR": _Layout("color", 4, "f4"),
+    "QUATERNION": _Layout("value", 4, "f4"),
+    "FLOAT4X4": _Layout("value", 16, "f4"),
+}
 
 
-def new(name: str, count: int) -> Any:
-    if "resize" in _RNA.functions:
-        cloud: Any = bpy.data.pointclouds.new(name)
-        cloud.resize(count)
-        return cloud
-    return _converted(name, count)
+def data_of(cloud: Object) -> PointCloud:
+    return cast(PointCloud, cloud.data)
 
 
-def _converted(name: str, count: int) -> Any:
-    """Blender 4.5 cannot resize a point cloud, but can copy one that nodes have made."""
-    seed: Any = bpy.data.objects.new(name, bpy.data.pointclouds.new(name))
-    group = nodes.group("Points", lambda g: g("GeometryNodePoints", count))
-    seed.modifiers.new("Points", "NODES").node_group = group
-    scene: Any = bpy.context.scene
-    scene.collection.objects.link(seed)
-    try:
-        cloud = seed.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.copy()
-    finally:
-        bpy.data.batch_remove([seed, seed.data, group])
-    cloud.name = name
+def write(data: PointCloud | Mesh, name: str, kind: str, values: Array, srgb: bool = False) -> None:
+    """A point attribute. Colours are linear, unless `srgb`."""
+    layout = LAYOUTS[kind]
+    attributes: Any = data.attributes
+    attribute = attributes.get(name) or attributes.new(name, kind, "POINT")
+    attribute.data.foreach_set("color_srgb" if srgb else layout.key, np.ascontiguousarray(values, layout.dtype).ravel())
+
+
+def read(data: PointCloud | Mesh, name: str, srgb: bool = False) -> Array:
+    attribute: Any = data.attributes[name]
+    layout = LAYOUTS[attribute.data_type]
+    values = np.empty((len(attribute.data), layout.width), layout.dtype)
+    attribute.data.foreach_get("color_srgb" if srgb else layout.key, values.ravel())
+    return values if layout.width > 1 else values[:, 0]
+
+
+def checksum(arrays: Iterable[Array]) -> str:
+    total = 0
+    for array in arrays:
+        total = zlib.crc32(np.ascontiguousarray(array).tobytes(), total)
+    return f"{total:08x}"
+
+
+def new(name: str, count: int) -> PointCloud:
+    if "resize" not in _RNA.functions:
+        return _made_by_nodes(name, count)
+    cloud: Any = bpy.data.pointclouds.new(name)
+    cloud.resize(count)
     return cloud
 
 
-def of_gaussians(name: str, arrays: Mapping[str, Array]) -> Any:
-    """From the backend's means, quats, scales, opacities, joints and weights."""
-    scales, opacities = arrays["scales"], arrays["opacities"]
+def _made_by_nodes(name: str, count: int) -> PointCloud:
+    """Blender 4.5 cannot resize a point cloud, but can copy one that nodes have made."""
+    empty = bpy.data.pointclouds.new(name)
+    holder = bpy.data.objects.new(name, empty)
+    group = nodes.group("Points", lambda g: g("GeometryNodePoints", Count=count))
+    cast(NodesModifier, holder.modifiers.new("Points", "NODES")).node_group = group
+    current.scene().collection.objects.link(holder)  # type: ignore[union-attr]
+    try:
+        cloud = data_of(holder.evaluated_get(bpy.context.evaluated_depsgraph_get())).copy()
+    finally:
+        bpy.data.batch_remove([holder, empty, group])
+    cloud.name = name
+    cloud.attributes.remove(cloud.attributes["radius"])
+    return cloud
+
+
+def of_gaussians(name: str, arrays: Mapping[str, Array]) -> PointCloud:
+    """For direct skinning, from the backend's means, quats, scales, opacities, joints and weights."""
+    scales = arrays["scales"]
     cloud = new(name, len(scales))
     write(cloud, "position", "FLOAT_VECTOR", arrays["means"])
     write(cloud, "rotation", "QUATERNION", arrays["quats"])
@@ -69,12 +103,6 @@ def of_gaussians(name: str, arrays: Mapping[str, Array]) -> Any:
         write(cloud, f"joint{k}", "INT", joints)
         write(cloud, f"weight{k}", "FLOAT", weights)
     if not NATIVE:
-        write(cloud, "radius", "FLOAT", 1.1 * np.sqrt(scales[:, 0] * scales[:, 1]) * opacities)
+        radii = RADIUS_PER_DEVIATION * np.sqrt(scales[:, 0] * scales[:, 1]) * arrays["opacities"]
+        write(cloud, "radius", "FLOAT", radii)
     return cloud
-
-
-def color(cloud: Any, srgb: Array, linear: Array, opacities: Array) -> None:
-    write(cloud, "albedo", "FLOAT_COLOR", np.column_stack([linear, opacities]))
-    if NATIVE:
-        write(cloud, "radiance:base", "FLOAT4", np.column_stack([(srgb - 0.5) / SH_ZERO, opacities]))
-        cloud.type = "GAUSSIAN_SPLAT"

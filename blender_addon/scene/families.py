@@ -12,7 +12,7 @@ from bpy.app.handlers import persistent
 from bpy.types import ArmatureModifier, Depsgraph, NodesModifier, Object, Scene
 from mathutils import Matrix
 
-from . import avatars, current, modes, nodes
+from . import avatars, current, migrations, modes, nodes
 
 
 class _Child(NamedTuple):
@@ -41,6 +41,8 @@ def _on_update(scene: Scene, depsgraph: Depsgraph) -> None:
         return
     if _signature() != _seen.signature:
         _react()
+        for cloud in avatars.selected():
+            migrations.rebind_probe(cloud)
         _remember()
     elif _seen.families and not any(window.modal_operators for window in current.window_manager().windows):
         for member in modes.selected():

@@ -4,101 +4,143 @@ Blender 5.3 draws them itself. Earlier versions show plain points in the viewpor
 quad in its own plane that fades towards the rim.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
+from bpy.types import Material, NodesModifier, Object, Scene, Screen, SpaceView3D
 
-from . import nodes
-from .clouds import NATIVE
+from . import clouds, nodes
 from .nodes import Group, Socket, Tree
 
+_MATERIAL_VERSION = 1
+_LOOK_VERSION = 1
 _REACH = 2.6  # standard deviations from a quad's centre to its sides
-_OWN_SURFACE = 0.025  # metres within which Gaussians are taken as one surface, which does not shadow itself
-_BOUNCES = 256
+_SAME_SURFACE = 0.025  # metres within which Gaussians are taken as one surface, which does not shadow itself
+_MOST_BOUNCES = 256  # with Cycles' usual limits, overlaps come out black and grainy
+_LEAST_BOUNCES = 64
+_UNUSED_BY_QUADS = (
+    *("rotation", "scale", "layer", "shell", "piece", "row", "triangle", "height_step", "person"),
+    *(f"height{corner}" for corner in range(3)),
+    *(f"{name}{k}" for name in ("joint", "weight") for k in range(4)),
+)
 
 
-def material(lit: bool, native: bool) -> Any:
-    name = "Shellsplat Lit" if lit else "Shellsplat Unlit"
+def material(lit: bool, native: bool) -> Material:
+    recipe = nodes.Recipe("Material", f"{lit} {native}", _MATERIAL_VERSION)
+    return nodes.shared(bpy.data.materials, recipe, lambda: _new_material(lit, native))
 
-    def create() -> Any:
-        made: Any = bpy.data.materials.new(name)
-        if made.node_tree is None:
-            made.use_nodes = True
-        made.surface_render_method = "DITHERED"  # blending does not sort, so the inside would show through
-        if hasattr(made, "cycles"):
-            made.cycles.emission_sampling = "NONE"
-        made.node_tree.nodes.clear()
-        tree = Tree(made.node_tree)
-        tree.node("ShaderNodeOutputMaterial", _surface(tree, lit, native))
-        tree.arrange()
-        return made
 
-    return nodes.shared(bpy.data.materials, nodes.Recipe("Material", f"{lit} {native}", 1), create)
+def _new_material(lit: bool, native: bool) -> Material:
+    made: Any = bpy.data.materials.new("Shellsplat Lit" if lit else "Shellsplat Unlit")
+    if made.node_tree is None:
+        made.use_nodes = True
+    made.surface_render_method = "DITHERED"  # blending does not sort, so the inside would show through
+    if hasattr(made, "cycles"):
+        made.cycles.emission_sampling = "NONE"
+    made.node_tree.nodes.clear()
+    tree = Tree(made.node_tree)
+    tree.add("ShaderNodeOutputMaterial", Surface=_surface(tree, lit, native))
+    tree.arrange()
+    return made
 
 
 def _surface(t: Tree, lit: bool, native: bool) -> Socket:
-    color, _, _, opacity = t.node("ShaderNodeAttribute", attribute_name="albedo")
-    shader = t("ShaderNodeBsdfDiffuse" if lit else "ShaderNodeEmission", color)
-    alpha: Any = 1.0
+    with t.frame("Colour"):
+        albedo = t.outputs("ShaderNodeAttribute", attribute_name="albedo")
+        shader = t("ShaderNodeBsdfDiffuse" if lit else "ShaderNodeEmission", Color=albedo["Color"])
+    alpha: Socket = 1.0
     if not native:
-        corner = t.node("ShaderNodeAttribute", attribute_name="corner")[1]
-        falloff = t.math("EXPONENT", t.math("MULTIPLY", t.vector("DOT_PRODUCT", corner, corner), -0.5))
-        alpha = t.math("MULTIPLY", opacity, falloff)
+        with t.frame("The Gaussian falloff"):
+            corner = t.outputs("ShaderNodeAttribute", attribute_name="corner")["Vector"]
+            falloff = t.math("EXPONENT", t.math("MULTIPLY", t.vector("DOT_PRODUCT", corner, corner), -0.5))
+            alpha = t.math("MULTIPLY", albedo["Alpha"], falloff)
     if lit:
-        ray = t("ShaderNodeLightPath").node.outputs
-        far = t.math("GREATER_THAN", ray["Ray Length"], _OWN_SURFACE)
-        alpha = t.math("MULTIPLY", alpha, t.math("MAXIMUM", far, ray["Is Camera Ray"]))
+        with t.frame("No shadows from the same surface"):
+            ray = t.outputs("ShaderNodeLightPath")
+            is_far = t.math("GREATER_THAN", ray["Ray Length"], _SAME_SURFACE)
+            alpha = t.math("MULTIPLY", alpha, t.math("MAXIMUM", is_far, ray["Is Camera Ray"]))
     return shader if native and not lit else t("ShaderNodeMixShader", alpha, t("ShaderNodeBsdfTransparent"), shader)
 
 
+def _is_replaceable(present: Material | None, lit: bool, native: bool) -> bool:
+    """Whether it is one of ours for another lighting or Blender, which the artist has not changed."""
+    recipe = nodes.recipe_of(present)
+    if present is None or recipe is None or recipe.variant == f"{lit} {native}":
+        return present is None
+    was_lit, was_native = (word == "True" for word in recipe.variant.partition(" ")[::2])
+    stock = _new_material(was_lit, was_native)
+    try:
+        return _content(present) == _content(stock)
+    finally:
+        bpy.data.materials.remove(stock)
+
+
+def _content(shading: Any) -> list[str]:
+    """Its nodes, and what feeds them."""
+
+    def feed(socket: Socket) -> object:
+        if socket.is_linked:
+            return socket.links[0].from_node.type
+        value = getattr(socket, "default_value", None)
+        return tuple(value) if hasattr(value, "__len__") else value
+
+    shaders = (node for node in shading.node_tree.nodes if node.type != "FRAME")
+    return sorted(repr((node.type, [feed(socket) for socket in node.inputs if socket.enabled])) for node in shaders)
+
+
 def _quads(g: Group) -> Socket:
-    quad = g("GeometryNodeMeshGrid", 2 * _REACH, 2 * _REACH, 2, 2)
-    quad = g.store(quad, "corner", "FLOAT_VECTOR", g("GeometryNodeInputPosition"))
-    placing = {"Instance": quad, "Rotation": g.read("rotation", "QUATERNION"), "Scale": g.read("scale", "FLOAT_VECTOR")}
-    quads = g("GeometryNodeInstanceOnPoints", g.geometry, named=placing)
-    for unused in ("joint*", "weight*", "rotation", "scale", "layer", "shell", "row", "person"):
-        quads = _without(g, quads, unused)
-    quads = g(
-        "GeometryNodeSetMaterial", g("GeometryNodeRealizeInstances", quads), None, g.input("Material", "Material")
-    )
-    # The points stay, too small to see, for the Shellsplat engine to read.
-    return g("GeometryNodeJoinGeometry", [quads, g("GeometryNodeSetPointRadius", g.geometry, None, 0.0)])
+    shading = g.input("Material", "Material")
+    with g.frame("A quad for each point"):
+        quad = g("GeometryNodeMeshGrid", Size_X=2 * _REACH, Size_Y=2 * _REACH, Vertices_X=2, Vertices_Y=2)
+        quads = g(
+            "GeometryNodeInstanceOnPoints",
+            Points=g.geometry,
+            Instance=g.store(quad, "corner", "FLOAT_VECTOR", g("GeometryNodeInputPosition")),
+            Rotation=g.read("rotation", "QUATERNION"),
+            Scale=g.read("scale", "FLOAT_VECTOR"),
+        )
+    with g.frame("Without what no shader reads"):
+        for name in _UNUSED_BY_QUADS:
+            quads = g("GeometryNodeRemoveAttribute", Geometry=quads, Name=name)
+    with g.frame("The points stay, too small to see, for the Shellsplat engine to read"):
+        quads = g("GeometryNodeSetMaterial", Geometry=g("GeometryNodeRealizeInstances", quads), Material=shading)
+        return g("GeometryNodeJoinGeometry", [quads, g("GeometryNodeSetPointRadius", Points=g.geometry, Radius=0.0)])
 
 
-def _without(g: Group, geometry: Socket, pattern: str) -> Socket:
-    removed = g("GeometryNodeRemoveAttribute", geometry, named={"Name": pattern})
-    if hasattr(removed.node, "pattern_mode"):
-        removed.node.pattern_mode = "WILDCARD"
-    else:
-        removed.node.inputs["Pattern Mode"].default_value = "Wildcard"
-    return removed
-
-
-def apply(owner: Any, scene: Any, lit: bool, native: bool) -> None:
-    """Gives a point-cloud object its look. A material of the artist's own is kept."""
-    slots = owner.data.materials
+def apply(owner: Object, scene: Scene, lit: bool, native: bool) -> None:
+    """Gives a point-cloud object its look. A material that the artist has made or changed is kept."""
+    slots: Any = clouds.data_of(owner).materials
     if not slots:
         slots.append(None)
-    if slots[0] is None or nodes.recipe_of(slots[0]):
+    if _is_replaceable(slots[0], lit, native):
         slots[0] = material(lit, native)
     if crowd := nodes.modifier_of(owner, "Crowd"):
         nodes.set_input(crowd, "Material", slots[0])
-    modifier = nodes.modifier_of(owner, "Look")
-    if native:
-        if modifier:
-            owner.modifiers.remove(modifier)
-    else:
-        if modifier is None:
-            modifier = owner.modifiers.new("Look", "NODES")
-            modifier.node_group, modifier.show_viewport = nodes.group("Look", _quads), False
-        nodes.set_input(modifier, "Material", slots[0])
-    if (lit or not native) and hasattr(scene, "cycles"):  # with Cycles' own limits, overlaps come out black and grainy
-        scene.cycles.transparent_max_bounces = max(scene.cycles.transparent_max_bounces, _BOUNCES)
-        scene.cycles.min_transparent_bounces = max(scene.cycles.min_transparent_bounces, _BOUNCES // 4)
+    look = nodes.modifier_of(owner, "Look")
+    if native and look:
+        owner.modifiers.remove(look)
+    if not native:
+        _apply_look(owner, look, slots[0])
+    if (lit or not native) and hasattr(scene, "cycles"):
+        scene.cycles.transparent_max_bounces = max(scene.cycles.transparent_max_bounces, _MOST_BOUNCES)
+        scene.cycles.min_transparent_bounces = max(scene.cycles.min_transparent_bounces, _LEAST_BOUNCES)
 
 
-def reveal(screen: Any) -> None:
+def _apply_look(owner: Object, look: NodesModifier | None, shading: Material) -> None:
+    if look is None:
+        look = cast(NodesModifier, owner.modifiers.new("Look", "NODES"))
+        look.show_viewport = False
+    chosen = nodes.get_input(look, "Material") if look.node_group else None
+    wanted = nodes.group("Look", _quads, version=_LOOK_VERSION)
+    if nodes.recipe_of(look.node_group) != nodes.recipe_of(wanted):
+        look.node_group = wanted
+    is_artists = chosen is not None and nodes.recipe_of(chosen) is None and nodes.recipe_of(shading) is not None
+    nodes.set_input(look, "Material", chosen if is_artists else shading)
+
+
+def reveal(screen: Screen | None) -> None:
     """Solid shading shows plain points in grey, so viewports in it go over to Material Preview."""
-    for area in screen.areas if screen and not NATIVE else ():
-        if area.type == "VIEW_3D" and area.spaces.active.shading.type == "SOLID":
-            area.spaces.active.shading.type = "MATERIAL"
+    for area in screen.areas if screen and not clouds.NATIVE else ():
+        space = area.spaces.active
+        if isinstance(space, SpaceView3D) and space.shading.type == "SOLID":
+            space.shading.type = "MATERIAL"

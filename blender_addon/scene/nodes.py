@@ -81,6 +81,12 @@ class Tree:
     def vector(self, operation: str, *inputs: Any) -> Socket:
         return self("ShaderNodeVectorMath", *inputs, operation=operation)
 
+    def weighted_sum(self, vectors: Sequence[Socket], weights: Sequence[Socket]) -> Socket:
+        total = self.vector("MULTIPLY", vectors[0], weights[0])
+        for vector, weight in zip(vectors[1:], weights[1:]):
+            total = self.vector("MULTIPLY_ADD", vector, weight, total)
+        return total
+
     @contextmanager
     def frame(self, label: str) -> Iterator[None]:
         """The nodes that are added inside stand in one labelled frame. Frames do not nest."""
@@ -133,13 +139,17 @@ class Group(Tree):
     def read(self, name: str, kind: str) -> Socket:
         return self("GeometryNodeInputNamedAttribute", Name=name, data_type=kind)
 
-    def store(self, geometry: Socket, name: str, kind: str, value: Any, where: Socket = None) -> Socket:
+    def store(
+        self, geometry: Socket, name: str, kind: str, value: Any, where: Socket = None, domain: str = "POINT"
+    ) -> Socket:
         inputs = {"Geometry": geometry, "Selection": where, "Name": name, "Value": value}
-        return self("GeometryNodeStoreNamedAttribute", named=inputs, data_type=kind)
+        return self("GeometryNodeStoreNamedAttribute", named=inputs, data_type=kind, domain=domain)
 
-    def capture(self, geometry: Socket, **fields: tuple[str, Socket]) -> tuple[Socket, dict[str, Socket]]:
+    def capture(
+        self, geometry: Socket, domain: str = "POINT", /, **fields: tuple[str, Socket]
+    ) -> tuple[Socket, dict[str, Socket]]:
         """Evaluates several fields, each given with its data type, in one pass that shares their common parts."""
-        node = self.add("GeometryNodeCaptureAttribute", Geometry=geometry)
+        node = self.add("GeometryNodeCaptureAttribute", Geometry=geometry, domain=domain)
         for name, (kind, value) in fields.items():
             node.capture_items.new(_SOCKET_TYPES.get(kind, kind), name)
             self.feed(node.inputs[name], value)

@@ -12,25 +12,36 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Mesh, Object, PointCloud
 
 from ..errors import Failure
 from . import clouds
 
-VERSION = 1
-AVATAR, CROWD = "shellsplat_avatar", "shellsplat_crowd"  # the properties that hold descriptions
-_COLUMNS = 8  # of two 32-bit integers
+VERSION = 2
+# The properties that hold descriptions.
+AVATAR = "shellsplat_avatar"
+CROWD = "shellsplat_crowd"
+_VERSION = "shellsplat_version"
+_SOURCE = "shellsplat_source"
+_COLUMNS = 64  # attributes of eight bytes. So many make the vertices' unused positions negligible.
 # What the add-on reads from a description. A list holds any number of its one entry, and so does a key of `str`.
 _CREDITS = [{str: str}]
-_LAYOUTS: dict[str, Any] = {
+_SCHEMAS: dict[str, Any] = {
     AVATAR: {
-        "origin": {}, "antialiased": bool, "shape": {str: Real}, "joints": [str], "layers": [str],
-        "outfit": {str: str}, "colors": {str: str}, "pieces": {str: {"credits": _CREDITS, "dye": dict | None}},
+        "origin": {},
+        "antialiased": bool,
+        "shape": {str: Real},
+        "joints": [str],
+        "layers": [str],
+        "outfit": {str: str},
+        "colors": {str: str},
+        "pieces": {str: {"credits": _CREDITS, "dye": dict | None}},
     },
     CROWD: {"credits": _CREDITS},
-}  # fmt: skip
+}
 
 
-def attach(data: Any, kind: str, described: dict[str, Any], source: Path) -> None:
+def attach(data: PointCloud, kind: str, described: dict[str, Any], source: Path) -> None:
     content = source.read_bytes()
     columns = np.frombuffer(content + bytes(-len(content) % (8 * _COLUMNS)), "<i4").reshape(_COLUMNS, -1, 2)
     mesh = bpy.data.meshes.new(".Shellsplat source")
@@ -38,59 +49,62 @@ def attach(data: Any, kind: str, described: dict[str, Any], source: Path) -> Non
     mesh["length"] = len(content)
     for index, column in enumerate(columns):
         clouds.write(mesh, f"bytes{index}", "INT32_2D", column)
-    data["shellsplat_version"], data[kind], data["shellsplat_source"] = VERSION, json.dumps(described), mesh
+    data[_VERSION] = VERSION
+    data[_SOURCE] = mesh
+    data[kind] = json.dumps(described)
 
 
-def description(owner: Any, kind: str) -> dict[str, Any]:
-    _check_version(owner)
+def version(owner: Object) -> int:
+    number = clouds.data_of(owner).get(_VERSION)
+    if number not in range(1, VERSION + 1):
+        raise Failure(f"{owner.name} was made by a newer Shellsplat; update the add-on to change it")
+    return number
+
+
+def description(owner: Object, kind: str) -> dict[str, Any]:
+    version(owner)
     try:
-        return _parsed(owner.data[kind], kind)
+        return _parsed(clouds.data_of(owner)[kind], kind)
     except (ValueError, TypeError, RecursionError) as error:
         raise Failure(f"The description of {owner.name} is damaged") from error
 
 
-def write_source(owner: Any, path: Path) -> Path:
-    _check_version(owner)
-    try:
-        mesh = owner.data["shellsplat_source"]
-        with path.open("wb") as file:
-            for index in range(_COLUMNS):
+def write_source(owner: Object, path: Path) -> Path:
+    version(owner)
+    mesh = clouds.data_of(owner).get(_SOURCE)
+    if not isinstance(mesh, Mesh) or not isinstance(mesh.get("length"), int) or "bytes0" not in mesh.attributes:
+        raise Failure(f"{owner.name} has lost its source data, so it can be posed and rendered but not changed")
+    with path.open("wb") as file:
+        for index in range(_COLUMNS):
+            if f"bytes{index}" in mesh.attributes:  # version 1 has fewer
                 file.write(clouds.read(mesh, f"bytes{index}").data)
-            file.truncate(min(mesh["length"], file.tell()))
-    except (KeyError, AttributeError, TypeError) as error:
-        raise Failure(
-            f"{owner.name} has lost its source data, so it can be posed and rendered but not changed"
-        ) from error
+        file.truncate(max(min(mesh["length"], file.tell()), 0))
     return path
 
 
-def discard(data: Any) -> None:
+def discard(data: PointCloud) -> None:
     """Frees a point cloud and its source, unless something else uses them."""
-    source = data.get("shellsplat_source")
+    source = data.get(_SOURCE)
     if not data.users:
         bpy.data.pointclouds.remove(data)
-        if isinstance(source, bpy.types.Mesh) and not source.users:
+        if isinstance(source, Mesh) and not source.users:
             bpy.data.meshes.remove(source)
 
 
 @lru_cache(maxsize=64)
 def _parsed(text: str, kind: str) -> dict[str, Any]:
-    if not _fits(found := json.loads(text), _LAYOUTS[kind]):
+    described = json.loads(text)
+    if not _fits(described, _SCHEMAS[kind]):
         raise ValueError(text)
-    return found
+    return described
 
 
-def _fits(value: Any, layout: Any) -> bool:
-    if isinstance(layout, list):
-        return isinstance(value, list) and all(_fits(each, layout[0]) for each in value)
-    if not isinstance(layout, dict):
-        return isinstance(value, layout)
+def _fits(value: object, schema: Any) -> bool:
+    if isinstance(schema, list):
+        return isinstance(value, list) and all(_fits(each, schema[0]) for each in value)
+    if not isinstance(schema, dict):
+        return isinstance(value, schema)
     if not isinstance(value, dict):
         return False
-    wanted = dict.fromkeys(value, layout[str]) if str in layout else layout
-    return all(key in value and _fits(value[key], own) for key, own in wanted.items())
-
-
-def _check_version(owner: Any) -> None:
-    if owner.data.get("shellsplat_version") not in range(1, VERSION + 1):
-        raise Failure(f"{owner.name} was made by a newer Shellsplat; update the add-on to change it")
+    wanted = dict.fromkeys(value, schema[str]) if str in schema else schema
+    return all(key in value and _fits(value[key], entry) for key, entry in wanted.items())

@@ -5,71 +5,113 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from .. import preferences
 from ..backend.process import call
+from ..errors import Failure
 from ..jobs import Steps, scratch
-from ..scene import avatars, posing, storage
+from ..scene import avatars, edits, migrations, posing, storage
 from ..scene.avatars import Response
 from ..scene.modes import Handle
 
 
-def requested(folder: Path, name: str, **arguments: Any) -> Steps[Response]:
-    return Response(folder / "new", (yield call(name, output=folder / "new", **arguments)))
+class _Target:
+    """An avatar that a job will change."""
+
+    def __init__(self, cloud: Object) -> None:
+        avatars.check_editable(cloud)
+        self._handle = Handle(cloud)
+        self._fingerprint = edits.fingerprint(cloud)
+
+    def get(self) -> Object:
+        cloud = self._handle.get()
+        if edits.fingerprint(cloud) != self._fingerprint:
+            raise Failure(f"{cloud.name} was edited while the job ran, so it was left as it is; try again")
+        return cloud
 
 
-def _added(name: str, **arguments: Any) -> Steps[Any]:
+def _requested(stem: Path, name: str, **arguments: Any) -> Steps[Response]:
+    return Response(stem, (yield call(name, output=stem, **arguments)))
+
+
+def _source(handle: Handle, stem: Path, for_export: bool = False) -> Steps[dict[str, Path | None]]:
+    """An avatar as the backend takes it: the stored file, and what the artist has changed since."""
+    file = storage.write_source(handle.get(), stem.with_suffix(".npz"))
+    if migrations.is_old(handle.get()):
+        unedited = yield from _requested(stem.with_suffix(".unedited"), "open_avatar", path=file)
+        arrays = edits.gathered_from_old(handle.get(), for_export, unedited.description, unedited.drawn())
+    else:
+        arrays = edits.gathered(handle.get(), for_export)
+    if not arrays:
+        return {"file": file, "edits": None}
+    np.savez(stem.with_suffix(".edits.npz"), **arrays)  # type: ignore[arg-type]
+    return {"file": file, "edits": stem.with_suffix(".edits.npz")}
+
+
+def _added(name: str, **arguments: Any) -> Steps[Object]:
     with scratch() as folder:
-        response, stance = (yield from requested(folder, name, **arguments)), (yield call("pose", name="relaxed"))
+        response = yield from _requested(folder / "new", name, **arguments)
+        stance = yield call("pose", name="relaxed")
         cloud = avatars.add(response)
-    posing.set_pose(cloud.parent, response.description["joints"], stance)
+    posing.set_pose(avatars.rig_of(cloud), response.description["joints"], stance)
     return cloud
 
 
-def _changed(cloud: Any, name: str, source_key: str, **arguments: Any) -> Steps[Any]:
-    handle = Handle(cloud)
+def _changed(cloud: Object, name: str, source_key: str, **arguments: Any) -> Steps[Object]:
+    target = _Target(cloud)
     with scratch() as folder:
-        arguments[source_key] = storage.write_source(cloud, folder / "old.npz")
-        response = yield from requested(folder, name, model=preferences.model(), **arguments)
-        avatars.update(handle.get(), response)
-    return handle.get()
+        arguments[source_key] = yield from _source(Handle(cloud), folder / "old")
+        response = yield from _requested(folder / "new", name, model=preferences.model(), **arguments)
+        cloud = target.get()
+        avatars.update(cloud, response)
+    return cloud
 
 
-def generate(replacing: Any = None, **settings: Any) -> Steps[Any]:
+def generate(replacing: Object | None = None, **settings: Any) -> Steps[Object]:
     """`settings` are those of the backend's `Model.generate`. Returns the point cloud."""
     if replacing is None:
         return _added("generate", model=preferences.model(), **settings)
     return _changed(replacing, "generate", "base", **settings)
 
 
-def edit(cloud: Any, **edits: Any) -> Steps[Any]:
-    """`edits` are shape, wear, assets, remove and colors."""
-    return _changed(cloud, "edit", "source", **edits)
+def edit(cloud: Object, **changes: Any) -> Steps[Object]:
+    """`changes` are shape, wear, assets, remove and colors."""
+    return _changed(cloud, "edit", "source", **changes)
 
 
-def redress(pairs: Sequence[tuple[Any, Any]], region: str, selection_of: Any = None) -> Steps[None]:
+def redress(pairs: Sequence[tuple[Object, Object]], region: str, selection_of: Object | None = None) -> Steps[None]:
     """Each pair is a wearer and its donor. All take what the donors wore at the start, so two pairs make a swap."""
+    targets = [_Target(wearer) for wearer, _ in pairs]
+    involved = list(dict.fromkeys(cloud for pair in pairs for cloud in pair))
+    orders = [(involved.index(wearer), involved.index(donor)) for wearer, donor in pairs]
+    marked = None if selection_of is None else involved.index(selection_of)
     with scratch() as folder:
-        involved = dict.fromkeys(cloud for pair in pairs for cloud in pair)
-        files = {cloud: storage.write_source(cloud, folder / f"{index}.npz") for index, cloud in enumerate(involved)}
-        orders, responses = [(Handle(wearer), files[wearer], files[donor]) for wearer, donor in pairs], []
         where: dict[str, Any] = {"region": region}
         if selection_of is not None:
-            np.save(folder / "selection.npy", avatars.selected_points(selection_of))
-            where |= {"selection": folder / "selection.npy", "selected_on": files[selection_of]}
-        for done, (_, source, donor) in enumerate(orders):
+            where["selection"] = folder / "selection.npy"
+            np.save(where["selection"], edits.selection(selection_of))
+        sources = []
+        for index, handle in enumerate(list(map(Handle, involved))):
+            sources.append((yield from _source(handle, folder / f"old{index}")))
+        if marked is not None:
+            where["selected_on"] = sources[marked]
+        responses = []
+        for done, (wearer, donor) in enumerate(orders):
             yield done / len(orders)
-            responses.append(
-                (yield from requested(folder / str(done), "redress", source=source, donor=donor, **where))
+            request = _requested(
+                folder / f"new{done}", "redress", source=sources[wearer], donor=sources[donor], **where
             )
-        for wearer, response in zip([handle.get() for handle, _, _ in orders], responses):
-            avatars.update(wearer, response)
+            responses.append((yield from request))
+        for cloud, response in zip([target.get() for target in targets], responses):
+            avatars.update(cloud, response)
 
 
-def import_avatar(path: str) -> Steps[Any]:
+def import_avatar(path: str) -> Steps[Object]:
     return _added("open_avatar", path=path)
 
 
-def export_avatar(cloud: Any, path: str) -> Steps[None]:
+def export_avatar(cloud: Object, path: str) -> Steps[None]:
     with scratch() as folder:
-        yield call("save_avatar", source=storage.write_source(cloud, folder / "avatar.npz"), path=path)
+        source = yield from _source(Handle(cloud), folder / "avatar", for_export=True)
+        yield call("save_avatar", source=source, path=path)

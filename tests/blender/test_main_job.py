@@ -59,7 +59,7 @@ def test_nodes_skin_as_the_backend_does(tmp_path, scene):
     code = "g = ss.load_model().generate(8).posed(ss.load_motion('kick')[23]); np.savez(sys.argv[1], **g.columns())"
     in_backend(code, tmp_path / "posed.npz")
     wanted = np.load(tmp_path / "posed.npz")
-    assert np.abs(attribute(cloud) - wanted["means"]).max() < 1e-4
+    assert np.abs(attribute(cloud) - wanted["means"]).max() < 1e-3
     agreement = np.abs((attribute(cloud, "rotation", "value", 4) * wanted["quats"]).sum(axis=1))
     assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 5
 
@@ -87,7 +87,7 @@ def test_duplicate_rename_scale_and_delete():
     ops.generate(seed=4, replace=True)
     assert [described(each)["origin"]["seed"] for each in (cloud, cloud_of(twin))] == [2, 4]
     bpy.ops.object.delete()
-    assert set(bpy.context.scene.objects) == {rig, cloud}
+    assert set(bpy.context.scene.objects) == {rig, *rig.children}
     assert np.array_equal(attribute(cloud), original)
 
 

@@ -10,6 +10,7 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.capturing import captured, matching_rows
 from shellsplat.avatar.dressing import dress
 from shellsplat.avatar.overrides import color_differs
+from shellsplat.avatar.rig_edits import Rig
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.avatar.storage import MAX_SIZE, read_gaussians
 from shellsplat.body.skeleton import Skeleton
@@ -23,6 +24,7 @@ from shellsplat.core.validation import check_array
 from shellsplat.loading import load_avatar, load_model
 from shellsplat.migrations import avatar_v1
 
+_LEAST_REWEIGHT = 1e-4
 _DECLARED = {kind.blender: name for name, kind in ATTRIBUTES.items() if kind.blender}
 
 
@@ -107,6 +109,8 @@ def _with_rig(avatar: Avatar, arrays: Mapping[str, Array]) -> Avatar:
         edited = Skeleton(names, arrays["skeleton/parents"], arrays["skeleton/joints"].astype(float))
         edits = edits.with_skeleton(body, edited, arrays["skeleton/labels"].tolist())
         check_skeleton(edits.rig(body).skeleton)
+    if "proxy/vertex_ids" in arrays:
+        arrays = {**arrays, **_whole_proxy(edits.rig(body), names, arrays)}
     if "proxy/rest_vertices" in arrays:
         check_array("proxy's vertices", arrays["proxy/rest_vertices"], len(body.proxy.vertices), 3)
         edits = edits.with_vertices(body, arrays["proxy/rest_vertices"])
@@ -120,3 +124,34 @@ def _with_rig(avatar: Avatar, arrays: Mapping[str, Array]) -> Avatar:
         if not 1 / MAX_SIZE <= edits.size <= MAX_SIZE:
             raise ValueError(f"the avatar is more than {MAX_SIZE:g} times larger or smaller than life")
     return replace(avatar, rig_edits=edits)
+
+
+def _whole_proxy(rig: Rig, names: tuple[str, ...], arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Blender holds only the vertices that carry points. Each of the others changes as the nearest of those has."""
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    ids = arrays["proxy/vertex_ids"]
+    check_indices("proxy's vertex numbers", ids, len(rig.vertices))
+    nearest = KDTree(rig.vertices[ids]).query(rig.vertices)[1]
+    nearest[ids] = np.arange(len(ids))
+    whole = {}
+    if "proxy/rest_vertices" in arrays:
+        check_array("proxy's vertices", arrays["proxy/rest_vertices"], len(ids), 3)
+        whole["proxy/rest_vertices"] = rig.vertices + (arrays["proxy/rest_vertices"] - rig.vertices[ids])[nearest]
+    if "proxy/joints" in arrays:
+        check_indices("proxy's joints", arrays["proxy/joints"], len(names))
+        renumbered = np.array([names.index(name) if name in names else 0 for name in rig.skeleton.names])
+        before = _dense(renumbered[rig.skin_weights.joints], rig.skin_weights.weights, len(names))
+        after = _dense(arrays["proxy/joints"], arrays["proxy/weights"], len(names))
+        is_changed = np.abs(after - before[ids]).max(axis=1) > _LEAST_REWEIGHT
+        weights = np.where(is_changed[nearest, None], after[nearest], before)
+        joints = np.argsort(-weights, axis=1, kind="stable")[:, : max(np.count_nonzero(weights, axis=1).max(), 1)]
+        whole |= {"proxy/joints": joints, "proxy/weights": np.take_along_axis(weights, joints, axis=1)}
+    return whole
+
+
+def _dense(joints: Array, weights: Array, count: int) -> Array:
+    """Weights [V, K] with a column for each of `count` joints."""
+    table = np.zeros((len(joints), count), np.float32)
+    np.add.at(table, (np.arange(len(joints))[:, None], joints), weights)
+    return table
