@@ -8,7 +8,9 @@ from dataclasses import replace
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.deforming import Binding, Deformer
+from shellsplat.avatar.dressing import dress
 from shellsplat.avatar.placement import bind, place
+from shellsplat.avatar.state import Merged
 from shellsplat.body.body import Body
 from shellsplat.body.joints import SMPL_H
 from shellsplat.body.mesh import vertex_normals
@@ -21,10 +23,7 @@ from shellsplat.gsm.default_body import default_body
 
 def bound_to_skin(gaussians: Gaussians, vertices: Array, triangles: Array, barys: Array, body: Body) -> BoundGaussians:
     """From Gaussians over points of the skin, whose `vertices` [V, 3] are in the T-pose."""
-    faces = body.proxy.faces[body.proxy.faces_in(Part.SKIN)]
-    binding = Binding.of(gaussians.means, vertices, vertex_normals(vertices, faces), faces, triangles, barys)
-    in_bind_pose = Deformer(gaussians, binding, faces, vertices)(body.proxy.vertices[: len(vertices)])
-    return bind(in_bind_pose, body.proxy, triangles, barys)
+    return bind(_in_bind_pose(gaussians, vertices, triangles, barys, body), body.proxy, triangles, barys)
 
 
 def on_default_proxy(avatar: Avatar) -> Avatar:
@@ -35,11 +34,22 @@ def on_default_proxy(avatar: Avatar) -> Avatar:
     if (shell := default_body().skin_shell(proxy)) is None:
         return avatar
     body = default_body().shaped({name: value for name, value in avatar.body.shape.items() if name in BETAS})
+    skin = proxy.vertices[shell]
+    face_count = len(default_body().face_uvs)
     pieces = []
     for piece in avatar.pieces:
-        triangles = piece.gaussians.triangles % len(default_body().face_uvs)
-        placed = place(piece.gaussians, proxy)
-        bound = bound_to_skin(placed, proxy.vertices[shell], triangles, piece.gaussians.barys, body)
+        old = piece.gaussians
+        bound = bound_to_skin(place(old, proxy), skin, old.triangles % face_count, old.barys, body)
         pieces.append(replace(piece, gaussians=bound, parts=body.proxy.parts))
+    if merged := avatar.known_merge:
+        binding = dress(avatar).binding[merged.nearest]
+        gaussians = _in_bind_pose(merged.gaussians, skin, binding.triangles % face_count, binding.barys, body)
+        merged = Merged(gaussians, merged.nearest)
     rig_edits = avatar.rig_edits.on(proxy, body.proxy)
-    return replace(avatar, body=body, pieces=tuple(pieces), rig_edits=rig_edits, known_layers=None)
+    return replace(avatar, body=body, pieces=tuple(pieces), rig_edits=rig_edits, known_layers=None, known_merge=merged)
+
+
+def _in_bind_pose(gaussians: Gaussians, vertices: Array, triangles: Array, barys: Array, body: Body) -> Gaussians:
+    faces = body.proxy.faces[body.proxy.faces_in(Part.SKIN)]
+    binding = Binding.of(gaussians.means, vertices, vertex_normals(vertices, faces), faces, triangles, barys)
+    return Deformer(gaussians, binding, faces, vertices)(body.proxy.vertices[: len(vertices)])

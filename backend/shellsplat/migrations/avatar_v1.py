@@ -31,6 +31,7 @@ from shellsplat.core.arrays import Array, check_indices, nearest_points
 from shellsplat.core.credits import read_credits
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.validation import check_shape
+from shellsplat.gsm.transfer import on_default_proxy
 from shellsplat.migrations.layering_v1 import layer_v1
 
 _MOST_GAUSSIANS = 250_000  # beyond which the faintest were left out
@@ -92,7 +93,8 @@ def with_merged(avatar: Avatar, points: Gaussians, layers: Array, rows: Array) -
 def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
     """Cutting a dress once put it among the tops, and left little or nothing of the trousers. Those are made whole.
 
-    They show at once if the wearer is bare, and otherwise when the dress comes off.
+    They show at once if the wearer is bare, and otherwise when the dress comes off. Fits and GSM people that were
+    made on the default body move to its proxy mesh.
     """
     proxy = avatar.body.proxy
     pieces = [piece for piece in avatar.pieces if len(piece.gaussians)]
@@ -107,7 +109,8 @@ def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
             if rest.present.mean() > _WORTH_RESTORING:
                 pieces.append(replace(rest, inactive=piece.inactive or (trousers and not bare)))
                 layers = layers if pieces[-1].inactive else None
-    return replace(avatar, pieces=tuple(pieces), known_layers=layers, known_merge=layers and avatar.known_merge)
+    whole = replace(avatar, pieces=tuple(pieces), known_layers=layers, known_merge=layers and avatar.known_merge)
+    return on_default_proxy(whole)
 
 
 def _covers_hips(piece: Piece, proxy: ProxyMesh) -> bool:
