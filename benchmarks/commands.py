@@ -14,6 +14,11 @@ def _ignoring_run(work: Callable[[], object]) -> Callable[[int], object]:
     return lambda _: work()
 
 
+def _save_and_load(avatar: shellsplat.Avatar, path: Path) -> None:
+    avatar.save(path)
+    shellsplat.load_avatar(path).posed()
+
+
 def _api(folder: Path) -> None:
     model = shellsplat.load_model()
     walk = shellsplat.load_motion("walk")
@@ -26,7 +31,7 @@ def _api(folder: Path) -> None:
     works: dict[str, Callable[[], object]] = {
         "redress": lambda: first.redress(second).posed(),
         "reshape": lambda: model.reshape(first, {"weight": 0.5}).posed(),
-        "save and load": lambda: (first.save(folder / "c.npz"), shellsplat.load_avatar(folder / "c.npz")),
+        "save and load": partial(_save_and_load, first, folder / "c.npz"),
     }
     works |= {
         f"import motion, {name}": partial(shellsplat.load_motion, folder / f"{name}.bvh") for name in ("usual", "long")

@@ -51,9 +51,9 @@ def retarget(capture: Capture, up: str | None = None, usual_up: str = "y") -> Mo
 
     aligned = _alignments(rest)
     rotations = {}  # of each joint from the T-pose, in the world
-    for name, joint in matches.items():
+    for name, index in matches.items():
         to_rest = multiply(inverse(upright), aligned.get(name, IDENTITY))
-        rotations[name] = multiply(multiply(world, capture.rotations[:, joint]), to_rest)
+        rotations[name] = multiply(multiply(world, capture.rotations[:, index]), to_rest)
     for joint, child in _BONES:  # twist bones and stretchy rigs bend limbs in ways that the rotations do not tell
         pointing = rotate(rotations[joint], STANDARD.joint(child) - STANDARD.joint(joint))
         rotations[joint] = multiply(between(pointing, moving[child] - moving[joint]), rotations[joint])

@@ -15,7 +15,13 @@ from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.splats import from_harmonics
 from shellsplat.rendering.scene import transformed
 
-_NOTHING = Gaussians(*(np.zeros(shape, np.float32) for shape in ((0, 3), (0, 4), (0, 3), (0,), (0, 3))))
+_NOTHING = Gaussians(
+    means=np.zeros((0, 3), np.float32),
+    quats=np.zeros((0, 4), np.float32),
+    scales=np.zeros((0, 3), np.float32),
+    opacities=np.zeros(0, np.float32),
+    colors=np.zeros((0, 3), np.float32),
+)
 
 
 def read_snapshot(path: str) -> Gaussians:

@@ -111,7 +111,7 @@ def instance_arrays(instances: Instances) -> InstanceArrays:
     skin = instances.rigged.skin_weights
     mask = instances.rigged.tint_mask
     count = len(rest.means)
-    columns = [
+    columns: list[Array] = [
         np.ascontiguousarray(column, np.float32)
         for column in (rest.means, rest.quats, rest.scales, rest.opacities, rest.colors)
     ]
