@@ -11,6 +11,7 @@ from shellsplat.body.body import Body, BodyModel
 from shellsplat.body.linear_model import LinearBodyModel, origin_under, t_posed_body
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.body.shape import ANCESTRIES, BETAS, BUILD, SLIDERS, coefficients
+from shellsplat.body.skinning import blended_quats
 from shellsplat.core.arrays import Array
 from shellsplat.wardrobe.body_file import read_body
 
@@ -73,6 +74,11 @@ class DefaultBody:
         first = len(proxy.template) // count // 2 * count
         shell = slice(first, first + count)
         return shell if np.abs(proxy.template[shell] - skin.template).max() < _SAME_VERTEX else None
+
+    def to_bind(self, triangles: Array, barys: Array) -> Array:
+        """[N, 4] how points of the skin turn between the T-pose and the bind pose, on the mean body."""
+        mean = self.whole.default
+        return blended_quats(mean.proxy.skin_weights_at(triangles, barys), mean.rest.to_bind)
 
     def betas(self, body: Body) -> Array:
         """Those that come nearest to a body on the default proxy mesh."""

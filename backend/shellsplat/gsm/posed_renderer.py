@@ -30,7 +30,7 @@ class PosedRenderer:
 
     def __init__(self, model: GsmModel) -> None:
         self._model = model
-        self._poser = AnchorPoser(model.body_model, model.anchors)
+        self._poser = AnchorPoser(model)
 
     def posed(self, attributes: Mapping[str, Tensor], labels: Sequence[Label]) -> differentiable.Batch:
         """`attributes` are those of one person for each label, or of the same one for all."""

@@ -7,15 +7,13 @@ from dataclasses import replace
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.avatar.deforming import Binding, Deformer
 from shellsplat.avatar.dressing import dress
 from shellsplat.avatar.placement import bind, place
 from shellsplat.avatar.state import Merged
 from shellsplat.body.body import Body
 from shellsplat.body.joints import SMPL_H
-from shellsplat.body.mesh import vertex_normals
-from shellsplat.body.proxy import Part
 from shellsplat.body.shape import BETAS
+from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.gsm.default_body import default_body
@@ -50,6 +48,11 @@ def on_default_proxy(avatar: Avatar) -> Avatar:
 
 
 def _in_bind_pose(gaussians: Gaussians, vertices: Array, triangles: Array, barys: Array, body: Body) -> Gaussians:
-    faces = body.proxy.faces[body.proxy.faces_in(Part.SKIN)]
-    binding = Binding.of(gaussians.means, vertices, vertex_normals(vertices, faces), faces, triangles, barys)
-    return Deformer(gaussians, binding, faces, vertices)(body.proxy.vertices[: len(vertices)])
+    """Each Gaussian turns rigidly about its point of the skin.
+
+    Stretching starts from the bind pose, where the mesh was modelled. In the T-pose its shoulders are compressed.
+    """
+    quats = default_body().to_bind(triangles, barys)
+    offsets = gaussians.means - body.proxy.at(vertices, triangles, barys)
+    means = body.proxy.at(body.proxy.vertices, triangles, barys) + rotations.rotate(quats, offsets)
+    return gaussians.moved(means, rotations.multiply(quats, gaussians.quats))
