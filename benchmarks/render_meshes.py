@@ -11,6 +11,10 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+_SAMPLES = 16
+_TRANSPARENT_BOUNCES = 64
+_TO_BLENDER_CAMERA = np.diag([1, -1, -1, 1])
+
 
 def _material(texture: Any) -> Any:
     """Unlit, with the texture's values passed through unconverted."""
@@ -20,7 +24,8 @@ def _material(texture: Any) -> Any:
     material: Any = bpy.data.materials.new("unlit")
     material.use_nodes = True
     material.cycles.emission_sampling = "NONE"
-    nodes, link = material.node_tree.nodes, material.node_tree.links.new
+    nodes = material.node_tree.nodes
+    link = material.node_tree.links.new
     lookup, clear, mix = (nodes.new(f"ShaderNode{kind}") for kind in ("TexImage", "BsdfTransparent", "MixShader"))
     lookup.image = image
     for source, target in zip((lookup.outputs[1], clear.outputs[0], lookup.outputs[0]), mix.inputs):
@@ -41,16 +46,21 @@ def main(folder: Path) -> None:
         scene.collection.objects.link(bpy.data.objects.new(name, mesh))
     scene.camera = bpy.data.objects.new("camera", bpy.data.cameras.new("camera"))
     scene.collection.objects.link(scene.camera)
-    render, cycles, side = scene.render, scene.cycles, int(arrays["side"])
+    render = scene.render
+    cycles = scene.cycles
+    side = int(arrays["side"])
     scene.camera.data.lens = scene.camera.data.sensor_width * float(arrays["focal"]) / side
-    render.engine, render.resolution_x, render.resolution_y = "CYCLES", side, side
+    render.engine = "CYCLES"
+    render.resolution_x = render.resolution_y = side
     render.film_transparent = render.use_persistent_data = True
-    render.image_settings.file_format, render.filepath = "OPEN_EXR", str(folder / "view.exr")
-    cycles.samples, cycles.use_denoising = 16, False
-    cycles.transparent_max_bounces = cycles.min_transparent_bounces = 64
+    render.image_settings.file_format = "OPEN_EXR"
+    render.filepath = str(folder / "view.exr")
+    cycles.samples = _SAMPLES
+    cycles.use_denoising = False
+    cycles.transparent_max_bounces = cycles.min_transparent_bounces = _TRANSPARENT_BOUNCES
     views = np.empty((len(arrays["views"]), side, side, 4), np.float32)
     for view, pixels in zip(arrays["views"], views):
-        scene.camera.matrix_world = Matrix((np.linalg.inv(view) @ np.diag([1, -1, -1, 1])).tolist())
+        scene.camera.matrix_world = Matrix((np.linalg.inv(view) @ _TO_BLENDER_CAMERA).tolist())
         bpy.ops.render.render(write_still=True)
         bpy.data.images.load(render.filepath).pixels.foreach_get(pixels.ravel())  # type: ignore[attr-defined]
     np.save(folder / "pixels.npy", views[:, ::-1])

@@ -18,7 +18,7 @@ from .formats.video import write_video as write_video
 from .gsm.checkpoint import import_checkpoint as import_checkpoint
 from .gsm.fitting import fit as fit
 from .gsm.selections import load_selection as load_selection
-from .importing.own_piece import bake_piece as bake_piece
+from .importing.user_piece import bake_piece as bake_piece
 from .loading import load_avatar as load_avatar
 from .loading import load_model as load_model
 from .loading import load_motion as load_motion

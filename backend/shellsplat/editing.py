@@ -24,7 +24,7 @@ class Edits:
         for name in self.wear:
             avatar = avatar.wear(model().piece(name))
         for slot, path in self.assets.items():
-            from shellsplat.importing.own_piece import bake_piece
+            from shellsplat.importing.user_piece import bake_piece
 
             avatar = avatar.wear(bake_piece(path, slot, model()))
         for slot, dye in self.colors.items():

@@ -4,43 +4,42 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import msgspec
-
 from shellsplat.avatar import storage
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.model import Model
 from shellsplat.core.archives import open_archive
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, reading
+from shellsplat.core.files import PathLike
 from shellsplat.core.validation import check_version
 from shellsplat.formats.amass import read_amass
 from shellsplat.formats.bvh import read_bvh
-from shellsplat.migrations import avatar_v1
+from shellsplat.migrations import avatar_v1, model_kind_v2
 from shellsplat.motion import builtin
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import retarget
+from shellsplat.wardrobe.model_description import read_kind, read_version
+from shellsplat.wardrobe.model_file import read_wardrobe_model
 
 DEFAULT_MODEL = Path(__file__).parent / "data" / "default"
 
 
 def load_model(folder: PathLike | None = None) -> Model:
     """The model in a folder, or the one that ships with Shellsplat."""
-    from shellsplat.wardrobe.model_file import read_model  # imports torch
-
     if folder is None:
         return _default_model()
-    with reading(Path(folder, "model.json"), "a model"):
-        description = msgspec.json.decode(Path(folder, "model.json").read_bytes(), type=dict)
-        check_version(description["format_version"], 3)
-    if description.get("kind") == "gsm":
+    path = Path(folder)
+    is_old = read_version(path) <= model_kind_v2.LAST_VERSION
+    kind = model_kind_v2.read_kind(path) if is_old else read_kind(path)
+    # Only models with a network import torch.
+    if kind == "gsm":
         from shellsplat.gsm.model_file import read_gsm_model
 
-        return read_gsm_model(Path(folder))
-    if "items" not in description:
-        from shellsplat.migrations import gsm_model_v2
+        return read_gsm_model(path)
+    if is_old:
+        from shellsplat.migrations import wardrobe_model_v2
 
-        return gsm_model_v2.read(Path(folder))
-    return read_model(Path(folder))
+        return wardrobe_model_v2.read(path)
+    return read_wardrobe_model(path)
 
 
 @cache

@@ -1,5 +1,6 @@
 """What each slot of an avatar is, and the regions that group them."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -17,6 +18,16 @@ class Material(Enum):
     GLASS = auto()
 
 
+class Seat(Enum):
+    """Where on its part of the proxy mesh a slot's pieces are bound."""
+
+    ANYWHERE = auto()
+    HEAD = auto()  # only where the skin moves with the head
+    CROWN = auto()  # only above the brows
+    HIPS = auto()  # on the skirt instead, where the garment hangs across both legs
+    FLOOR = auto()  # anywhere, with its sole brought to the floor
+
+
 @dataclass(frozen=True)
 class Slot:
     name: str
@@ -29,6 +40,8 @@ class Slot:
     casts_shadow: bool = True  # on the layers beneath it
     keeps_shape: bool = False  # whether what is under it gives way, instead of it being lifted
     changeover: float = 0.5  # how far into a blend of two seeds its item changes
+    seat: Seat = Seat.ANYWHERE
+    most_cells: float = math.inf  # beyond that much surface, a bake makes Gaussians larger instead of more
 
     @property
     def stiff(self) -> bool:
@@ -43,15 +56,33 @@ _TABLE = (
     Slot("brows", Material.HAIR, Part.SKIN, ("body",), painted_on="skin"),
     Slot("lashes", Material.HAIR, Part.SKIN, ("body",)),
     Slot("socks", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), keeps_shape=True, changeover=0.3),
-    Slot("shoes", Material.FABRIC, Part.CLOTH, ("shoes", "outfit"), required=True, keeps_shape=True, changeover=0.3),
-    Slot("bottom", Material.FABRIC, Part.CLOTH, ("lower", "outfit"), required=True, changeover=0.4),
-    Slot("top", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), required=True, changeover=0.6),
-    Slot("dress", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), hides=("top", "bottom"), changeover=0.6),
-    Slot("coat", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), changeover=0.6),
-    Slot("beard", Material.HAIR, Part.SKIN, ("body", "head")),
+    Slot(
+        "shoes",
+        Material.FABRIC,
+        Part.CLOTH,
+        ("shoes", "outfit"),
+        required=True,
+        keeps_shape=True,
+        changeover=0.3,
+        seat=Seat.FLOOR,
+    ),
+    Slot("bottom", Material.FABRIC, Part.CLOTH, ("lower", "outfit"), required=True, changeover=0.4, seat=Seat.HIPS),
+    Slot("top", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), required=True, changeover=0.6, seat=Seat.HIPS),
+    Slot(
+        "dress",
+        Material.FABRIC,
+        Part.CLOTH,
+        ("upper", "outfit"),
+        hides=("top", "bottom"),
+        changeover=0.6,
+        seat=Seat.HIPS,
+        most_cells=66_000,
+    ),
+    Slot("coat", Material.FABRIC, Part.CLOTH, ("upper", "outfit"), changeover=0.6, seat=Seat.HIPS),
+    Slot("beard", Material.HAIR, Part.SKIN, ("body", "head"), seat=Seat.HEAD),
     Slot("glasses", Material.GLASS, Part.HAIR, ("accessories", "head"), changeover=0.35),
-    Slot("hair", Material.HAIR, Part.HAIR, ("hair", "head")),
-    Slot("hat", Material.FABRIC, Part.SKIN, ("accessories", "head")),
+    Slot("hair", Material.HAIR, Part.HAIR, ("hair", "head"), most_cells=34_000),
+    Slot("hat", Material.FABRIC, Part.SKIN, ("accessories", "head"), seat=Seat.CROWN),
 )
 SLOT = {slot.name: slot for slot in _TABLE}
 SLOTS = tuple(SLOT)

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from shellsplat.loading import DEFAULT_MODEL, load_model
+from shellsplat.wardrobe.encoder import PASSES
 
 
 def bake(options: Namespace) -> None:
@@ -14,9 +15,9 @@ def bake(options: Namespace) -> None:
 
 def train_on_bake(options: Namespace) -> None:
     """`shellsplat train`, when its data is a bake."""
-    from shellsplat.wardrobe.encoder import train
+    from shellsplat.importing.encoding import train
 
-    train(options.data, options.output, 24 if options.epochs is None else options.epochs)
+    train(options.data, options.output, PASSES if options.epochs is None else options.epochs)
     print(f"The model is in {options.output}, and a sample sheet is in its training folder.")
 
 

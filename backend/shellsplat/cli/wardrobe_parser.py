@@ -15,7 +15,8 @@ def add_bake_command(commands: Any) -> None:
 
 
 def add_train_options(parser: ArgumentParser) -> None:
-    parser.add_argument_group("on a bake").add_argument("--epochs", type=int, help="default: 24")
+    summary = "the most passes of rate-distortion optimisation; 0 only rounds (default: 24)"
+    parser.add_argument_group("on a bake").add_argument("--epochs", type=int, help=summary)
 
 
 def add_evaluate_options(parser: ArgumentParser) -> None:

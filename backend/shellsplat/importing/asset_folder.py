@@ -8,15 +8,14 @@ import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from shellsplat.avatar.slots import REQUIRED, SLOTS
+from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS, Material
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import reading
 from shellsplat.formats.makehuman import read_text
 from shellsplat.wardrobe.catalogue import Item
 
-_NOTES = Path(__file__).parents[1] / "data" / "wardrobe.csv"
+DATA = Path(__file__).parents[1] / "data"
 _SLOT_NAMES = {slot: slot for slot in SLOTS} | {
     "skins": "skin", "eyebrows": "brows", "eyelashes": "lashes", "beards": "beard", "hats": "hat", "tops": "top",
     "bottoms": "bottom", "full": "dress", "dresses": "dress", "outer": "coat", "coats": "coat",
@@ -29,12 +28,17 @@ class Source:
     path: Path  # a .mhclo, or a skin's .mhmat
 
 
-def _table(path: Path, delimiter: str) -> list[dict[str, str]]:
+def read_table(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
     with reading(path, "a table"), path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file, delimiter=delimiter))
+        return list(csv.DictReader(file, delimiter=delimiter, restval=""))
 
 
-def header_credit(path: Path) -> dict[str, Any]:
+def asset_suffix(slot: str) -> str:
+    """A skin is only a material."""
+    return ".mhmat" if slot in SLOT and SLOT[slot].material is Material.SKIN else ".mhclo"
+
+
+def header_credit(path: Path) -> dict[str, str]:
     """The credit that an asset states about itself."""
     with reading(path, "a MakeHuman asset"):
         stated = dict(re.findall(r"^#?[ \t]*+(author|license):?[ \t]++(.*\S)", read_text(path), re.M))
@@ -46,15 +50,16 @@ def scan(folder: Path) -> list[Source]:
     if not folder.is_dir():
         raise ShellsplatError(f"there is no folder {folder}")
     table = folder / "CREDITS.tsv"
-    listed = {row.get("asset"): row for row in _table(table, "\t")} if table.exists() else {}
-    notes, sources = _table(_NOTES, ","), []
+    listed = {row.get("asset"): row for row in read_table(table, "\t")} if table.exists() else {}
+    notes = read_table(DATA / "wardrobe.csv")
+    sources = []
     for path in sorted(folder.rglob("*")):
         row = listed.get(path.stem, {})
         words = [row.get("slot", ""), *(part.lower() for part in path.relative_to(folder).parts)]
-        slot = next((_SLOT_NAMES[word] for word in words if word in _SLOT_NAMES), None)
-        if path.suffix.lower() != (".mhmat" if slot == "skin" else ".mhclo"):
+        slot = next((_SLOT_NAMES[word] for word in words if word in _SLOT_NAMES), "")
+        if path.suffix.lower() != asset_suffix(slot):
             continue
-        if slot is None:
+        if not slot:
             raise ShellsplatError(f"cannot tell where {path} is worn; put it in a folder named for its slot")
         credit = header_credit(path) | {key: row[key] for key in ("author", "licence") if key in row}
         credit["source"] = row.get("asset_page", "")
@@ -70,6 +75,14 @@ def scan(folder: Path) -> list[Source]:
     return sorted(sources, key=lambda source: SLOTS.index(source.item.slot))
 
 
-def _noted(note: dict[str, str], credit: dict[str, Any]) -> Item:
-    traits = note["wearers"], note["climates"], note["palette"], float(note["frequency"]), tuple(note["tags"].split())
-    return Item(note["name"], note["slot"], credit, *traits)
+def _noted(note: dict[str, str], credit: dict[str, str]) -> Item:
+    return Item(
+        name=note["name"],
+        slot=note["slot"],
+        credit=credit,
+        wearers=note["wearers"],
+        climates=note["climates"],
+        palette=note["palette"],
+        frequency=float(note["frequency"]),
+        tags=tuple(note["tags"].split()),
+    )

@@ -1,59 +1,78 @@
-"""`shellsplat bake`: from a folder of MakeHuman assets to the shell maps that the generator is taught."""
+"""`shellsplat bake`: from a folder of MakeHuman assets to a folder of their Gaussians."""
 
 import hashlib
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from tqdm import tqdm
 
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.body.body import BodyModel
-from shellsplat.body.build import anny as anny_body
+from shellsplat.body.build import anny
 from shellsplat.body.build.proxy_parts import build_body
-from shellsplat.body.validation import read_table
 from shellsplat.core.archives import open_archive, write_archive
-from shellsplat.core.arrays import check_indices
+from shellsplat.core.attributes import attribute
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, reading, write_bytes, writing
-from shellsplat.formats.makehuman import read_texture
-from shellsplat.importing import preparation as tailoring
-from shellsplat.importing.anchor_spreading import spread_columns
+from shellsplat.core.files import PathLike, reading, write_bytes
+from shellsplat.core.validation import check_array
 from shellsplat.importing.asset_folder import Source, scan
 from shellsplat.importing.baker import Baker
+from shellsplat.importing.sites import spread_sites
 from shellsplat.wardrobe.body_file import read_body, write_body
-from shellsplat.wardrobe.model_description import read_items
+from shellsplat.wardrobe.catalogue import Item, catalogue
+from shellsplat.wardrobe.model import WardrobeModel
+from shellsplat.wardrobe.model_description import BODY_FILE
+
+INDEX_FILE = "bake.json"
+_REVISION = 2  # of the baker; raise it when results change, so that finished items are baked again
+_STAMP_DIGITS = 10
+# An item's columns, and their names in its file.
+_COLUMNS = {
+    "offsets": "offsets", "quats": "quats", "scales": "scales", "opacities": "opacities",
+    "albedo": "colors", "occlusion": "shades",
+}  # fmt: skip
+
+
+class _Entry(msgspec.Struct):
+    item: Item
+    file: str
 
 
 class Bake:
-    """A finished bake folder."""
+    """A finished bake folder. It is a `Wardrobe` that loses nothing to a codec."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
-        with reading(self.folder / "bake.json", "a bake"):
-            index = json.loads((self.folder / "bake.json").read_bytes())
-            self.items = read_items(entry["item"] for entry in index)
-            self._files = {entry["item"]["name"]: str(entry["file"]) for entry in index}
-        self.body, self.anchors = read_body(self.folder / "body.safetensors")
+        with reading(self.folder / INDEX_FILE, "a bake"):
+            index = msgspec.json.decode((self.folder / INDEX_FILE).read_bytes(), type=list[_Entry])
+            self.items = catalogue(entry.item for entry in index)
+        self._files = {entry.item.name: entry.file for entry in index}
+        self.body, self.anchors = read_body(self.folder / BODY_FILE)
 
-    def gaussians(self, name: str) -> BoundGaussians:
+    def model(self, name: str = "bake") -> WardrobeModel:
+        return WardrobeModel(self.body, self, name, self.folder / BODY_FILE)
+
+    def gaussians(self, mix: Mapping[str, float]) -> BoundGaussians:
+        parts = [self._read(name) for name in mix]
+        if len({len(part) for part in parts}) > 1:
+            raise ShellsplatError(f"{' and '.join(mix)} in {self.folder} differ in more than colour")
+        weights = np.array(list(mix.values()), np.float32)
+        return replace(parts[0], albedo=np.tensordot(weights, [part.albedo for part in parts], 1))
+
+    def _read(self, name: str) -> BoundGaussians:
         if name not in self._files:
             raise ShellsplatError(f"the bake in {self.folder} has no {name}")
-        path = self.folder / "items" / self._files[name]
-        with open_archive(path, "a baked item") as arrays:
-            gaussians = read_table(BoundGaussians, arrays)
-            check_indices("triangles", gaussians.triangles, len(self.body.default.proxy.faces))
-            check_indices("anchors", gaussians.anchors, len(self.anchors.heights) * len(self.anchors.triangles))
-            return gaussians
-
-    def generate(self, mix: Mapping[str, float]) -> BoundGaussians:
-        """What a perfect generator would make of `mix`."""
-        parts = [self.gaussians(name) for name in mix]
-        return replace(
-            parts[0], colors=np.tensordot(np.array(list(mix.values()), "f"), [part.colors for part in parts], 1)
-        )
+        with open_archive(self.folder / "items" / self._files[name], "a baked item") as arrays:
+            numbers = arrays["anchors"]
+            check_array("anchors", numbers, max(numbers.size, 1))
+            columns = {column: arrays[key].astype(np.float32) for column, key in _COLUMNS.items()}
+            for column, values in columns.items():
+                check_array(column, values, *attribute(column).shape(len(numbers)))
+            if columns["scales"].min() <= 0:
+                raise ValueError("its scales are not all positive")
+            return BoundGaussians.from_columns(self.anchors.binding(numbers) | columns)
 
 
 def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> Bake:
@@ -61,39 +80,36 @@ def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> 
 
     `body` is a model folder whose body and anchors to reuse, which makes the two models' garments interchangeable.
     """
-    sources, folder = scan(Path(wardrobe)), Path(output)
-    body_file = folder / "body.safetensors"
+    sources = scan(Path(wardrobe))
+    folder = Path(output)
+    body_file = folder / BODY_FILE
     if body is not None:
-        with reading(body, "a model"), writing(body_file) as partial:
-            partial.write_bytes((Path(body) / body_file.name).read_bytes())
+        with reading(body, "a model"):
+            content = (Path(body) / BODY_FILE).read_bytes()
+        write_bytes(body_file, content)
     elif not body_file.exists():
-        derived, face_uvs = build_body(anny_body.derive())
-        write_body(body_file, derived, spread_columns(derived.default, face_uvs))
-    loaded, anchors = read_body(body_file)
-    baker, index = Baker(loaded, anchors), []
+        derived, face_uvs = build_body(anny.derive())
+        write_body(body_file, derived, spread_sites(derived.default, face_uvs))
+    baker = Baker(*read_body(body_file))
+    index = []
     for source in tqdm(sources, "Baking", unit="item"):
-        path = folder / "items" / f"{source.item.name}.{_stamp(source, body_file)}.npz"
+        item = source.item
+        path = folder / "items" / f"{item.name}.{_stamp(source, body_file)}.npz"
         if not path.exists():
-            baked = bake_asset(source.path, source.item.slot, baker, loaded, "half" in source.item.tags)
-            write_archive(path, baked.columns())
-        index.append({"item": asdict(source.item), "file": path.name})
-    write_bytes(folder / "bake.json", json.dumps(index, indent=1).encode())
+            write_item(path, baker.bake_asset(source.path, item.slot, item.tags))
+        index.append(_Entry(item, path.name))
+    write_bytes(folder / INDEX_FILE, msgspec.json.format(msgspec.json.encode(index), indent=1))
     return Bake(folder)
+
+
+def write_item(path: Path, gaussians: BoundGaussians) -> None:
+    columns = gaussians.columns()
+    write_archive(path, {"anchors": columns["anchors"]} | {key: columns[name] for name, key in _COLUMNS.items()})
 
 
 def _stamp(source: Source, body_file: Path) -> str:
     """Changes when anything that an item is baked from does."""
-    digest = hashlib.sha256(f"{source.item.slot} {'half' in source.item.tags}".encode())
+    digest = hashlib.sha256(f"{_REVISION} {source.item.slot} {source.item.tags}".encode())
     for path in (body_file, *sorted(source.path.parent.iterdir())):
         digest.update(path.read_bytes() if path.is_file() else b"")
-    return digest.hexdigest()[:10]
-
-
-def bake_asset(path: Path, slot: str, baker: Baker, body: BodyModel, half: bool = False) -> BoundGaussians:
-    if slot == "skin":
-        return tailoring.made_modest(baker.bake_skin(read_texture(path)), body.default)
-    mesh, texture = tailoring.fitted(path, slot, body, half)
-    try:
-        return baker.bake(mesh, texture, slot)
-    except ShellsplatError as error:
-        raise ShellsplatError(f"cannot bake {path}: {error}") from error
+    return digest.hexdigest()[:_STAMP_DIGITS]

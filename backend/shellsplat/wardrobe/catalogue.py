@@ -1,10 +1,16 @@
-"""What a model knows how to make."""
+"""What a wardrobe holds."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
-from shellsplat.avatar.slots import SLOTS
+from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.slots import REQUIRED, SLOTS
+from shellsplat.core.credits import read_credits
+from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.wardrobe.palettes import PALETTES
+
+_MOST_FREQUENT = 1e6
 
 
 @dataclass(frozen=True)
@@ -17,10 +23,27 @@ class Item:
     palette: str = ""  # what a seed dyes it with; empty to keep its own colours
     frequency: float = 1.0
     tags: tuple[str, ...] = ()  # docs/training.md lists them
-    form: str = ""  # the first item with the same geometry, which may be itself
 
     def __post_init__(self) -> None:
-        if not all(isinstance(text, str) for text in (self.name, self.wearers, self.climates, self.form, *self.tags)):
-            raise ValueError(f"the item {self.name} has a number where text belongs")
-        if self.slot not in SLOTS or self.palette not in ("", *PALETTES) or not 0 <= self.frequency < 1e6:
+        if self.slot not in SLOTS or self.palette not in ("", *PALETTES) or not 0 <= self.frequency < _MOST_FREQUENT:
             raise ValueError(f"the item {self.name} has an unknown slot or palette, or an impossible frequency")
+
+
+class Wardrobe(Protocol):
+    """A catalogue with its items' Gaussians: a model's encoded ones, or the bake that they were encoded from."""
+
+    @property
+    def anchors(self) -> Anchors: ...
+    @property
+    def items(self) -> Mapping[str, Item]: ...
+
+    def gaussians(self, mix: Mapping[str, float]) -> BoundGaussians:
+        """One item, or items that differ in albedo alone, mixed by weights that sum to 1."""
+
+
+def catalogue(items: Iterable[Item]) -> dict[str, Item]:
+    """Items from a file by name, checked."""
+    by_name = {item.name: replace(item, credit=read_credits([item.credit])[0]) for item in items}
+    if missing := set(REQUIRED) - {item.slot for item in by_name.values()}:
+        raise ValueError(f"it has no {min(missing)}")
+    return by_name

@@ -1,37 +1,40 @@
-"""A model's model.json, which can be read without importing torch."""
+"""What every model's model.json starts with, whatever its kind."""
 
-import json
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
-from shellsplat.avatar.slots import REQUIRED
-from shellsplat.core.credits import read_credits
+import msgspec
+
 from shellsplat.core.files import reading
 from shellsplat.core.validation import check_version
-from shellsplat.wardrobe.catalogue import Item
 
-VERSION = 2
-
-
-def read_description(folder: Path) -> dict[str, Any]:
-    with reading(folder / "model.json", "a model"):
-        description = json.loads((folder / "model.json").read_bytes())
-        check_version(description["format_version"], VERSION)
-        return description
+VERSION = 3
+DESCRIPTION_FILE = "model.json"
+BODY_FILE = "body.safetensors"
+Kind = Literal["wardrobe", "gsm"]
+Description = TypeVar("Description")
 
 
-def makes_layers(description: dict[str, Any]) -> bool:
-    """Whether the model has a catalogue of garments, rather than making whole people."""
-    return "items" in description
+class _Version(msgspec.Struct):
+    format_version: Any = None
 
 
-def read_items(entries: Iterable[Any]) -> dict[str, Item]:
-    """A catalogue, from what a file's JSON holds."""
-    items = [
-        Item(**entry | {"tags": tuple(entry["tags"]), "credit": read_credits([entry["credit"]])[0]})
-        for entry in entries
-    ]
-    if missing := set(REQUIRED) - {item.slot for item in items}:
-        raise ValueError(f"it has no {min(missing)}")
-    return {item.name: item for item in items}
+class _Kind(msgspec.Struct):
+    kind: Kind
+
+
+def read_description(folder: Path, schema: type[Description]) -> Description:
+    """The fields of model.json that `schema` has."""
+    with reading(folder / DESCRIPTION_FILE, "a model"):
+        return msgspec.json.decode((folder / DESCRIPTION_FILE).read_bytes(), type=schema)
+
+
+def read_version(folder: Path) -> int:
+    version = read_description(folder, _Version).format_version
+    with reading(folder / DESCRIPTION_FILE, "a model"):
+        check_version(version, VERSION)
+    return int(version)
+
+
+def read_kind(folder: Path) -> Kind:
+    return read_description(folder, _Kind).kind

@@ -1,62 +1,60 @@
-"""A model's folder: model.json, generator.safetensors, body.safetensors and CREDITS.txt."""
+"""A wardrobe model's folder: model.json, wardrobe.safetensors, body.safetensors and CREDITS.txt."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any, Literal
 
+import msgspec
+import numpy as np
 from safetensors.numpy import load_file, save
 
-from shellsplat.core.arrays import Array
-from shellsplat.core.credits import credits_text
+from shellsplat.core.credits import credits_text, read_credits
 from shellsplat.core.files import reading, write_bytes
-from shellsplat.gsm.network import CHANNELS, Config
-from shellsplat.gsm.weights import with_weights
 from shellsplat.wardrobe.body_file import read_body
-from shellsplat.wardrobe.codec import LayerGenerator
-from shellsplat.wardrobe.decoder import Layers
+from shellsplat.wardrobe.catalogue import Item, catalogue
+from shellsplat.wardrobe.codec import ALBEDO, GEOMETRY, Codec, stream_names
+from shellsplat.wardrobe.decoder import STREAMS_FILE, EncodedWardrobe
+from shellsplat.wardrobe.encoder import encoded
 from shellsplat.wardrobe.model import WardrobeModel
-from shellsplat.wardrobe.model_description import VERSION, read_description, read_items
-
-_SMPL_NOTICE = "This model holds SMPL's data: do not redistribute it.\n"
-_WEIGHTS = "network/"
+from shellsplat.wardrobe.model_description import BODY_FILE, DESCRIPTION_FILE, VERSION, read_description
 
 
-def write_model(folder: Path, layers: Layers, body_file: Path) -> None:
-    weights = {_WEIGHTS + name: tensor.numpy() for name, tensor in layers.network.state_dict().items()}
-    tensors: dict[str, Array] = {**weights, **layers.details}
-    description = {
-        "format_version": VERSION,
-        "antialiased": True,
-        "network": asdict(layers.network.shell_maps.config),
-        "items": [asdict(item) for item in layers.items.values()],
-    }
-    contents = {
-        "body.safetensors": body_file.read_bytes(),
-        "generator.safetensors": save(tensors),
-        "CREDITS.txt": credits_text(item.credit for item in layers.items.values()).encode(),
-        "model.json": json.dumps(description, indent=1, ensure_ascii=False).encode(),
-    }
-    _write(folder, contents)
+class _Description(msgspec.Struct):
+    format_version: int
+    kind: Literal["wardrobe"]
+    antialiased: bool
+    credits: list[dict[str, Any]]
+    items: list[Item]
+    shared_geometry: dict[str, str]
+    codec: Codec
 
 
-def _write(folder: Path, contents: dict[str, bytes]) -> None:
-    for name, content in contents.items():
-        write_bytes(folder / name, content)
+def write_wardrobe_model(folder: Path, model: WardrobeModel) -> None:
+    """model.json comes last, so a folder that has one is complete."""
+    wardrobe = encoded(model.wardrobe)
+    items = list(wardrobe.items.values())
+    shared_geometry = dict(wardrobe.shared_geometry)
+    credits = list(model.credits)
+    description = _Description(VERSION, "wardrobe", model.antialiased, credits, items, shared_geometry, wardrobe.codec)
+    with reading(model.body_file, "a model's body"):
+        body = model.body_file.read_bytes()
+    write_bytes(folder / BODY_FILE, body)
+    write_bytes(folder / STREAMS_FILE, save(dict(wardrobe.streams)))
+    write_bytes(folder / "CREDITS.txt", credits_text([*(item.credit for item in items), *credits]).encode())
+    write_bytes(folder / DESCRIPTION_FILE, msgspec.json.format(msgspec.json.encode(description), indent=1))
 
 
-def read_model(folder: Path) -> WardrobeModel:
-    with reading(folder / "model.json", "a model"):
-        description = read_description(folder)
-        config, name = Config(**description["network"]), folder.resolve().name
-        items, antialiased = read_items(description["items"]), bool(description["antialiased"])
-        if any(item.form not in items for item in items.values()) or config.heads != len(CHANNELS):
-            raise ValueError("its items do not suit its network")
-    body, anchors = read_body(folder / "body.safetensors")
-    with reading(folder / "generator.safetensors", "a model's generator"):
-        details = load_file(folder / "generator.safetensors")
-        weights = {key.removeprefix(_WEIGHTS): details.pop(key) for key in list(details) if key.startswith(_WEIGHTS)}
-        network = with_weights(lambda: LayerGenerator(config, len(items)), weights)
-        needed = {key for item in items.values() for key in (f"paint/{item.name}", f"form/{item.form}")}
-        if missing := needed - details.keys():
-            raise KeyError(min(missing))
-    return WardrobeModel(body, Layers(network, anchors, items, details), name, antialiased)
+def read_wardrobe_model(folder: Path) -> WardrobeModel:
+    description = read_description(folder, _Description)
+    with reading(folder / DESCRIPTION_FILE, "a model"):
+        items = catalogue(description.items)
+        credits = read_credits(description.credits)
+        for slot in {item.slot for item in items.values()}:
+            description.codec.steps_of(slot, GEOMETRY + ALBEDO)
+    body, anchors = read_body(folder / BODY_FILE)
+    with reading(folder / STREAMS_FILE, "a model's wardrobe"):
+        stored = load_file(folder / STREAMS_FILE)
+        streams = {key: stored[key] for name in items for key in stream_names(name, description.shared_geometry)}
+        if any(stream.dtype != np.uint8 or stream.ndim != 1 for stream in streams.values()):
+            raise ValueError("its tensors are not all bytes")
+    wardrobe = EncodedWardrobe(items, anchors, description.codec, streams, description.shared_geometry)
+    return WardrobeModel(body, wardrobe, folder.resolve().name, folder / BODY_FILE, description.antialiased, credits)

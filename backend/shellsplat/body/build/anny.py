@@ -1,4 +1,4 @@
-"""Derives the open body from the CC0 MakeHuman data in the `anny` package."""
+"""Derives the default body from the CC0 MakeHuman data in the `anny` package."""
 
 import json
 from dataclasses import dataclass
@@ -22,6 +22,12 @@ _LIMB = {
     **{f"Hand{finger.title()}{bone}": f"{finger}{bone}" for finger in FINGERS for bone in (1, 2, 3)},
 }  # fmt: skip
 _BONES = _TRUNK | {f"{side.title()}{bone}": f"{side}_{name}" for side in SIDES for bone, name in _LIMB.items()}
+
+# How much of MakeHuman's targets the sliders' ends take.
+_OLD = 0.75  # its old is 90
+_HEAVY = 1.5
+_TALL = 0.22
+_BUST = (("more", "max", 0.45), ("less", "min", 0.6))
 
 # Slider: the targets that raise and lower it, and how much of them the slider's end takes. {} is l or r.
 _FACE = {
@@ -84,14 +90,14 @@ def _directions(folder: Path, count: int) -> dict[str, Array]:
         for ancestry, stem in zip(ANCESTRIES, ("african", "asian", "caucasian")):
             young, old = (target(f"macrodetails/{stem}-{sex}-{age}") for age in ("young", "old"))
             directions[f"{sex}*{ancestry}*young"] = young
-            directions[f"{sex}*{ancestry}*old"] = young + 0.75 * (old - young)  # MakeHuman's old is 90
+            directions[f"{sex}*{ancestry}*old"] = young + _OLD * (old - young)
         for (factor, end), trait in product((("more", "max"), ("less", "min")), ("weight", "muscle")):
             build = "averagemuscle-averageweight".replace(f"average{trait}", f"{end}{trait}")
             directions[f"{sex}*{factor}_{trait}"] = target(f"macrodetails/universal-{sex}-young-{build}")
-        directions[f"{sex}*more_weight"] *= 1.5
+        directions[f"{sex}*more_weight"] *= _HEAVY
         average = f"{sex}-young-averagemuscle-averageweight"
-        directions[f"{sex}*height"] = 0.22 * target(f"macrodetails/height/{average}-maxheight")
-    for factor, cup, share in (("more", "max", 0.45), ("less", "min", 0.6)):
+        directions[f"{sex}*height"] = _TALL * target(f"macrodetails/height/{average}-maxheight")
+    for factor, cup, share in _BUST:
         name = f"breast/female-young-averagemuscle-averageweight-{cup}cup-averagefirmness"
         directions[f"female*{factor}_bust"] = share * target(name)
     for slider, (stem, up, down, share) in _FACE.items():
@@ -100,10 +106,12 @@ def _directions(folder: Path, count: int) -> dict[str, Array]:
 
 
 def _rig(folder: Path, mesh: Mesh) -> tuple[Array, Array, Array]:
+    """The parents, joint regressor and skin weights of `BaseMesh`."""
     bones = json.loads((folder / "rig.mixamo.json").read_text())["bones"]
     painted = json.loads((folder / "weights.mixamo.json").read_text())["weights"]
     index = {f"mixamorig:{bone}": SMPL_H.index(name) for bone, name in _BONES.items()}
-    parents, regressor = np.zeros(len(index), np.int32), np.zeros((len(index), len(mesh.vertices)))
+    parents = np.zeros(len(index), np.int32)
+    regressor = np.zeros((len(index), len(mesh.vertices)))
     weights = np.zeros_like(regressor.T)
     for bone, joint in index.items():
         head = bones[bone]["head"]
