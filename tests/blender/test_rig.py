@@ -177,14 +177,14 @@ def _exercised(rig, armature):
 
 def test_applied_transforms_and_renamed_bones_change_no_pose(armature):
     wanted = _exercised(generate(1)[0], armature)
-    for scale in (10, -0.5):
+    for scale, tolerance in ((10, 0.001), (-0.5, 0.01)):  # Blender rolls mirrored bones by a degree, which IK shows
         rig, _ = generate(1)
         for index, bone in enumerate(list(rig.data.bones)):
             bone.name = f"Bone {index}"
         matrix = Matrix.LocRotScale((3, 1, 0.5), Euler((0.4, 0.2, 2)), [scale] * 3)
         _apply(matrix, rig, *rig.children)
         heads = _exercised(rig, armature)
-        assert np.abs(np.array([matrix.inverted() @ Vector(head) for head in heads]) - wanted).max() < 0.006
+        assert np.abs(np.array([matrix.inverted() @ Vector(head) for head in heads]) - wanted).max() < tolerance
 
 
 def test_a_preset_keeps_ik_controls_and_what_is_built_on_them(armature, edit_bones):
