@@ -57,6 +57,12 @@ class Dressed:
     def deformer(self) -> Deformer:
         return Deformer(self.gaussians, self.binding, self.proxy.faces, self.proxy.vertices)
 
+    @cached_property
+    def _drawing_deformer(self) -> Deformer:
+        order = np.argsort(self.binding.triangles, kind="stable")
+        gaussians = replace(self.gaussians, attributes={})[order]
+        return Deformer(gaussians, self.binding[order], self.proxy.faces, self.proxy.vertices)
+
     def vertices(self, pose: Pose) -> Array:
         """[V, 3] the proxy mesh in a pose."""
         return skin_points(self.rig.vertices, self.rig.skin_weights, self.skeleton.transforms(pose))
@@ -64,6 +70,10 @@ class Dressed:
     def posed(self, pose: Pose) -> Gaussians:
         """Arrays that a pose does not change are shared with `gaussians`."""
         return self.deformer(self.vertices(pose))
+
+    def posed_for_drawing(self, pose: Pose) -> Gaussians:
+        """Without attributes, and in the order of their triangles, which is quicker to pose and to rasterise."""
+        return self._drawing_deformer(self.vertices(pose))
 
     def resized(self, size: float) -> "Dressed":
         if size == 1:
