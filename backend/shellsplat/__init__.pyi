@@ -5,7 +5,7 @@ from .body.pose import Pose as Pose
 from .core.errors import ShellsplatError as ShellsplatError
 from .core.gaussians import Gaussians as Gaussians
 from .crowd.crowd import Crowd as Crowd
-from .crowd.crowd import make_crowd as make_crowd
+from .crowd.making import make_crowd as make_crowd
 from .crowd.detail import Thresholds as Thresholds
 from .crowd.drawing import render_crowd as render_crowd
 from .crowd.grounds import Path as Path

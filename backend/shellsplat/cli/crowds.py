@@ -2,42 +2,52 @@
 
 from argparse import Namespace
 
+from tqdm import tqdm
+
 from shellsplat.cli.progress import counted
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.sequences import is_sequence
-from shellsplat.crowd.crowd import MOTIONS, plan, populate
+from shellsplat.crowd.defaults import MOTION_WEIGHTS
 from shellsplat.crowd.detail import Thresholds
-from shellsplat.crowd.grounds import Grid
+from shellsplat.crowd.making import make_crowd
 from shellsplat.crowd.shots import write_crowd
-from shellsplat.crowd.templates import Templates
 from shellsplat.formats import images, video
 from shellsplat.motion.motion import check_frames
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.devices import choose
 
+_DEFAULT_FRAMES = 100  # of a video or a numbered sequence
+
 
 def crowd(options: Namespace) -> None:
     # Everything that can be refused is, before minutes go into templates.
-    if options.output.suffix.lower() not in (suffixes := video.SUFFIXES + images.SUFFIXES):
+    suffixes = video.SUFFIXES + images.SUFFIXES
+    if options.output.suffix.lower() not in suffixes:
         raise ShellsplatError(f"cannot write {options.output}: its name must end in {', '.join(suffixes)}")
-    several = video.is_video(options.output) or is_sequence(options.output)
-    frames = range(
-        options.start,
-        options.start + check_frames((100 if several else 1) if options.frames is None else options.frames),
-    )
+    frames = range(options.start, options.start + check_frames(_frame_count(options)))
     Camera.look_at((0, -1, 0), (0, 0, 0), options.size)
-    look = {"quality": options.quality, "device": choose(options.device).name}
-    look["thresholds"] = Thresholds.load(options.thresholds) if options.thresholds else Thresholds()
-    layout = plan(options.count, options.seed, options.spacing, dict(options.motion) or MOTIONS, Grid())
-    templates = Templates(min(options.templates, options.count), options.model)
+    device = choose(options.device).name
+    thresholds = Thresholds.load(options.thresholds) if options.thresholds else Thresholds()
 
-    list(counted(templates, templates.count, "Preparing templates"))
-    people = populate(layout, templates, options.seed)
-    list(
-        counted(
-            write_crowd(options.output, people, frames, options.fps, options.size, **look), len(frames), "Rendering"
+    with tqdm(desc="Preparing templates", total=100, unit="%", delay=1) as bar:
+        people = make_crowd(
+            options.count,
+            options.seed,
+            spacing=options.spacing,
+            templates=options.templates,
+            motions=dict(options.motion) or MOTION_WEIGHTS,
+            model=options.model,
+            progress=lambda share: bar.update(round(100 * share) - bar.n),
         )
-    )
+    settings = {"quality": options.quality, "thresholds": thresholds, "device": device}
+    written = write_crowd(options.output, people, frames, options.fps, options.size, **settings)
+    list(counted(written, len(frames), "Rendering"))
     if options.credits:
         write_credits(options.output, people.credits)
+
+
+def _frame_count(options: Namespace) -> int:
+    if options.frames is not None:
+        return options.frames
+    return _DEFAULT_FRAMES if video.is_video(options.output) or is_sequence(options.output) else 1

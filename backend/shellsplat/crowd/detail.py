@@ -1,19 +1,30 @@
 """Which level of detail a character needs for its height on screen."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from shellsplat.core.validation import check_version
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import PathLike, reading, write_bytes
+from shellsplat.core.validation import check_version
 
 VERSION = 1
 FULL = 0  # the level that is not merged; level L above it has COUNTS[L - 1] Gaussians
 COUNTS = (50_000, 25_000, 12_000, 6_000, 3_000, 1_500, 750, 380, 190, 95)
+LEVELS = 1 + len(COUNTS)
+_LARGEST = 1e8  # count or height in a file
 _GROWTH = 0.6  # beyond the known thresholds, the height that a level serves goes as this power of its count
+
+
+class _Header(msgspec.Struct):
+    format_version: object = None
+
+
+class _File(_Header, kw_only=True):
+    source: str = ""
+    pixels: dict[int, float]
 
 
 @dataclass(frozen=True)
@@ -23,25 +34,26 @@ class Thresholds:
     pixels: tuple[tuple[int, float], ...] = ((3_000, 105.0), (12_000, 240.0), (50_000, 560.0))
 
     def heights(self) -> Array:
-        """For each of COUNTS."""
+        """The height in pixels up to which each of COUNTS serves."""
         counts, heights = np.log(sorted(self.pixels)).T
         wanted = np.log(COUNTS)
         beyond = wanted - wanted.clip(counts[0], counts[-1])
         return np.exp(np.interp(wanted, counts, np.maximum.accumulate(heights)) + _GROWTH * beyond)
 
     def levels(self, heights: Array) -> Array:
+        """The coarsest level that serves each height in pixels."""
         return (heights[:, None] <= self.heights()).sum(axis=1)
 
     def save(self, path: PathLike, source: str) -> None:
-        content = {"format_version": VERSION, "source": source, "pixels": {str(n): height for n, height in self.pixels}}
-        write_bytes(path, json.dumps(content, indent=1).encode())
+        content = _File(VERSION, source=source, pixels={int(count): float(height) for count, height in self.pixels})
+        write_bytes(path, msgspec.json.format(msgspec.json.encode(content), indent=1))
 
     @classmethod
     def load(cls, path: PathLike) -> "Thresholds":
         with reading(path, "level-of-detail thresholds"):
-            content = json.loads(Path(path).read_bytes())
-            check_version(content["format_version"], VERSION)
-            pixels = tuple((int(count), float(height)) for count, height in content["pixels"].items())
-            if not pixels or not all(0 < value < 1e8 for pair in pixels for value in pair):
+            text = Path(path).read_bytes()
+            check_version(msgspec.json.decode(text, type=_Header).format_version, VERSION)
+            pixels = tuple(msgspec.json.decode(text, type=_File).pixels.items())
+            if not pixels or not all(0 < value < _LARGEST for pair in pixels for value in pair):
                 raise ValueError("it needs positive counts, each with a positive height in pixels")
             return cls(pixels)

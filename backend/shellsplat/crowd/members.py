@@ -6,10 +6,16 @@ import numpy as np
 
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.core.arrays import Array, Table
-from shellsplat.crowd.templates import DYES, HEAD_SLOTS, Templates
+from shellsplat.crowd.template_building import DYES, HEAD_LAYERS, SKIN
+from shellsplat.crowd.templates import Templates
+from shellsplat.wardrobe.palettes import SKIN_CONTRAST
 
-_NEIGHBOURS = 6
-_SKIN = SLOTS.index("skin")
+_NEIGHBOURS = 6  # from whom each person tries to differ
+_ROUNDS = 40
+_REDRAWN = 0.6  # the share of those with a lookalike nearby who draw again in a round
+_DYE_DRAWS = 3
+_SIZES = (0.95, 1.05)
+_DITHER = 0.12  # in the logarithm
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,31 +28,46 @@ class Members(Table):
     tints: Array  # [N, slots, 3] what to add to each layer's dye
 
 
-def cast_members(points: Array, templates: Templates, random: np.random.Generator) -> Members:
-    """For people who start at `points`. Those near one another get different heads and outfits if there are enough."""
+def sample_members(points: Array, templates: Templates, random: np.random.Generator) -> Members:
+    """For people who start at `points` [N, 3]."""
+    count = len(points)
+    heads, outfits = _heads_and_outfits(points, templates, random)
+    tints = _tints(heads, outfits, np.array([template.dyes for template in templates]), random)
+    sizes = random.uniform(*_SIZES, count).astype(np.float32)
+    dithers = np.exp(random.uniform(-_DITHER, _DITHER, count))
+    return Members(heads, outfits, sizes, random.uniform(size=count), dithers, tints)
+
+
+def _heads_and_outfits(points: Array, templates: Templates, random: np.random.Generator) -> tuple[Array, Array]:
+    """Those near one another get different ones, if there are enough."""
     from scipy.spatial import KDTree
 
-    count, size = len(points), templates.family_size
-    near = (
-        KDTree(points).query(points, k=range(2, _NEIGHBOURS + 2))[1]
-        if count > _NEIGHBOURS
-        else np.zeros((count, 0), int)
-    )
-    heads, outfits, clashing = np.zeros(count, int), np.zeros(count, int), np.ones(count, bool)
-    for _ in range(40):
-        heads[clashing] = random.integers(templates.count, size=clashing.sum())
-        first = heads[clashing] // size * size
-        outfits[clashing] = random.integers(first, np.minimum(first + size, templates.count))
-        alike = (heads[near] == heads[:, None]) | (outfits[near] == outfits[:, None])
-        clashing = alike.any(axis=1) & (random.uniform(size=count) < 0.6)
+    count = len(points)
+    neighbours = np.zeros((count, 0), int)
+    if count > _NEIGHBOURS:
+        _, neighbours = KDTree(points).query(points, k=range(2, _NEIGHBOURS + 2))
+    heads = np.zeros(count, int)
+    outfits = np.zeros(count, int)
+    drawing = np.ones(count, bool)
+    for _ in range(_ROUNDS):
+        heads[drawing] = random.integers(templates.count, size=drawing.sum())
+        first = heads[drawing] // templates.family_size * templates.family_size
+        outfits[drawing] = random.integers(first, np.minimum(first + templates.family_size, templates.count))
+        alike = (heads[neighbours] == heads[:, None]) | (outfits[neighbours] == outfits[:, None])
+        drawing = alike.any(axis=1) & (random.uniform(size=count) < _REDRAWN)
+    return heads, outfits
 
-    colors, dyes = (np.array([getattr(template, name) for template in templates]) for name in ("colors", "dyes"))
-    owners = np.where([slot in HEAD_SLOTS[1:] for slot in SLOTS], heads[:, None], outfits[:, None])
-    slots, tones = np.arange(len(SLOTS)), colors[heads, _SKIN][:, None]
-    own, chosen = colors[owners, slots], colors[owners, slots]
-    for _ in range(3):  # cloth the colour of its wearer would look like bare skin
-        drawn = dyes[owners, slots, random.integers(DYES, size=owners.shape)]
-        chosen = np.where(np.linalg.norm(drawn - tones, axis=-1, keepdims=True) > 0.22, drawn, chosen)
-    chosen[:, _SKIN] = tones[:, 0]
-    sizes, dithers = random.uniform(0.95, 1.05, count).astype(np.float32), np.exp(random.uniform(-0.12, 0.12, count))
-    return Members(heads, outfits, sizes, random.uniform(size=count), dithers, chosen - own)
+
+def _tints(heads: Array, outfits: Array, dyes: Array, random: np.random.Generator) -> Array:
+    """`dyes` [templates, slots, DYES, 3]."""
+    layers = np.arange(len(SLOTS))
+    sources = np.where(np.isin(layers, HEAD_LAYERS), heads[:, None], outfits[:, None])
+    tones = dyes[heads, SKIN, 0]
+    original = dyes[sources, layers, 0]
+    chosen = original
+    for _ in range(_DYE_DRAWS):
+        drawn = dyes[sources, layers, random.integers(DYES, size=sources.shape)]
+        distinct = np.linalg.norm(drawn - tones[:, None], axis=-1, keepdims=True) > SKIN_CONTRAST
+        chosen = np.where(distinct, drawn, chosen)
+    chosen[:, SKIN] = tones
+    return chosen - original

@@ -9,6 +9,11 @@ from shellsplat.body.skinning import SkinWeights
 from shellsplat.core.arrays import Array, Table
 from shellsplat.core.gaussians import Gaussians
 
+# Where the parts of a transform are in a row of `joint_table`.
+AXES = slice(0, 9)
+TRANSLATION = slice(9, 12)
+QUAT = slice(12, 16)
+
 
 @dataclass(frozen=True, eq=False)
 class TintMask(Table):
@@ -20,15 +25,24 @@ class TintMask(Table):
 
 @dataclass(frozen=True, eq=False)
 class SkinnedGaussians:
-    """Without influences, Gaussians are drawn where they are."""
+    """Without skin weights, Gaussians are drawn where they are."""
 
     gaussians: Gaussians
     skin_weights: SkinWeights | None = None
     tint_mask: TintMask | None = None
 
+    def columns(self) -> dict[str, Array]:
+        tables = [table for table in (self.gaussians, self.skin_weights, self.tint_mask) if table is not None]
+        return {name: column for table in tables for name, column in table.columns().items()}
+
+    def __getitem__(self, rows: Array) -> "SkinnedGaussians":
+        skin_weights = None if self.skin_weights is None else self.skin_weights[rows]
+        tint_mask = None if self.tint_mask is None else self.tint_mask[rows]
+        return SkinnedGaussians(self.gaussians[rows], skin_weights, tint_mask)
+
 
 class Instances(NamedTuple):
-    rigged: SkinnedGaussians
-    tables: Array = np.zeros((1, 0, 16), np.float32)  # [copies, J, 16] from `joint_table`, its first 12 times the size
+    skinned: SkinnedGaussians
+    tables: Array = np.zeros((1, 0, QUAT.stop), np.float32)  # [copies, J, 16] from `joint_table`, scaled by the size
     sizes: Array = np.ones(1, np.float32)  # [copies]
     tints: Array = np.zeros((1, 0, 3), np.float32)  # [copies, layers, 3]

@@ -47,11 +47,6 @@ def ranked(palette: str, draws: Draws, spread: float) -> Iterator[Array]:
     return ((parse_color(color) * drift).clip(0, _LIGHTEST) for color in draws.ranked(odds, spread))
 
 
-def draw(palette: str, random: np.random.Generator, spread: float) -> Array:
-    """One colour, for a caller that draws from a stream."""
-    return next(ranked(palette, Draws(int(random.integers(2**32))), spread))
-
-
 def unlike_skin(colors: Iterable[Array], tone: Array) -> Array:
     """The first of the colours that stands out from a skin tone. Failing that, black or white."""
     fallbacks = (np.zeros(3), np.full(3, _LIGHTEST))

@@ -33,7 +33,7 @@ def prepare() -> str:
 
 
 def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:
-    if not any(len(instances.rigged.gaussians) for instances in scene):
+    if not any(len(instances.skinned.gaussians) for instances in scene):
         return cpu.draw([], camera)
     return Frame(*(image.cpu().numpy() for image in draw_on_device(scene, camera, antialiased)))
 

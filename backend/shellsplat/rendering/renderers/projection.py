@@ -107,9 +107,9 @@ def camera_uniforms(camera: Camera, antialiased: bool) -> CameraUniforms:
 
 
 def instance_arrays(instances: Instances) -> InstanceArrays:
-    rest = instances.rigged.gaussians
-    skin = instances.rigged.skin_weights
-    mask = instances.rigged.tint_mask
+    rest = instances.skinned.gaussians
+    skin = instances.skinned.skin_weights
+    mask = instances.skinned.tint_mask
     count = len(rest.means)
     columns: list[Array] = [
         np.ascontiguousarray(column, np.float32)

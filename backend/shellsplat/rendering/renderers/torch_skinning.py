@@ -1,4 +1,4 @@
-"""Posing in torch. Gaussians are uploaded once and stay on the device, so a frame sends only its joint tables."""
+"""Skinning in torch. Gaussians are uploaded once and stay on the device, so a frame sends only its joint tables."""
 
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -9,47 +9,74 @@ from torch import Tensor
 from torch.nn import functional
 
 from shellsplat.core import rotations
-from shellsplat.rendering.instances import Instances, SkinnedGaussians
+from shellsplat.core.arrays import Array
+from shellsplat.rendering.instances import AXES, QUAT, TRANSLATION, Instances, SkinnedGaussians
 
 _uploads: WeakKeyDictionary[SkinnedGaussians, dict[str, Tensor]] = WeakKeyDictionary()
 
 
 def posed(scene: Sequence[Instances], device: str) -> list[Tensor]:
-    """The columns of `Gaussians`, for all copies of everything."""
-    parts = [_posed(each, device) for each in scene]
+    """Means, quaternions, scales, opacities and colours, for all copies of everything."""
+    parts = [_posed(instances, device) for instances in scene]
     return parts[0] if len(parts) == 1 else [torch.cat(columns) for columns in zip(*parts)]
 
 
-def _uploaded(rigged: SkinnedGaussians, device: str) -> dict[str, Tensor]:
-    if rigged not in _uploads:
-        columns = {name: column.astype(np.float32) for name, column in rigged.gaussians.columns().items()}
-        if rigged.skin_weights:
-            # A turn q takes this Gaussian's quaternion to q @ spin, which makes posing two batched products.
-            spins = rotations.multiply(np.eye(4, dtype=np.float32), columns["quats"][:, None])
-            columns |= {"spins": spins, "joints": rigged.skin_weights.joints.astype(np.int32)}
-            columns["weights"] = rigged.skin_weights.weights[..., None]
-        if rigged.tint_mask:
-            columns |= {
-                "layers": rigged.tint_mask.layers.astype(np.int32),
-                "strengths": rigged.tint_mask.strengths[:, None],
-            }
-        _uploads[rigged] = {name: torch.from_numpy(column).to(device) for name, column in columns.items()}
-    return _uploads[rigged]
+def upload(array: Array, device: str) -> Tensor:
+    """A copy, as float32 or as indices."""
+    return torch.from_numpy(array.astype(np.float32 if array.dtype.kind == "f" else np.int32)).to(device)
 
 
 def _posed(instances: Instances, device: str) -> list[Tensor]:
-    own, copies = _uploaded(instances.rigged, device), len(instances.tables)
-    means, quats, scales, colors = (own[name][None] for name in ("means", "quats", "scales", "colors"))
-    if "joints" in own:
-        rows = torch.from_numpy(instances.tables).to(device)[:, own["joints"]]  # [copies, N, 4, 16]
-        turns = rows[..., 12:]
-        turns *= (turns * turns[:, :, :1]).sum(dim=-1, keepdim=True).sign()
-        blended = (rows * own["weights"]).sum(dim=2)
-        means = (blended[..., :9].unflatten(-1, (3, 3)) * means[..., None]).sum(dim=-2) + blended[..., 9:12]
-        quats = functional.normalize((blended[..., 12:, None] * own["spins"]).sum(dim=-2), dim=-1)
+    resident = _resident(instances, device)
+    means, quats, scales, opacities, colors = (
+        resident[name][None] for name in ("means", "quats", "scales", "opacities", "colors")
+    )
+    if instances.skinned.skin_weights is not None:
+        means, quats = _skinned(resident, upload(instances.tables, device))
     if (instances.sizes != 1).any():
-        scales = scales * torch.from_numpy(instances.sizes).to(device)[:, None, None]
-    if "layers" in own:
-        colors = colors.addcmul(torch.from_numpy(instances.tints).to(device)[:, own["layers"]], own["strengths"]).relu()
-    columns = means, quats, scales, own["opacities"][None], colors
+        scales = scales * upload(instances.sizes, device)[:, None, None]
+    if instances.skinned.tint_mask is not None:
+        tints = upload(instances.tints, device)[:, resident["layers"]]
+        colors = colors.addcmul(tints, resident["strengths"][:, None]).relu()
+    copies = len(instances.tables)
+    columns = (means, quats, scales, opacities, colors)
     return [column.expand(copies, *column.shape[1:]).flatten(0, 1) for column in columns]
+
+
+def _resident(instances: Instances, device: str) -> dict[str, Tensor]:
+    skinned = instances.skinned
+    if skinned not in _uploads:
+        columns = {
+            name: column for name, column in skinned.columns().items() if name not in skinned.gaussians.attributes
+        }
+        if skinned.skin_weights is not None:
+            dense = np.zeros((len(skinned.gaussians), instances.tables.shape[1]), np.float32)
+            np.add.at(dense, (np.arange(len(dense))[:, None], columns["joints"]), columns["weights"])
+            columns["dense_weights"] = dense
+            columns["quat_matrices"] = rotations.right_matrix(skinned.gaussians.quats)
+        _uploads[skinned] = {name: upload(column, device) for name, column in columns.items()}
+    return _uploads[skinned]
+
+
+def _skinned(resident: dict[str, Tensor], tables: Tensor) -> tuple[Tensor, Tensor]:
+    """Means [copies, N, 3] and quaternions [copies, N, 4], from joint tables [copies, J, 16].
+
+    A crowd's skeleton is small, so its matrices are blended by one product with dense weights [N, J].
+    """
+    blended = resident["dense_weights"] @ tables[..., : TRANSLATION.stop]  # [copies, N, 12]
+    means = blended[..., TRANSLATION]
+    for axis, image in enumerate(blended[..., AXES].split(3, dim=-1)):
+        means = means.addcmul(image, resident["means"][:, axis, None])
+
+    # Each quaternion is taken on the side of the strongest joint's, so they are added one influence at a time.
+    joint_quats = tables[..., QUAT]
+    joints = resident["joints"]
+    weights = resident["weights"]
+    strongest = joint_quats[:, joints[:, 0]]
+    rotation = strongest * weights[:, :1]
+    for influence in range(1, joints.shape[1]):
+        other = joint_quats[:, joints[:, influence]]
+        side = torch.linalg.vecdot(other, strongest)
+        rotation.addcmul_(other, weights[:, influence].copysign(side)[..., None])
+    quats = torch.einsum("cni,nij->cnj", rotation, resident["quat_matrices"])
+    return means, functional.normalize(quats, dim=-1)

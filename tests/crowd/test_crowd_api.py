@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 import shellsplat
 from shellsplat import Camera, ShellsplatError
 from shellsplat.crowd import shots
-from shellsplat.crowd.crowd import MOTIONS
+from shellsplat.crowd.defaults import MOTION_WEIGHTS
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.drawing import in_view
-from shellsplat.crowd.layout_file import read_layout, write_layout
+from shellsplat.crowd.storage import read_layout, write_layout
 from shellsplat.rendering.measures import psnr
 from shellsplat.rendering.renderers import cpu
 from shellsplat.rendering.renderers import torch_skinning as resident
@@ -49,7 +49,7 @@ def test_merging_keeps_coverage_and_colour(avatar, walk, count, height):
     st.integers(0, 1000),
     st.floats(0.8, 2),
     st.sampled_from(list(_GROUNDS)),
-    st.sampled_from([MOTIONS, {"walk": 1}, {"idle": 1}]),
+    st.sampled_from([MOTION_WEIGHTS, {"walk": 1}, {"idle": 1}]),
 )
 def test_people_stand_on_the_ground_and_never_meet(count, seed, spacing, ground, motions):
     people = shellsplat.make_crowd(count, seed, spacing=spacing, templates=1, motions=motions, ground=_GROUNDS[ground])
