@@ -22,6 +22,7 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         self._function = function
         self._options = options
+        _hash_imported_sources(function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba calls this before it compiles, by which time the helpers below the kernel are defined too."""
@@ -34,6 +35,15 @@ def fingerprint(function: FunctionType) -> str:
     """A hash of the source files and the constants that a function reaches, within its own top-level package."""
     package = function.__module__.partition(".")[0]
     return hashlib.sha256(b"".join(_inputs(function, package, set()))).hexdigest()
+
+
+def _hash_imported_sources(function: FunctionType) -> None:
+    """At import, since a file that is edited before the first call no longer shows the code that gets compiled."""
+    package = function.__module__.partition(".")[0]
+    helpers = [getattr(value, "__wrapped__", None) for value in function.__globals__.values()]
+    for helper in (function, *helpers):
+        if isinstance(helper, FunctionType) and _inside(helper.__module__, package):
+            _source_hash(helper.__module__)
 
 
 def _inputs(value: object, package: str, visited: set[object]) -> Iterator[bytes]:
