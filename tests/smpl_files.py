@@ -28,18 +28,19 @@ _STAND_INS = {
 
 @cache
 def arrays(joints):
-    source, names = default_body(), LAYOUTS[joints]
-    proxy, skeleton, axes = (
-        source.linear.default.proxy,
-        source.linear.default.skeleton,
-        rotations.to_matrices(UPRIGHT),
-    )
-    own, count = [skeleton.names.index(_STAND_INS.get(name, name)) for name in names], len(proxy.template)
-    regressor, weights = np.zeros((joints, count)), np.zeros((count, joints))
-    np.put_along_axis(regressor, KDTree(proxy.template).query(skeleton.joints[own], k=40)[1], 1 / 40, axis=1)
+    source = default_body()
+    names = LAYOUTS[joints]
+    proxy = source.linear.default.proxy
+    skeleton = source.linear.default.skeleton
+    axes = rotations.to_matrices(UPRIGHT)
+    ours = [skeleton.names.index(_STAND_INS.get(name, name)) for name in names]
+    count = len(proxy.template)
+    regressor = np.zeros((joints, count))
+    weights = np.zeros((count, joints))
+    np.put_along_axis(regressor, KDTree(proxy.template).query(skeleton.joints[ours], k=40)[1], 1 / 40, axis=1)
     heirs = np.array([names.index(name if name in names else name.split("_")[0] + "_hand") for name in skeleton.names])
     np.add.at(weights, (np.arange(count)[:, None], heirs[proxy.skin_weights.joints]), proxy.skin_weights.weights)
-    parents = [names.index(skeleton.names[skeleton.parents[joint]]) for joint in own[1:]]
+    parents = [names.index(skeleton.names[skeleton.parents[joint]]) for joint in ours[1:]]
     return {
         "v_template": (proxy.template - source.linear.origin) @ axes,
         "shapedirs": (source.linear.directions[:, :count] @ axes).transpose(1, 2, 0),
@@ -57,14 +58,18 @@ class Ch:
     __module__ = "chumpy.ch"
 
     def __init__(self, x):
-        self.x, self._dirty_vars, self._itr = x, {"x"}, None
+        self.x = x
+        self._dirty_vars = {"x"}
+        self._itr = None
 
 
 class Select:
     __module__ = "chumpy.ch"
 
     def __init__(self, x):
-        self.a, self.idxs, self.preferred_shape = Ch(np.append(0, x)), 1 + np.arange(x.size), x.shape
+        self.a = Ch(np.append(0, x))
+        self.idxs = 1 + np.arange(x.size)
+        self.preferred_shape = x.shape
 
     def __reduce__(self):
         return copyreg._reconstructor, (Select, object, None), vars(self)
@@ -80,18 +85,18 @@ class _Python2(pickle._Pickler):
 
 
 def write_pickle(path, joints, protocol="Python 2"):
-    own = {key: value for key, value in arrays(joints).items() if key not in ("vt", "ft")}
-    own |= {"shapedirs": Ch(own["shapedirs"]), "v_template": Select(own["v_template"]), "bs_style": "lbs"}
-    own["J_regressor"] = sparse.csc_matrix(own["J_regressor"])
+    entries = {key: value for key, value in arrays(joints).items() if key not in ("vt", "ft")}
+    entries |= {"shapedirs": Ch(entries["shapedirs"]), "v_template": Select(entries["v_template"]), "bs_style": "lbs"}
+    entries["J_regressor"] = sparse.csc_matrix(entries["J_regressor"])
     module = types.SimpleNamespace(Ch=Ch, Select=Select)
     with patch.dict(sys.modules, {"chumpy": module, "chumpy.ch": module}), path.open("wb") as file:
-        (_Python2(file, 2) if protocol == "Python 2" else pickle.Pickler(file, protocol)).dump(own)
+        (_Python2(file, 2) if protocol == "Python 2" else pickle.Pickler(file, protocol)).dump(entries)
     return path
 
 
 def write_uv_mesh(path):
-    own = arrays(24)
-    lines = [f"v {x} {y} {z}" for x, y, z in own["v_template"]] + [f"vt {u} {v}" for u, v in own["vt"]]
-    faces = ["f " + " ".join(f"{v + 1}/{t + 1}" for v, t in zip(*face)) for face in zip(own["f"], own["ft"])]
+    entries = arrays(24)
+    lines = [f"v {x} {y} {z}" for x, y, z in entries["v_template"]] + [f"vt {u} {v}" for u, v in entries["vt"]]
+    faces = ["f " + " ".join(f"{v + 1}/{t + 1}" for v, t in zip(*face)) for face in zip(entries["f"], entries["ft"])]
     path.write_text("\n".join(lines + faces))
     return path

@@ -16,6 +16,7 @@ from shellsplat.core.errors import ShellsplatError
 Region = Callable[[Piece], Array]  # whether each of a piece's Gaussians lies inside
 
 BODY_PARTS = ("torso", "arms", "legs", "feet")
+SKIN_REGIONS = ("upper", "lower", "shoes", "outfit", "head", "body")  # that a clothed skin can give
 _LEGS_START = 0.14  # metres below the hip joints. The hips go with the torso, so one person's clothes cover them.
 _SOFTNESS = 0.03  # metres over which that boundary's field changes, to cross a triangle in a straight line
 

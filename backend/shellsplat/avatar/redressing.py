@@ -5,21 +5,26 @@ from dataclasses import replace
 
 from shellsplat.avatar import cuts
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import CLOTHES, REGIONS, SLOT, SLOTS, slots_of
+from shellsplat.avatar.slots import BODY, CLOTHES, SLOT, SLOTS, slots_of
 from shellsplat.avatar.state import AvatarState
 
 
 def taking(wearer: AvatarState, donor: AvatarState, region: str) -> list[Piece]:
     """With what the donor wears in a region, a slot or a part of the body."""
-    if region in cuts.BODY_PARTS or _is_painted_on(donor, region):
-        return cutting(wearer, donor, cuts.region_of_part(wearer.body, region), REGIONS.get(region, ()))
-    slots = slots_of(region)
-    return replacing(wearer.pieces, slots, [piece for piece in donor.pieces if piece.slot in slots])
+    if region in cuts.BODY_PARTS:
+        return cutting(wearer, donor, cuts.region_of_part(wearer.body, region))
+    slots = set(slots_of(region))
+    pieces = list(wearer.pieces)
+    if _takes_skin(wearer, donor, region):  # garments still go whole, or their hems and cuffs would be left behind
+        donated = (piece.on(wearer.body.proxy) for piece in donor.pieces)
+        pieces = cuts.spliced(pieces, donated, cuts.region_of_part(wearer.body, region), ["skin"])
+        slots = (slots | set(BODY) if region == "head" else slots) - {"skin"}
+    return replacing(pieces, slots, [piece for piece in donor.pieces if piece.slot in slots])
 
 
-def cutting(wearer: AvatarState, donor: AvatarState, region: cuts.Region, further: Iterable[str] = ()) -> list[Piece]:
-    """With the donor's clothes inside the region, and its pieces in the `further` slots."""
-    slots = [*CLOTHES, *further, "skin"] if donor.has_clothed_skin else [*CLOTHES, *further]
+def cutting(wearer: AvatarState, donor: AvatarState, region: cuts.Region) -> list[Piece]:
+    """With the donor's clothes inside the region."""
+    slots = [*CLOTHES, "skin"] if donor.has_clothed_skin else CLOTHES
     return cuts.spliced(wearer.pieces, (piece.on(wearer.body.proxy) for piece in donor.pieces), region, slots)
 
 
@@ -43,9 +48,13 @@ def _set_inactive(pieces: list[Piece], slots: Collection[str], inactive: bool) -
     ]
 
 
-def _is_painted_on(donor: AvatarState, region: str) -> bool:
-    """Whether what the donor wears in a region is a part of its skin, rather than pieces of their own."""
+def _takes_skin(wearer: AvatarState, donor: AvatarState, region: str) -> bool:
+    """Whether a region is taken as a part of the donor's skin, because a skin there has clothes of its own."""
+    if region == "body":
+        return wearer.has_clothed_skin or donor.has_clothed_skin
     if not donor.has_clothed_skin or region == "skin":
         return False
-    slots = set(slots_of(region)) - {"skin"}
-    return not any(piece.slot in slots and "cut" not in piece.overrides for piece in donor.pieces)
+    if region not in cuts.SKIN_REGIONS:  # which is refused, unless the donor has pieces for it
+        return not any(piece.slot in slots_of(region) for piece in donor.pieces)
+    inside = cuts.region_of_part(donor.body, region)
+    return any((inside(piece) & piece.present).any() for piece in donor.pieces if piece.clothed)

@@ -10,9 +10,7 @@ from shellsplat.cli.progress import counted
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.gsm.labels import check_count
 from shellsplat.gsm.training.config import PRESETS, TrainingConfig
-from shellsplat.importing.bake import Bake
 from shellsplat.loading import load_model
-from shellsplat.wardrobe.model import Model
 
 _DATASET_OPTIONS = {"preset", "start", "body", "uv_mesh"}  # beside the fields of TrainingConfig
 _NEW_MODEL_OPTIONS = {"shells", "gaussians", "anchoring", "body", "uv_mesh"}
@@ -27,9 +25,10 @@ def convert(options: Namespace) -> None:
 
 def dataset(options: Namespace) -> None:
     from shellsplat.gsm.dataset_rendering import write_dataset
+    from shellsplat.importing.bake import Bake
 
     check_count(len(options.seeds) * options.views)
-    model = Model((baked := Bake(options.bake)).body, baked, "bake") if options.bake else load_model()
+    model = Bake(options.bake).model() if options.bake else load_model()
     people = (model.generate(seed) for seed in counted(options.seeds, len(options.seeds), "Rendering"))
     print(f"{write_dataset(options.output, people, options.views, options.size):,} pictures in {options.output}")
 

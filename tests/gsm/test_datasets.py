@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from scipy.io import savemat
 from scipy.spatial.transform import Rotation
@@ -27,10 +28,9 @@ def _edit(folder, **changes):
 
 
 def test_labels_put_joints_and_crops_on_the_people(pictures):
-    import torch
-
     dataset = Dataset(pictures, (128, 128), "default")
-    marks, drawn = landmarks(default_body().linear, dataset.labels), dataset.pictures(ALL)
+    marks = landmarks(default_body().linear, dataset.labels)
+    drawn = dataset.pictures(ALL)
     x, y = ((marks.conditions.reshape(8, -1, 3)[..., :2] + 1) * 64).astype(int).transpose(2, 0, 1)
     assert (drawn[ALL[:, None], 3, y, x] > 0.5).mean() > 0.93
     assert crops(torch.from_numpy(drawn), torch.from_numpy(marks.boxes), 8)[:, 3, 3:5, 3:5].mean() > 0.7
@@ -41,14 +41,13 @@ def test_the_authors_layout_gives_the_same_views(pictures, copy):
     rows = np.empty((8, 2), object)
     (copy / "masks").mkdir()
     for row, entry in zip(rows, json.loads((copy / "labels.json").read_bytes())["images"]):
-        image, (fx, fy, cx, cy) = Image.open(copy / entry["image"]), entry["intrinsics"]
+        image = Image.open(copy / entry["image"])
+        fx, fy, cx, cy = entry["intrinsics"]
         image.getchannel("A").convert("RGB").save(copy / entry["image"].replace("images", "masks"))
         image.convert("RGB").save(copy / entry["image"])
-        camera, pose, pelvis = (
-            np.reshape(entry["camera"], (4, 4)),
-            np.array(entry["pose"][:72]),
-            np.array([0, -0.223, 0.028]),
-        )
+        camera = np.reshape(entry["camera"], (4, 4))
+        pose = np.array(entry["pose"][:72])
+        pelvis = np.array([0, -0.223, 0.028])
         pose[:3] = (Rotation.from_matrix(camera[:3, :3].T) * Rotation.from_rotvec(pose[:3])).as_rotvec()
         plain = np.eye(4)
         plain[:3, 3] = camera[:3, :3].T @ (camera[:3, 3] - pelvis) + pelvis
@@ -58,7 +57,9 @@ def test_the_authors_layout_gives_the_same_views(pictures, copy):
         )
     (copy / "labels.json").unlink()
     savemat(copy / "dataset.mat", {"labels": rows})
-    ours, theirs, body = Dataset(pictures, (64, 64), "smpl"), Dataset(copy, (64, 64), "smpl"), default_body().linear
+    ours = Dataset(pictures, (64, 64), "smpl")
+    theirs = Dataset(copy, (64, 64), "smpl")
+    body = default_body().linear
     assert np.array_equal(ours.pictures(ALL), theirs.pictures(ALL))
     assert np.abs(landmarks(body, ours.labels).conditions - landmarks(body, theirs.labels).conditions).max() < 1e-4
 
@@ -75,7 +76,7 @@ def test_a_matlab_file_that_crashes_scipy_is_refused(tmp_path):
 
 
 def test_a_dataset_as_people_save_it_reads_the_same(pictures, copy):
-    text = (copy / "labels.json").read_text().replace("images/", "images\\\\").replace(", ", ",\r\n\t")
+    text = (copy / "labels.json").read_text().replace("images/", "images\\\\").replace(',"', ',\r\n\t"')
     (copy / "labels.json").write_text(text, "utf-8-sig")
     sideways = next((copy / "images").iterdir())
     exif = Image.Exif()

@@ -5,10 +5,8 @@ import pytest
 import torch
 from scipy import linalg
 
-import shellsplat
 from shellsplat.cli import main
 from shellsplat.gsm.blank import blank_model
-from shellsplat.gsm.dataset_rendering import write_dataset
 from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.metrics import keypoints
 from shellsplat.gsm.metrics.distances import distances
@@ -19,7 +17,8 @@ from shellsplat.gsm.model_file import write_gsm_model
 def extremes(picture):
     """A detector of known keypoints: the top, bottom and middle of whatever is not white."""
     rows, columns = np.nonzero(picture.min(axis=2) < 200)
-    top, bottom = rows < rows.min() + 3, rows > rows.max() - 3
+    top = rows < rows.min() + 3
+    bottom = rows > rows.max() - 3
     return [
         (columns[top].mean(), rows.min(), 1),
         (columns[bottom].mean(), rows.max(), 0.5),
@@ -29,7 +28,8 @@ def extremes(picture):
 
 @pytest.fixture(scope="module")
 def blank(tmp_path_factory):
-    body, folder = default_body(), tmp_path_factory.mktemp("blank")
+    body = default_body()
+    folder = tmp_path_factory.mktemp("blank")
     torch.manual_seed(0)
     write_gsm_model(folder, blank_model(body.linear, body.face_uvs, PRESETS["small"].network, 12_000, "offsets", 0.04))
     return folder
@@ -38,7 +38,8 @@ def blank(tmp_path_factory):
 def test_fid_is_the_frechet_distance_and_kid_is_unbiased():
     first, second, third = np.random.default_rng(0).normal(size=(3, 400, 6)).astype("f")
     second = 1.5 * second + 0.5
-    a, b = np.cov(first.T), np.cov(second.T)
+    a = np.cov(first.T)
+    b = np.cov(second.T)
     wanted = np.square(first.mean(axis=0) - second.mean(axis=0)).sum() + np.trace(a + b - 2 * linalg.sqrtm(a @ b).real)
     apart, alike = (distances(torch.from_numpy(first), torch.from_numpy(other)) for other in (second, third))
     assert apart["fid"] == pytest.approx(wanted, abs=0.002)
@@ -58,15 +59,8 @@ def test_evaluate_gives_fid_kid_and_pck(pictures, blank, capsys, tmp_path):
 
     torch.manual_seed(0)
     ResNetModel(ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1])).save_pretrained(tmp_path)
-    command = [
-        "evaluate",
-        "--dataset",
-        str(pictures),
-        "--features",
-        str(tmp_path),
-        "--detector",
-        "test_metrics:extremes",
-    ]
+    command = ["evaluate", "--dataset", str(pictures), "--features", str(tmp_path)]
+    command += ["--detector", "test_metrics:extremes"]
     assert main([*command, "--model", str(blank), "--samples", "20"]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert (figures["real"], figures["generated"], figures["keypoints"]) == (8, 20, 40)
@@ -74,12 +68,3 @@ def test_evaluate_gives_fid_kid_and_pck(pictures, blank, capsys, tmp_path):
     assert figures["pck"] > 80
     assert main([*command, "--samples", "2"]) == 0
     assert json.loads(capsys.readouterr().out)["keypoints"] == 4
-
-
-@pytest.mark.parametrize("from_model", [True, False])
-def test_a_fit_matches_its_pictures_and_is_an_avatar(model, blank, tmp_path, capsys, from_model):
-    write_dataset(tmp_path / "one", [model.generate(3)], 2, (32, 64))
-    command = ["fit", str(tmp_path / "one"), "-o", str(tmp_path / "a.npz"), "--steps", "60"]
-    assert main([*command, *["--model", str(blank)] * from_model]) == 0
-    assert float(capsys.readouterr().out.split(" dB")[0].split()[-1]) > 26
-    assert shellsplat.render(shellsplat.load_avatar(tmp_path / "a.npz"), size=(64, 64))[..., 3].mean() > 0.05

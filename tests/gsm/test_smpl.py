@@ -18,31 +18,27 @@ from shellsplat.core import rotations
 
 @pytest.mark.parametrize("protocol", ["Python 2", 2, 5])
 def test_pickles_with_chumpy_and_sparse_arrays_load(tmp_path, protocol):
-    body, wanted = (
-        shellsplat.load_smpl(smpl_files.write_pickle(tmp_path / "a.pkl", 24, protocol)),
-        smpl_files.arrays(24),
-    )
-    found = {"v_template": body.template, "shapedirs": body.shape_directions, "J_regressor": body.regressor}
-    assert all(np.allclose(array, wanted[key], atol=1e-6) for key, array in found.items())
+    body = shellsplat.load_smpl(smpl_files.write_pickle(tmp_path / "a.pkl", 24, protocol))
+    wanted = smpl_files.arrays(24)
+    loaded = {"v_template": body.template, "shapedirs": body.shape_directions, "J_regressor": body.regressor}
+    assert all(np.allclose(array, wanted[key], atol=1e-6) for key, array in loaded.items())
     assert body.parents[0] == -1
 
 
 @pytest.mark.parametrize("joints", [24, 52, 55])
 def test_evaluating_matches_smplx_own_classes(tmp_path, joints):
-    own, random = smpl_files.arrays(joints), np.random.default_rng(joints)
-    own = own | {
+    random = np.random.default_rng(joints)
+    arrays = smpl_files.arrays(joints) | {
         f"hands_{key}{side}": value
         for side in "lr"
         for key, value in (("components", np.eye(45)), ("mean", np.zeros(45)))
     }
-    own |= {"lmk_faces_idx": np.zeros(1, int), "lmk_bary_coords": np.ones((1, 3)) / 3}
+    arrays |= {"lmk_faces_idx": np.zeros(1, int), "lmk_bary_coords": np.ones((1, 3)) / 3}
     if joints == 55:  # whose last ten directions are expressions
-        own["shapedirs"] = np.concatenate([own["shapedirs"]] * 2, axis=2)
-    np.savez(tmp_path / "a.NPZ.npz", **own)
-    pose, betas = (
-        torch.tensor(random.normal(0, 0.3, (1, 3 * joints))).float(),
-        torch.tensor(random.normal(size=(1, 10))).float(),
-    )
+        arrays["shapedirs"] = np.concatenate([arrays["shapedirs"]] * 2, axis=2)
+    np.savez(tmp_path / "a.NPZ.npz", **arrays)
+    pose = torch.tensor(random.normal(0, 0.3, (1, 3 * joints))).float()
+    betas = torch.tensor(random.normal(size=(1, 10))).float()
     names = ["global_orient", "body_pose", "jaw_pose", "leye_pose", "reye_pose", "left_hand_pose", "right_hand_pose"]
     sizes = {24: [3, 69, 0, 0, 0, 0, 0], 52: [3, 63, 0, 0, 0, 45, 45], 55: [3, 63, 3, 3, 3, 45, 45]}[joints]
     kind = {24: smplx.SMPL, 52: smplx.SMPLH, 55: smplx.SMPLX}[joints]
@@ -50,12 +46,12 @@ def test_evaluating_matches_smplx_own_classes(tmp_path, joints):
         str(tmp_path / "a.NPZ.npz"),
         use_pca=False,
         ext="npz",
-        **({"data_struct": Struct(**own)} if joints == 24 else {}),
+        **({"data_struct": Struct(**arrays)} if joints == 24 else {}),
     )
     wanted = oracle(betas=betas, **{name: part for name, part in zip(names, pose.split(sizes, 1)) if part.numel()})
-    vertices, found = shellsplat.load_smpl(tmp_path / "a.NPZ.npz").evaluate(pose.numpy(), betas.numpy())
+    vertices, posed_joints = shellsplat.load_smpl(tmp_path / "a.NPZ.npz").evaluate(pose.numpy(), betas.numpy())
     assert np.abs(vertices - wanted.vertices[0].detach().numpy()).max() < 1e-5
-    assert np.abs(found - wanted.joints[0, :joints].detach().numpy()).max() < 1e-5
+    assert np.abs(posed_joints - wanted.joints[0, :joints].detach().numpy()).max() < 1e-5
 
 
 @pytest.mark.parametrize("joints", [24, 55])
@@ -63,13 +59,15 @@ def test_it_can_be_the_body_of_a_new_model(pictures, tmp_path, joints):
     files = smpl_files.write_pickle(tmp_path / "a.pkl", joints), smpl_files.write_uv_mesh(tmp_path / "a.obj")
     options = f"--images 4 --batch 4 --size 16x32 --shells 1 --gaussians 2000 --body {files[0]} --uv-mesh {files[1]}"
     assert main(["train", str(pictures), "-o", str(tmp_path / "model"), *options.split()]) == 0
-    body, model = shellsplat.load_smpl(*files), shellsplat.load_model(tmp_path / "model")
+    body = shellsplat.load_smpl(*files)
+    model = shellsplat.load_model(tmp_path / "model")
     assert "do not redistribute" in (tmp_path / "model" / "CREDITS.txt").read_text()
 
-    rotvecs, anchors = np.random.default_rng(0).normal(0, 0.25, (joints, 3)), model.anchors
+    rotvecs = np.random.default_rng(0).normal(0, 0.25, (joints, 3))
+    anchors = model.anchors
     pose = Pose(dict(zip(body.joint_names, rotations.from_rotvecs(rotations.rotate(UPRIGHT, rotvecs)))))
     surface = rotations.rotate(UPRIGHT, body.evaluate(rotvecs, [1.5])[0])
-    misses = model.generate(1, shape={"beta0": 1.5}).posed(pose).means - model.body.default.proxy.at(
+    misses = model.generate(1, shape={"beta0": 1.5}).posed(pose).means - model.body_model.default.proxy.at(
         surface, anchors.triangles, anchors.barys
     )
     misses[:, 2] -= np.median(misses[:, 2])  # ours stands on the floor
