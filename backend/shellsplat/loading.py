@@ -31,6 +31,10 @@ def load_model(folder: PathLike | None = None) -> Model:
     is_old = read_version(path) <= model_kind_v2.LAST_VERSION
     kind = model_kind_v2.read_kind(path) if is_old else read_kind(path)
     # Only models with a network import torch.
+    if kind == "gsm" and is_old:
+        from shellsplat.migrations import gsm_model_v2
+
+        return gsm_model_v2.read(path)
     if kind == "gsm":
         from shellsplat.gsm.model_file import read_gsm_model
 

@@ -1,13 +1,20 @@
 """GSM models and fits of each released version, which every later release must open. Never regenerate them."""
 
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import shellsplat
 from conftest import ROOT
 from shellsplat.body.skinning import skin
+from shellsplat.gsm.blank import blank_model
+from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.model_file import write_gsm_model
+from shellsplat.gsm.training.config import PRESETS
 from shellsplat.rendering.measures import psnr
 
 DATA = ROOT / "tests" / "data"
@@ -38,6 +45,21 @@ def test_it_is_the_same_model_once_written_again(folder, tmp_path):
     assert (after.credits, after.antialiased) == (before.credits, before.antialiased)
     for name, column in before.posed(POSE).columns().items():
         assert np.array_equal(after.posed(POSE).columns()[name], column)
+
+
+def test_a_model_with_shells_on_the_default_body_moves_to_its_proxy_mesh(avatar, tmp_path):
+    """Version 2 stored such a model as SMPL's are still stored."""
+    torch.manual_seed(0)
+    config = replace(PRESETS["small"].backbone, shells=3)
+    body = replace(default_body().linear, kind="smpl")
+    on_shells = blank_model(body, default_body().face_uvs, config, 6000, "triangles", 0.02)
+    write_gsm_model(tmp_path, on_shells)
+    description = json.loads((DATA / "version2" / "whole" / "model.json").read_bytes())
+    (tmp_path / "model.json").write_text(json.dumps(description | {"anchoring": "triangles", "network": vars(config)}))
+    before, after = (model.generate(1, shape={"beta0": 1}) for model in (on_shells, shellsplat.load_model(tmp_path)))
+    assert after.body.proxy.parts == avatar.body.proxy.parts
+    assert np.median(np.linalg.norm(before.posed(POSE).means - after.posed(POSE).means, axis=1)) < 5e-4
+    assert psnr(*(shellsplat.render(each, POSE, (128, 128)) for each in (before, after))) > 40
 
 
 def test_a_fit_keeps_its_picture_and_takes_default_garments(model):

@@ -9,6 +9,7 @@ from shellsplat.gsm.checkpoint_body import read_anchors, read_shells
 from shellsplat.gsm.checkpoint_network import Attributes, read_network
 from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.model_file import write_gsm_model
+from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
 
 _SUPPORTED_OPTIONS = {
     "decode_first": "all",
@@ -22,7 +23,7 @@ _SUPPORTED_OPTIONS = {
 
 def import_checkpoint(path: PathLike, folder: PathLike) -> GsmModel:
     """The folder will hold SMPL's data, as the snapshot does, so it may not be redistributed."""
-    if Path(folder, "model.json").exists():
+    if Path(folder, DESCRIPTION_FILE).exists():
         raise ShellsplatError(f"{folder} already holds a model; choose another folder")
     with reading(path, "a GSM checkpoint"):
         snapshot = load(Path(path))

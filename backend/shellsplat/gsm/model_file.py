@@ -20,8 +20,9 @@ from shellsplat.gsm.anchoring import BOX_PLANES, VOLUME_ANCHORINGS, Anchoring, S
 from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.network import CHANNELS, Config, ShellGenerator
 from shellsplat.gsm.weights import with_weights
+from shellsplat.wardrobe.model_description import BODY_FILE, DESCRIPTION_FILE, VERSION, read_description
 
-VERSION = 3
+_WEIGHTS_FILE = "generator.safetensors"
 _SMPL_NOTICE = "This model holds SMPL's data: do not redistribute it.\n"
 
 
@@ -57,35 +58,34 @@ def write_gsm_model(folder: Path, model: GsmModel) -> None:
     if model.credits:
         notices.append(credits_text(model.credits))
     weights = {name: tensor.cpu().contiguous().numpy() for name, tensor in model.network.state_dict().items()}
-    write_bytes(folder / "body.safetensors", save(_body_arrays(model)))
-    write_bytes(folder / "generator.safetensors", save(weights))
+    write_bytes(folder / BODY_FILE, save(_body_arrays(model)))
+    write_bytes(folder / _WEIGHTS_FILE, save(weights))
     write_bytes(folder / "CREDITS.txt", "\n".join(notices).encode())
-    write_bytes(folder / "model.json", msgspec.json.format(msgspec.json.encode(description), indent=1))
+    write_bytes(folder / DESCRIPTION_FILE, msgspec.json.format(msgspec.json.encode(description), indent=1))
 
 
 def read_gsm_model(folder: Path) -> GsmModel:
     """`migrations` reads the older versions."""
-    with reading(folder / "model.json", "a model"):
-        description = msgspec.json.decode((folder / "model.json").read_bytes(), type=Description)
-    with reading(folder / "body.safetensors", "a model's body"):
-        arrays = load_file(folder / "body.safetensors")
+    description = read_description(folder, Description)
+    with reading(folder / BODY_FILE, "a model's body"):
+        arrays = load_file(folder / BODY_FILE)
     return assemble(folder, description, arrays)
 
 
 def assemble(folder: Path, description: Description, arrays: Mapping[str, Array]) -> GsmModel:
     """Checks a model's description and the arrays of its body, and reads its weights."""
     config = description.network
-    with reading(folder / "model.json", "a model"):
+    with reading(folder / DESCRIPTION_FILE, "a model"):
         credits = read_credits(description.credits)
         if description.anchoring == "box" and config.shells != len(BOX_PLANES):
             raise ValueError(f"a box has {len(BOX_PLANES)} maps, and its network makes {config.shells}")
         if config.heads > list(CHANNELS).index("offsets") + 1:
             raise ValueError("its network has more heads than a GSM model's")
-    with reading(folder / "body.safetensors", "a model's body"):
+    with reading(folder / BODY_FILE, "a model's body"):
         body = _body_model(description, arrays)
         anchors = _anchors(description, arrays)
-    with reading(folder / "generator.safetensors", "a model's generator"):
-        network = with_weights(lambda: ShellGenerator(config), load_file(folder / "generator.safetensors"))
+    with reading(folder / _WEIGHTS_FILE, "a model's generator"):
+        network = with_weights(lambda: ShellGenerator(config), load_file(folder / _WEIGHTS_FILE))
     name = folder.resolve().name
     return GsmModel(network, body, anchors, name, description.antialiased, description.pose_first, credits)
 

@@ -16,6 +16,7 @@ from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.model_file import Description, assemble
 from shellsplat.gsm.network import Config
 from shellsplat.gsm.shells import over_skin
+from shellsplat.wardrobe.model_description import BODY_FILE, read_description
 
 
 class _Description(msgspec.Struct):
@@ -32,10 +33,9 @@ class _Description(msgspec.Struct):
 
 def read(folder: Path) -> GsmModel:
     """A checkpoint's shells keep sharing one skeleton, as the joints of each were not stored."""
-    with reading(folder / "model.json", "a model"):
-        old = msgspec.json.decode((folder / "model.json").read_bytes(), type=_Description)
-    with reading(folder / "body.safetensors", "a model's body"):
-        arrays = load_file(folder / "body.safetensors")
+    old = read_description(folder, _Description)
+    with reading(folder / BODY_FILE, "a model's body"):
+        arrays = load_file(folder / BODY_FILE)
         joints = LAYOUTS.get(len(arrays["parents"]), SMPL)
         if old.format_version == 1:
             arrays["origin"] = origin_under(arrays["rest_joints"][0])

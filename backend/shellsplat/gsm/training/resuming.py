@@ -9,6 +9,7 @@ import torch
 
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import writing
+from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Checkpoint:
     def load(self) -> dict[str, Any] | None:
         """None for a new run, which never replaces a finished model."""
         if not self.path.exists():
-            if (self.folder / "model.json").exists():
+            if (self.folder / DESCRIPTION_FILE).exists():
                 raise ShellsplatError(f"{self.folder} already holds a model; choose another folder")
             return None
         try:
