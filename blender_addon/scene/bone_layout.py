@@ -63,12 +63,13 @@ class Layout:
         starts = np.array([kept[row].head if row in kept else target for row, target in enumerate(targets)])
         old_tails = affine.transformed(matrix, self._tails(affine.transformed(np.linalg.inv(matrix), starts)))
         tails = affine.transformed(matrix, self._tails(joints))
-        sides = [(matrix[:3, :3] @ self._z_axis(row)).tolist() for row in range(len(bones))]
+        orientation = affine.orthogonal_part(matrix)  # align_roll needs unit vectors
+        z_axes = [(orientation @ self._z_axis(row)).tolist() for row in range(len(bones))]
         shifts = {bone.name: targets[row] - starts[row] for row, bone in kept.items()}
 
         # All is measured before anything moves, since connected bones drag each other along.
         carried = {row for row in kept if self.roles[row] == "other"}  # the artist's bones move without turning
-        rolls = {row: _extra_roll(bone, sides[row]) for row, bone in kept.items() if row not in carried}
+        rolls = {row: _extra_roll(bone, z_axes[row]) for row, bone in kept.items() if row not in carried}
         for row, bone in kept.items():
             shift = shifts[bone.name] if row in carried else tails[row] - old_tails[row]
             tails[row] = np.array(bone.tail) + shift
@@ -84,7 +85,7 @@ class Layout:
                 placed.head = targets[row]
                 placed.tail = tails[row]
             if placed and row not in carried:
-                placed.align_roll(sides[row])
+                placed.align_roll(z_axes[row])
                 placed.roll += rolls.get(row, 0)
         for row, placed in enumerate(bones):
             parent = self.parents[row]
