@@ -47,7 +47,9 @@ def to_cloud_space(g: Group, points: Socket, space: InAvatarSpace) -> Socket:
     with g.frame("Apply the transform again, to rotations and scales too"):
         rotation = g.read("rotation", "QUATERNION")
         scale = g.vector("MULTIPLY", g.read("scale", "FLOAT_VECTOR"), stretch(g, space.to_cloud, rotation))
-        turn = g.outputs("FunctionNodeSeparateTransform", space.to_cloud)["Rotation"]
+        handedness = g.math("SIGN", g("FunctionNodeMatrixDeterminant", space.to_cloud))
+        unmirrored = g("FunctionNodeMatrixMultiply", space.to_cloud, g("FunctionNodeCombineTransform", Scale=handedness))
+        turn = g.outputs("FunctionNodeSeparateTransform", unmirrored)["Rotation"]  # a Gaussian is its own opposite
         moved = g.store(_transformed(g, points, space.to_cloud), "scale", "FLOAT_VECTOR", scale)
         moved = g.store(moved, "rotation", "QUATERNION", g("FunctionNodeRotateRotation", rotation, turn))
         return g.switch("GEOMETRY", space.is_transformed, points, moved)

@@ -4,14 +4,15 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from support import PACKAGE, attribute, cloud_of, described, generate, head_of, in_backend, ops, pixels, select
+from support import PACKAGE, attribute, cloud_of, described, generate, head_of, in_backend, in_layer, ops, pixels, select
 
 
 def test_changing_an_avatar_keeps_its_animation_and_locks(scene):
     rig, cloud = generate(1)
     ops.animate(motion="wave")
     scene.frame_set(10)
-    action, before = rig.animation_data.action, described(cloud)
+    action = rig.animation_data.action
+    before = described(cloud)
     ops.generate(seed=3, replace=True, lock={"upper", "shoes"})
     after = described(cloud)
     assert rig.animation_data.action == action
@@ -46,7 +47,8 @@ def test_sliders_and_swatches_gather_into_one_edit(addon, monkeypatch):
     _, cloud = generate(5)
     editing = addon("editing")
     monkeypatch.setattr(editing, "_PAUSE", 0)
-    editing.control("weight").signed, editing.control("top").color = 0.5, (0, 1, 0)
+    editing.control("weight").signed = 0.5
+    editing.control("top").color = (0, 1, 0)
     assert editing.control("weight").signed == 0.5 != described(cloud)["shape"]["weight"]
     while editing.flush():
         pass
@@ -81,7 +83,12 @@ def test_one_gives_to_many():
 
 
 def test_redress_by_body_part_and_by_selected_points():
-    (rig, cloud), (other, _) = generate(1), generate(5)
+    other, _ = generate(5)
+    ops.wear(item="crew_tee")
+    ops.recolor(slot="top", color=(0, 0, 1))
+    rig, cloud = generate(1)
+    ops.wear(item="crew_tee")
+    ops.recolor(slot="top", color=(1, 0, 0))
     select(cloud, other)
     with pytest.raises(RuntimeError, match="Select some"):
         ops.redress(region="selection")
@@ -89,9 +96,10 @@ def test_redress_by_body_part_and_by_selected_points():
     chosen = (points[:, 0] > 0) & (points[:, 2] > 0.95) & (points[:, 2] < 1.35)
     cloud.data.attributes.new(".selection", "BOOLEAN", "POINT").data.foreach_set("value", chosen)
     ops.redress(region="selection")
-    points, albedo = attribute(cloud), attribute(cloud, "albedo", "color", 4)
+    points = attribute(cloud)
+    albedo = attribute(cloud, "albedo", "color", 4)
     chest = (np.abs(points[:, 2] - 1.15) < 0.05) & (np.abs(np.abs(points[:, 0]) - 0.08) < 0.03)
-    chest &= attribute(cloud, "layer", "value", 1, "i4")[:, 0] == described(cloud)["layers"].index("top")
+    chest &= in_layer(cloud, "top")
     red = albedo[:, 0] > 2 * albedo[:, 2]
     assert red[chest & (points[:, 0] > 0)].mean() < 0.1 < 0.9 < red[chest & (points[:, 0] < 0)].mean()
     select(rig, other)
@@ -133,14 +141,15 @@ def test_an_imported_checkpoint_generates_poses_and_redresses(shared, tmp_path, 
     (tmp_path / "a.pkl").write_bytes(lzma.decompress((shared / "gsm-golden/network-snapshot.pkl.xz").read_bytes()))
     ops.import_checkpoint(filepath=str(tmp_path / "a.pkl"))
     try:
-        (rig, cloud), (other, _) = generate(1), generate(2)
+        rig, cloud = generate(1)
+        other, _ = generate(2)
         select(rig, other)
         ops.redress(region="upper")
         ops.animate(motion="walk")
         ops.render(filepath=str(tmp_path / "a.png"))
     finally:
         addon("preferences").current().model = ""
-    assert (len(rig.data.bones), len(attribute(cloud))) == (24, 4000)
+    assert (described(cloud)["sources"].count(-1), len(attribute(cloud))) == (24, 4000)  # the rest are helper bones
     assert pixels(tmp_path / "a.png")[..., 3].mean() > 0.02
 
 
@@ -166,13 +175,14 @@ def test_a_whole_person_model_on_smpl_x_works_like_any_other(tmp_path):
     preferences = bpy.context.preferences.addons[PACKAGE].preferences
     preferences.model = str(tmp_path)
     try:
-        (other, _), (rig, cloud) = generate(2), generate(1)
+        other, _ = generate(2)
+        rig, cloud = generate(1)
         ops.reshape(slider="beta0", value=1)
         select(rig, other)
         ops.redress(region="upper")
         ops.pose(preset="sitting")
         assert len(rig.data.bones) == 55
-        assert np.abs(attribute(cloud) - np.load(tmp_path / "sitting.npy")).max() < 0.002
+        assert np.abs(attribute(cloud) - np.load(tmp_path / "sitting.npy")).max() < 0.001
         ops.crowd(count=3, templates=1)
         ops.promote(number=1)
     finally:

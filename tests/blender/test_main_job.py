@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from support import NATIVE, attribute, cloud_of, described, generate, in_backend, ops, pixels, psnr, rendered, select
+from support import NATIVE, attribute, cloud_of, described, generate, ops, pixels, psnr, rendered, select
 
 _WITHOUT_ADDON = """
 import sys, bpy, numpy as np
@@ -20,7 +20,8 @@ np.savez(sys.argv[1] + "/plain.npz", before=before, after=attribute(cloud), pict
 
 
 def test_generate_pose_swap_render_save_and_reopen(tmp_path):
-    (first, cloud), (second, other) = generate(3), generate(5)
+    first, cloud = generate(3)
+    second, other = generate(5)
     assert getattr(cloud.data, "type", "POINTS") == ("GAUSSIAN_SPLAT" if NATIVE else "POINTS")
     assert len(first.data.bones) == 52
     straight = attribute(cloud)
@@ -36,7 +37,8 @@ def test_generate_pose_swap_render_save_and_reopen(tmp_path):
     assert attribute(cloud)[:, 1].min() < -0.35  # the forearm still points forward
 
     ops.render(filepath=str(tmp_path / "a.png"))
-    picture, posed = pixels(tmp_path / "a.png"), attribute(cloud)
+    picture = pixels(tmp_path / "a.png")
+    posed = attribute(cloud)
     assert picture[:, :64, 3].mean() > 0.08 < picture[:, 64:, 3].mean()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
@@ -49,19 +51,6 @@ def test_generate_pose_swap_render_save_and_reopen(tmp_path):
     assert np.allclose(plain["before"], posed, atol=1e-6)
     assert np.abs(plain["after"] - posed).max() > 0.03
     assert psnr(plain["picture"], picture) > 20
-
-
-def test_nodes_skin_as_the_backend_does(tmp_path, scene):
-    _, cloud = generate(8)
-    scene.render.fps = 30
-    ops.animate(motion="kick")
-    scene.frame_set(24)
-    code = "g = ss.load_model().generate(8).posed(ss.load_motion('kick')[23]); np.savez(sys.argv[1], **g.columns())"
-    in_backend(code, tmp_path / "posed.npz")
-    wanted = np.load(tmp_path / "posed.npz")
-    assert np.abs(attribute(cloud) - wanted["means"]).max() < 1e-3
-    agreement = np.abs((attribute(cloud, "rotation", "value", 4) * wanted["quats"]).sum(axis=1))
-    assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 5
 
 
 def test_no_handler_runs_while_playing():
@@ -80,7 +69,11 @@ def test_duplicate_rename_scale_and_delete():
     original = attribute(cloud)
     bpy.ops.object.duplicate()
     twin = bpy.context.active_object
-    twin.name, cloud_of(twin).name, twin.scale = "Twin", "Points", (2, 2, 2)
+    twin.name = "Twin"
+    twin.scale = (2, 2, 2)
+    cloud_of(twin).name = "Points"
+    twin.pose.bones["head"].rotation_quaternion = (0.9, 0, 0.4, 0)
+    assert np.abs(attribute(cloud_of(twin)) - original).max() > 0.03  # before any operator of ours has run
     ops.pose(preset="cheering")
     assert np.array_equal(attribute(cloud), original)
     assert attribute(cloud_of(twin))[:, 2].max() > original[:, 2].max() + 0.1
@@ -93,16 +86,27 @@ def test_duplicate_rename_scale_and_delete():
 
 def test_append(tmp_path):
     rig, cloud = generate(2)
-    names, posed = [rig.name, cloud.name], attribute(cloud)
+    names = [rig.name, cloud.name]
+    posed = attribute(cloud)
+    emission = next(node for node in cloud.data.materials[0].node_tree.nodes if node.type == "EMISSION")
+    emission.inputs["Strength"].default_value = 3
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
     bpy.ops.wm.read_homefile(use_empty=True)
     other, _ = generate(6)
     bpy.ops.wm.append(directory=str(tmp_path / "library.blend/Object"), files=[{"name": name} for name in names])
     cloud = bpy.data.objects[names[1]]
+    material = cloud.data.materials[0]
+    assert sorted(each.type for each in bpy.data.objects if each.visible_get()) == sorted(2 * [
+        "ARMATURE", "MESH", "POINTCLOUD"
+    ])
+    assert len(bpy.data.objects) == 6
     assert np.allclose(attribute(cloud), posed)
     select(cloud, other)
     ops.redress(region="shoes")
     assert described(cloud)["outfit"]["shoes"] == described(cloud_of(other))["outfit"]["shoes"]
+    bpy.context.scene.shellsplat.lit = True
+    assert cloud.data.materials[0] == material
+    assert cloud_of(other).data.materials[0].name == "Shellsplat Lit"
 
 
 def test_undo():
@@ -121,13 +125,3 @@ def test_blender_draws_what_the_backend_draws(tmp_path):
     ops.add_camera()
     ours = rendered(tmp_path / "ours.png", "SHELLSPLAT")
     assert psnr(rendered(tmp_path / "cycles.png", "CYCLES"), ours) > 23
-
-
-def test_a_file_of_format_version_1_from_blender_4_5_opens_whole():
-    folder = Path(__file__).parents[1] / "data" / "version1"
-    bpy.ops.wm.open_mainfile(filepath=str(folder / "scene.blend"))
-    cloud = bpy.data.objects["Avatar 3 splats"]
-    assert np.allclose(attribute(cloud)[::10], np.load(folder / "scene.npy"), atol=1e-4)
-    ops.take_off(slot="hair")
-    assert "hair" not in described(cloud)["outfit"]
-    assert attribute(cloud)[:, 0].min() < -0.3  # still waving

@@ -1,0 +1,172 @@
+"""What an artist does to an avatar's points and proxy survives every later edit, and reaches Export Avatar."""
+
+import bpy
+import numpy as np
+import pytest
+from support import (
+    attribute,
+    cloud_of,
+    generate,
+    in_backend,
+    in_edit_mode,
+    in_layer,
+    in_world,
+    integers,
+    ops,
+    proxy_of,
+    select,
+    store,
+    stored,
+)
+
+_MOVED, _PAINTED, _COPIED = 1, 2, 3
+_MAGENTA = (1, 0, 1)
+
+
+def _every_edit(rig, donor):
+    """Yields after each. None takes the top off."""
+    select(rig)
+    yield ops.recolor(slot="shoes", color=(1, 0, 0))
+    yield ops.wear(item="brogues")
+    yield ops.reshape(slider="height", value=0.5)
+    select(rig, donor)
+    yield ops.redress(region="hair")
+    select(rig)
+    yield ops.generate(seed=4, replace=True, lock={"upper"})
+
+
+def _exported(rig, folder):
+    select(rig)
+    ops.export_avatar(filepath=str(folder / "a.npz"))
+    ops.import_avatar(filepath=str(folder / "a.npz"))
+    return bpy.context.active_object
+
+
+def test_edited_points_survive(tmp_path):
+    donor, _ = generate(5)
+    rig, cloud = generate(1)
+    ops.wear(item="crew_tee")
+    positions = stored(cloud)
+    chest = np.flatnonzero(in_layer(cloud, "top") & (np.abs(positions[:, 2] - 1.2) < 0.04) & (positions[:, 1] < -0.08))
+    moved, painted, copied, deleted = np.random.default_rng(0).permutation(chest)[:200].reshape(4, 50)
+    marks = np.zeros(len(positions), np.int32)
+    for mark, rows in ((_MOVED, moved), (_PAINTED, painted), (_COPIED, copied)):
+        marks[rows] = mark
+    positions[moved, 1] -= 0.4
+    albedo = stored(cloud, "albedo", "color", 4)
+    albedo[painted, :3] = _MAGENTA
+    store(cloud, "position", positions)
+    store(cloud, "albedo", albedo, "color")
+    store(cloud, "mark", marks, "value", "INT")
+    store(cloud, "is wet", marks > 0, "value", "BOOLEAN")
+    store(cloud, "tint", np.float32([0.25, 0.5, 1, 1]) * marks[:, None].clip(0, 1).astype("f4"), "color", "FLOAT_COLOR")
+    gone = integers(cloud, "row")[deleted]
+    in_edit_mode(cloud, np.isin(np.arange(len(marks)), deleted), bpy.ops.pointcloud.delete)
+    in_edit_mode(cloud, integers(cloud, "mark") == _COPIED, bpy.ops.pointcloud.duplicate)
+    material = bpy.data.materials.new("Mine")
+    cloud.data.materials[0] = material
+    cloud.data["note"] = "mine"
+    cloud.modifiers.new("Mine", "NODES")
+    modifiers = cloud.modifiers.keys()
+
+    def check(cloud):
+        marks = integers(cloud, "mark")
+        assert np.bincount(marks)[1:].tolist() == [50, 50, 100]
+        assert stored(cloud)[marks == _MOVED, 1].max() < -0.35
+        assert np.allclose(stored(cloud, "albedo", "color", 4)[marks == _PAINTED, :3], _MAGENTA, atol=0.01)
+        assert np.array_equal(stored(cloud, "is wet", "value", 1, "?")[:, 0], marks > 0)
+        assert np.all(stored(cloud, "tint", "color", 4)[marks > 0] == (0.25, 0.5, 1, 1))
+        assert not np.isin(integers(cloud, "row")[in_layer(cloud, "top")], gone).any()
+
+    for _ in _every_edit(rig, donor):
+        check(cloud)
+        assert (cloud.data.materials[0], cloud.data["note"], cloud.modifiers.keys()) == (material, "mine", modifiers)
+    check(cloud_of(_exported(rig, tmp_path)))
+
+
+def test_work_on_the_proxy_survives(tmp_path):
+    donor, _ = generate(5)
+    rig, cloud = generate(1)
+    proxy = proxy_of(rig)
+    vertices = stored(proxy)
+    head = vertices[:, 2] > 1.35
+    head &= np.abs(vertices[:, 0]) < 0.15
+    hand = np.flatnonzero(vertices[:, 0] > vertices[:, 0].max() - 0.1).tolist()
+    vertices[vertices[:, 0] < vertices[:, 0].min() + 0.1, 0] -= 0.5  # a sculpt of the right hand
+    store(proxy, "position", vertices)
+    for group in proxy.vertex_groups:
+        group.remove(hand)
+    proxy.vertex_groups["pelvis"].add(hand, 1, "REPLACE")  # the left hand no longer follows its arm
+    proxy.shape_key_add(name="Basis")
+    key = proxy.shape_key_add(name="Tall")
+    key.data.foreach_set("co", (vertices + np.float32([0, 0, 1]) * head[:, None]).ravel())
+    key.value = 0.75
+    proxy.vertex_groups.new(name="Pin").add(np.flatnonzero(head).tolist(), 0.5, "REPLACE")
+    proxy.modifiers.new("Cloth", "CLOTH").show_viewport = False
+    pinned = integers(proxy, "vertex")[head]
+
+    def check(cloud):
+        posed = attribute(cloud)
+        assert posed[in_layer(cloud, "eyes"), 2].min() > 2.1
+        assert posed[posed[:, 0] > 0.6, 2].min() > 1
+        assert stored(proxy_of(cloud.parent))[:, 0].min() < -1.1
+        assert posed[:, 2].min() > -0.05
+
+    check(cloud)
+    for _ in _every_edit(rig, donor):
+        check(cloud)
+        assert proxy.modifiers.keys() == ["Armature", "Cloth"]
+        assert proxy.data.shape_keys.key_blocks["Tall"].value == 0.75
+        rows = np.flatnonzero(np.isin(integers(proxy, "vertex"), pinned)).tolist()
+        assert [proxy.vertex_groups["Pin"].weight(row) for row in rows] == [0.5] * len(pinned)
+    assert len(proxy.data.vertices) > len(vertices)  # other clothes needed more of it
+    twin = _exported(rig, tmp_path)
+    check(cloud_of(twin))
+    assert np.abs(attribute(cloud_of(twin)) - attribute(cloud)).max() < 1e-3
+
+
+def test_an_added_and_a_renamed_bone_keep_their_weights():
+    rig, cloud = generate(1)
+    proxy = proxy_of(rig)
+    rig.data.bones["head"].name = "Skull"
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bone = rig.data.edit_bones.new("Crest")
+    bone.head = (0, 0, 1.5)
+    bone.tail = (0, 0, 1.8)
+    bone.parent = rig.data.edit_bones["Skull"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    heights = stored(proxy)[:, 2]
+    proxy.vertex_groups.new(name="Crest").add(np.flatnonzero(heights > heights.max() - 0.05).tolist(), 1, "REPLACE")
+    plain = attribute(cloud)
+    rig.pose.bones["Crest"].location = (0, 0.4, 0)
+    rig.pose.bones["Skull"].rotation_quaternion = (0.9, 0, 0.4, 0)
+    before = attribute(cloud)
+    assert (before - plain)[:, 2].max() > 0.15
+    for color in ((1, 0, 0), (0, 1, 0)):
+        ops.recolor(slot="shoes", color=color)
+        assert np.abs(attribute(cloud) - before).max() < 1e-3
+
+
+def test_a_simplified_and_scaled_avatar_exports_as_it_is(tmp_path, scene):
+    in_backend("ss.simplify(ss.load_model().generate(1), 5000).save(sys.argv[1])", tmp_path / "small.npz")
+    ops.import_avatar(filepath=str(tmp_path / "small.npz"))
+    rig = bpy.context.active_object
+    rig.scale = (2, 2, 2)
+    bpy.ops.object.transform_apply()
+    before = in_world(cloud_of(rig))[0]
+    assert len(before) <= 5000
+    after = in_world(cloud_of(_exported(rig, tmp_path)))[0]
+    assert after.shape == before.shape
+    assert np.allclose(np.ptp(after, axis=0), np.ptp(before, axis=0), atol=2e-3)
+
+
+def test_work_that_is_done_during_a_job_is_not_overwritten(addon):
+    _, cloud = generate(1)
+    job = addon("jobs").Job(addon("workflows.avatars").edit(cloud, wear=["brogues"]), "Dressing")
+    job.advance(0)
+    positions = stored(cloud) + np.float32(0.01)
+    store(cloud, "position", positions)
+    with pytest.raises(addon("errors").Failure, match="was edited while the job ran"):
+        job.advance(30)
+    assert np.array_equal(stored(cloud), positions)
