@@ -57,11 +57,11 @@ def head_fields(
 
 
 def _hair_shift(hair: HeightField, clothes: Array, proxy: ProxyMesh) -> Array:
-    """Hanging hair moves forwards off the chest and backwards off the back. Lifted along the normals, it would flare."""
+    """Hanging hair moves forwards off the chest and backwards off the back. Along the normals, it would flare."""
     x, y, _ = proxy.normals.T
     backwards = y / np.hypot(x, y).clip(1e-3)
     hanging = smoothstep(*_HANGS_FROM, EYE_CENTER[2] - proxy.template[:, 2]) * proxy.vertices_in(Part.HAIR)
-    depth = np.nan_to_num(clothes + CLEARANCE - _underside(hair)) / np.abs(y).clip(_FRONT_OR_BACK[1])
+    depth = np.nan_to_num(clothes + CLEARANCE - hair.underside(_LOCK_THICKNESS)) / np.abs(y).clip(_FRONT_OR_BACK[1])
     depth = depth.clip(0, _MOST_SHIFT) * hanging * smoothstep(*_FRONT_OR_BACK, np.abs(backwards))
     behind, before = (dilated(depth * side, proxy, _SHIFT_SLOPE) for side in (backwards > 0, backwards < 0))
     return behind - before
@@ -70,13 +70,8 @@ def _hair_shift(hair: HeightField, clothes: Array, proxy: ProxyMesh) -> Array:
 def _fringe_lift(hair: HeightField, glasses: HeightField, proxy: ProxyMesh) -> Array:
     """Hair falls over the front of the glasses. Their arms may lie over it or under it."""
     frames = dilated(np.nan_to_num(glasses.top, nan=-_UNBOUNDED), proxy, _FRAME_SLOPE)
-    depth = penetration(np.fmax(frames, glasses.top), _underside(hair)).clip(None, _MOST_FRINGE_LIFT)
+    depth = penetration(np.fmax(frames, glasses.top), hair.underside(_LOCK_THICKNESS)).clip(None, _MOST_FRINGE_LIFT)
     return dilated(depth * smoothstep(*_GLASSES_FRONT, -proxy.normals[:, 1]), proxy, _FRINGE_SLOPE)
-
-
-def _underside(hair: HeightField) -> Array:
-    """Of the outer locks. Those deeper in may pass through other things unseen."""
-    return np.maximum(hair.bottom, hair.top - _LOCK_THICKNESS)
 
 
 def _hat_lift(hat: HeightField, skin: Array, proxy: ProxyMesh) -> Array:

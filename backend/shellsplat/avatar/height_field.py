@@ -37,6 +37,10 @@ class HeightField(NamedTuple):
     top: Array  # of the piece's outermost surface
     bottom: Array  # of its innermost
 
+    def underside(self, thickness: float) -> Array:
+        """The innermost surface, if it is within that thickness. What lies deeper may pass through things unseen."""
+        return np.maximum(self.bottom, self.top - thickness)
+
 
 def heights_of(slot: str, bound: BoundGaussians, proxy: ProxyMesh, fields: Mapping[str, Array]) -> HeightField:
     """Of a slot's Gaussians, placed with the layer fields so far."""

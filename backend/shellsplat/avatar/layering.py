@@ -38,6 +38,7 @@ _WIDEST_GAP = 0.09
 _HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops mattering
 _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
 
+_HEM_THICKNESS = 0.006  # that a garment is cleared by where it turns under
 _LIFT_SLOPE = 0.22
 _SINK_SLOPE = 0.6
 # How far layers sink once out of sight, to stay there in motion, and over what distances from an opening.
@@ -127,7 +128,7 @@ def _put_on(
     inside = _distance_inside(heights, regions, proxy)
     lift = np.zeros(len(inside), np.float32)
     if not SLOT[slot].keeps_shape:
-        depth = penetration(surface, heights.top) * ~regions.folds
+        depth = penetration(surface, heights.underside(_HEM_THICKNESS)) * ~regions.folds
         # The skirt's tube is not where the legs are, so it cannot tell what of them is hidden.
         seen = np.maximum(_seen(inside - _margin(heights)), proxy.vertices_in(Part.SKIRT))
         lift = dilated(np.maximum(depth * seen, depth.clip(None, _HIDDEN_BULK)), proxy, _LIFT_SLOPE)
@@ -179,7 +180,7 @@ def _garment_fields(layers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -
         lift = inner.lift
         if outers:
             cover = np.max([outer.hides for outer in outers], axis=0)
-            depth = np.max([penetration(inner.heights.top, outer.heights.top) for outer in outers], axis=0)
+            depth = np.max([penetration(inner.heights.top, outer.heights.underside(_HEM_THICKNESS)) for outer in outers], axis=0)
             depth = np.where(regions.folds, depth.clip(None, _FOLD_PENETRATION), depth)
             depth *= _seen(cover) * (regions.coverable > 0.5)
             inset = np.sum([outer.inset for outer in outers], axis=0)

@@ -139,6 +139,7 @@ def _hair_fields(top: Array, hat: BoundGaussians | None, eye: Array, proxy: Prox
     fields = {"scalp": smoothstep(0, 0.012, z - np.interp(y, *_HAIRLINE)) * under_hair}
     if hat is not None:
         lining = _measured(hat, proxy).bottom
-        fields["hair/ceiling"] = -dilated(np.where(np.isnan(lining), -0.3, 0.006 - lining.clip(None, 0.01)), proxy, 0.35)
+        depth = np.where(np.isnan(lining), -0.3, 0.006 - lining.clip(None, 0.01))
+        fields["hair/ceiling"] = -dilated(depth, proxy, 0.35)
         fields["hair/cover"] = distance_from(np.isnan(lining), proxy, 0.1) - _MARGIN
     return fields

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.slots import CLOTHES, SLOTS
+from shellsplat.avatar.slots import CLOTHES, SLOT, SLOTS, Material
 from shellsplat.body.mesh import vertex_normals
 from shellsplat.body.pose import Pose
 from shellsplat.core.arrays import Array, dot, normalized
@@ -37,7 +37,7 @@ _FACING = 0.3  # cosine, over which a surface faces the camera
 _OPAQUE = 0.9  # alpha
 _SHOWING = 0.3  # of a pixel's colour
 _SAME_PLACE = 0.04  # metres apart in the bind pose. A hand in front of a hip is farther.
-_PINHOLE = 0.5e-4  # square metres. Gaps in a garment up to this size count as the garment.
+_LARGEST_ISLAND = 4e-4  # square metres. A larger gap in a garment is taken for an opening.
 _POSITION_RANGE = 4.0  # metres, which bind-pose positions are scaled by to be drawn as colours
 _SQUARE_CM = 1e4  # in a square metre
 
@@ -64,7 +64,8 @@ def poke_through(avatar: Avatar, pose: Pose, camera: Camera) -> PokeThrough:
     """The pixels at which a slot shows although one that is worn over it is there too.
 
     The outer slot is there if, drawn alone, its side towards the camera is opaque at that pixel, and lies at the same
-    place on the body as what shows. Slots that may be worn either way round are taken in the order that fits better.
+    place on the body as what shows. A garment is also there in a crack: a small island that it surrounds in the picture.
+    Slots that may be worn either way round are taken in the order that fits better.
     """
     dressed = avatar.dressed
     posed = dressed.posed(pose)
@@ -75,14 +76,15 @@ def poke_through(avatar: Avatar, pose: Pose, camera: Camera) -> PokeThrough:
     pixel_area = float(np.median(whole.depth[figure]) / camera.focal[0]) ** 2
     pairs = [pair for pair in _PAIRS if set(pair) <= avatar.outfit.keys()]
     pairs += [(outer, inner) for inner, outer in pairs if (inner, outer) in _EITHER_WAY]
-    shares = _shares(posed, avatar, camera, {inner for inner, _ in pairs})
+    shares = _shares(posed, avatar, camera, {slot for pair in pairs for slot in pair})
     facing = _facing(avatar, pose, posed, camera)
     present = {}
     for outer in {outer for _, outer in pairs}:
         alone = _drawn(positions[facing & (layers == SLOTS.index(outer))], avatar, camera).rgba
         apart = np.linalg.norm(alone[..., :3] - whole.rgba[..., :3], axis=-1) * _POSITION_RANGE
-        opaque = _without_pinholes(alone[..., 3] > _OPAQUE, _PINHOLE / pixel_area)
-        present[outer] = ndimage.binary_erosion(opaque) & (apart < _SAME_PLACE)
+        present[outer] = ndimage.binary_erosion(alone[..., 3] > _OPAQUE) & (apart < _SAME_PLACE)
+        if SLOT[outer].material is Material.FABRIC:
+            present[outer] |= _islands(shares[outer] < 1 - _SHOWING, _LARGEST_ISLAND / pixel_area)
     masks = {(inner, outer): present[outer] & (shares[inner] > _SHOWING) for inner, outer in pairs}
     for pair in masks.keys() & _EITHER_WAY:
         del masks[max(pair, pair[::-1], key=lambda order: masks[order].sum())]
@@ -125,6 +127,7 @@ def _facing(avatar: Avatar, pose: Pose, posed: Gaussians, camera: Camera) -> Arr
     return dot(outwards, normalized(eye - posed.means)) > _FACING
 
 
-def _without_pinholes(mask: Array, most_pixels: float) -> Array:
-    gaps, _ = ndimage.label(~mask)
-    return mask | (np.bincount(gaps.ravel()) <= most_pixels)[gaps]
+def _islands(mask: Array, most_pixels: float) -> Array:
+    """The connected parts of a mask that are no larger than that."""
+    parts, _ = ndimage.label(mask, np.ones((3, 3)))
+    return mask & (np.bincount(parts.ravel()) <= most_pixels)[parts]
