@@ -1,34 +1,35 @@
 """Fits hair among the clothes, glasses and a hat. Lengths are in metres, and arrays are [V], as in layering.py."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.avatar.height_field import CLEARANCE, HeightField, heights_of, penetration
+from shellsplat.avatar.height_field import CLEARANCE, HeightField, heights_of, penetration, widened
 from shellsplat.body.fields import dilated, distance_from, smoothed
-from shellsplat.body.landmarks import EYE_CENTER
+from shellsplat.body.landmarks import EYE_CENTER, HEAD_AXIS
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array, smoothstep
 
 # Above these distances below the eyes, hair lies on the scalp and parts around the ears as it was made to.
 _HANGS_FROM = (0.04, 0.1)
+_ROOTED = (-0.08, 0.08)  # the same, between which it comes free to move with what hangs
 _FRONT_OR_BACK = (0.35, 0.7)  # the normal's share along Y, over which hair goes from beside the body to before it
 _SHIFT_SLOPE = 0.3
 _MOST_SHIFT = 0.1  # which clears a hood
 _LOCK_THICKNESS = 0.01
 _GLASSES_FRONT = (0.1, 0.35)  # the normal's share forwards, over which the arms of glasses turn into their front
-_FRAME_SLOPE = 0.6  # by which frames are widened, since they are thin enough to pass between rays
 _FRINGE_SLOPE = 0.25
 _MOST_FRINGE_LIFT = 0.02
 _HAT_SLOPE = 0.08
 _HAT_ROOM = 0.003  # for hair, between the scalp and a hat
 _MOST_HAT_LIFT = 0.012
-_THICKEST_HAIR = 0.002  # under a hat
-_HAT_HAIR_SLOPE = 0.35  # at which hair eases out below a hat
-_RELEASE = 0.03  # the thickness by which that easing has doubled, so that long hair hangs free
-_HAT_MARGIN = 0.012  # inside a hat's edge, where hair stays visible
-_UNBOUNDED = 0.3  # a height that no hair reaches
+_THICKEST_HAIR = 0.004  # under a hat
+_LOWEST_RIM = 0.05  # below the eyes. Rays from farther down meet a brim from the shoulders.
+_SECTORS = 24  # around the head
+_RIM_DROP = 0.008  # half the way to the next vertex down
+_HAT_MARGIN = 0.014  # inside a hat's edge, where hair stays visible
 _FARTHEST = 0.1  # up to which distances along the surface are measured
 
 # The hairline's height above the eyes, at distances behind them.
@@ -64,13 +65,12 @@ def _hair_shift(hair: HeightField, clothes: Array, proxy: ProxyMesh) -> Array:
     depth = np.nan_to_num(clothes + CLEARANCE - hair.underside(_LOCK_THICKNESS)) / np.abs(y).clip(_FRONT_OR_BACK[1])
     depth = depth.clip(0, _MOST_SHIFT) * hanging * smoothstep(*_FRONT_OR_BACK, np.abs(backwards))
     behind, before = (dilated(depth * side, proxy, _SHIFT_SLOPE) for side in (backwards > 0, backwards < 0))
-    return behind - before
+    return (behind - before) * smoothstep(*_ROOTED, EYE_CENTER[2] - proxy.template[:, 2])
 
 
 def _fringe_lift(hair: HeightField, glasses: HeightField, proxy: ProxyMesh) -> Array:
     """Hair falls over the front of the glasses. Their arms may lie over it or under it."""
-    frames = dilated(np.nan_to_num(glasses.top, nan=-_UNBOUNDED), proxy, _FRAME_SLOPE)
-    depth = penetration(np.fmax(frames, glasses.top), hair.underside(_LOCK_THICKNESS)).clip(None, _MOST_FRINGE_LIFT)
+    depth = penetration(widened(glasses.top, proxy), hair.underside(_LOCK_THICKNESS)).clip(None, _MOST_FRINGE_LIFT)
     return dilated(depth * smoothstep(*_GLASSES_FRONT, -proxy.normals[:, 1]), proxy, _FRINGE_SLOPE)
 
 
@@ -80,13 +80,22 @@ def _hat_lift(hat: HeightField, skin: Array, proxy: ProxyMesh) -> Array:
 
 
 def _under_hat(hat: HeightField, proxy: ProxyMesh) -> dict[str, Array]:
-    """Hair is hidden inside a hat, pressed flat at its edge, and eases out below."""
-    outside = np.isnan(hat.bottom)
-    lining = np.where(outside, _UNBOUNDED, (hat.bottom - CLEARANCE).clip(None, _THICKEST_HAIR))
-    ceiling = np.minimum(lining, -dilated(-lining, proxy, _HAT_HAIR_SLOPE))
+    """Hair is hidden inside a hat, and hangs from its rim: the lowest vertices under it, all round the head."""
+    hood = proxy.vertices_in(Part.HAIR)
+    inside = np.isfinite(hat.bottom) & hood & (proxy.template[:, 2] > EYE_CENTER[2] - _LOWEST_RIM)
+    if not inside.any():
+        return {}
+    outwards = proxy.vertices[:, :2] - HEAD_AXIS
+    angles = np.arctan2(*outwards.T)
+    sectors = np.round(angles * _SECTORS / math.tau) % _SECTORS
+    rising = np.flatnonzero(inside)[np.argsort(proxy.vertices[inside, 2])]
+    rim = rising[np.unique(sectors[rising], return_index=True)[1]]
+    radii = np.linalg.norm(outwards[rim], axis=1) + (hat.bottom[rim] - CLEARANCE).clip(None, _THICKEST_HAIR)
+    levels = np.interp(angles, angles[rim], proxy.vertices[rim, 2] - _RIM_DROP, period=math.tau)
     return {
-        "hair/ceiling": np.minimum(ceiling + ceiling.clip(0) ** 2 / _RELEASE, _UNBOUNDED),
-        "hair/cover": distance_from(outside, proxy, _FARTHEST) - _HAT_MARGIN,
+        "hair/rim_height": (levels - proxy.vertices[:, 2]) * hood,
+        "hair/rim_radius": np.interp(angles, angles[rim], radii, period=math.tau) * hood,
+        "hair/cover": distance_from(~inside, proxy, _FARTHEST) - _HAT_MARGIN,
     }
 
 

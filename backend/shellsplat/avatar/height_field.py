@@ -11,6 +11,7 @@ import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.layer_fields import LayerFields
+from shellsplat.body.fields import dilated
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array
 from shellsplat.core.kernels import in_parallel, kernel
@@ -19,6 +20,8 @@ from shellsplat.core.vectors import HALF, ONE, dot, plus, row3, scaled
 # Gaussians are sorted by their centres, so layers closer than about their own width bleed through each other.
 CLEARANCE = 0.005
 _DEEPEST_PENETRATION = 0.07  # anything farther out is another part of the body, not a layer beneath
+_WIDENING_SLOPE = 0.5
+_MOST_WIDENING = 0.004  # so that a false height does not spread
 _SOLID = 0.5  # the opacity over which a Gaussian counts
 
 _VOXEL = np.float32(0.006)
@@ -58,6 +61,12 @@ def penetration(inner: Array, outer: Array) -> Array:
     """How far two surfaces must part at each vertex, from their heights. It is zero where either is missing."""
     depth = inner + CLEARANCE - outer
     return np.where((depth > 0) & (depth < _DEEPEST_PENETRATION), depth, np.float32(0))
+
+
+def widened(heights: Array, proxy: ProxyMesh) -> Array:
+    """With steep slopes around every rise, since belt loops and the frames of glasses can lie between rays."""
+    slopes = dilated(np.nan_to_num(heights, nan=-_BELOW), proxy, _WIDENING_SLOPE)
+    return np.fmax(heights, np.fmin(slopes, heights + _MOST_WIDENING))
 
 
 def measure_heights(means: Array, outwards: Array, proxy: ProxyMesh, reach: float = _REACH) -> HeightField:

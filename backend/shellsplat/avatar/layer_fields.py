@@ -7,6 +7,7 @@ import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.placement import place_on
+from shellsplat.body.landmarks import HEAD_AXIS
 from shellsplat.body.proxy import ProxyMesh
 from shellsplat.core.arrays import Array
 from shellsplat.core.attributes import Attribute
@@ -14,6 +15,12 @@ from shellsplat.core.gaussians import Gaussians
 
 FIELD = Attribute(1, "i2", 4e-5)  # how each is stored
 _BACKWARDS = np.array([0, 1, 0], np.float32)
+# The bell under a hat, in metres.
+_RIM_ROOM = 0.004  # the thickness of hair at the rim
+_ABOVE_RIM = 0.012  # how far hair goes on inside the hat
+_TAPER = 0.5  # inwards for each metre up there
+_FLARE = 0.4  # outwards for each metre down
+_FLARE_GROWTH = 4.0  # of that, for each metre down
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +30,9 @@ class LayerFields:
     SLOT/lift       metres by which the mesh under that slot is raised along its normals, or sunk
     SLOT/shift      metres by which that mesh is moved backwards, or forwards
     SLOT/stiffness  from 0 to 1, how far the slot stands along the default body's normals instead of this body's
-    SLOT/ceiling    the greatest height above the mesh that the slot may have
+    SLOT/ceiling    the greatest height above the mesh that the slot may have, in version 1 avatars
+    SLOT/rim_height how far above the vertex a hat's edge is, on this side of the head
+    SLOT/rim_radius its distance from the head's upright axis. The slot is pressed into a bell that hangs from it.
     SLOT/cover      positive where the slot is hidden by what lies over it
     scalp           from 0 to 1, where the skin shows the roots of the hair
     under_cloth     metres inside the edge of the clothes that lie over the skin
@@ -59,4 +68,23 @@ class LayerFields:
             offsets = bound.offsets.copy()
             offsets[:, 2] = np.minimum(offsets[:, 2], self.at(f"{slot}/ceiling", proxy, bound))
             bound = replace(bound, offsets=offsets)
-        return place_on(bound, proxy, vertices, normals)
+        placed = place_on(bound, proxy, vertices, normals)
+        if f"{slot}/rim_height" in self.values:
+            rim_heights = proxy.at(
+                self.values[f"{slot}/rim_height"] + proxy.vertices[:, 2], bound.triangles, bound.barys
+            )
+            rim_radii = self.at(f"{slot}/rim_radius", proxy, bound)
+            placed = replace(placed, means=_in_bell(placed.means, rim_heights, rim_radii))
+        return placed
+
+
+def _in_bell(means: Array, rim_heights: Array, rim_radii: Array) -> Array:
+    """Means [N, 3] drawn in towards the head's axis. They keep their order, so the outer locks stay outermost."""
+    outwards = means[:, :2] - HEAD_AXIS
+    radii = np.linalg.norm(outwards, axis=1)
+    drop = (rim_heights - means[:, 2]).clip(0)
+    room = _RIM_ROOM + drop * (_FLARE + _FLARE_GROWTH * drop)
+    thickness = (radii - rim_radii + _RIM_ROOM).clip(0)
+    levels = np.minimum(means[:, 2], rim_heights + _ABOVE_RIM)
+    pressed = radii - thickness + room * np.tanh(thickness / room) - _TAPER * (levels - rim_heights).clip(0)
+    return np.column_stack([HEAD_AXIS + outwards * (pressed / radii.clip(1e-6))[:, None], levels]).astype(np.float32)

@@ -14,7 +14,7 @@ import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.head_layering import head_fields
-from shellsplat.avatar.height_field import HeightField, heights_of, is_skirted, penetration
+from shellsplat.avatar.height_field import HeightField, heights_of, is_skirted, penetration, widened
 from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.avatar.placement import place
 from shellsplat.avatar.slots import CLOTHES, SLOT
@@ -27,6 +27,7 @@ from shellsplat.core.arrays import Array, smoothstep
 
 _THICKEST_SKIN = 0.02  # a ray that meets the skin twice, farther apart than this, has crossed a fold
 
+_HIPS = (0.92, 0.84)  # the heights between which the legs begin
 _FOLD_RADIUS = 0.09  # of the armpits and the crotch
 _FOLD_SPAN = 0.045  # half the widest gap that cloth bridges there
 _FOLD_PENETRATION = 0.012  # the most that is believed there
@@ -34,11 +35,14 @@ _DEEPEST_INSIDE = 0.2  # up to which distances from an opening are measured
 
 _MARGIN = 0.022  # inside an opening, that stays visible
 _MARGIN_PER_GAP = 1.3  # more for each metre that the garment stands off, since one can look farther in
+_FOLD_MARGIN = 0.014  # less in an armpit, where a raised arm may part the cloth
 _WIDEST_GAP = 0.09
 _HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops mattering
 _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
 
 _HEM_THICKNESS = 0.006  # that a garment is cleared by where it turns under
+_STRIDE_ROOM = 0.035
+_SKIRT_DEPTH = (-0.13, 0.07)  # along Y, from its front to its back
 _LIFT_SLOPE = 0.22
 _SINK_SLOPE = 0.6
 # How far layers sink once out of sight, to stay there in motion, and over what distances from an opening.
@@ -46,7 +50,6 @@ _INSET = 0.005
 _INSET_RAMP = (0.008, 0.03)
 _SKIRT_INSET = 0.028  # a leg moves much more than the skirt around it
 _SKIRT_INSET_RAMP = (0.01, 0.07)
-_SKIRT_INSET_HEIGHTS = (0.92, 0.84)  # between which it sets in
 
 _BOOT_TOLERANCE = 0.004  # by which boots may be narrower than the trousers that go into them
 _LEAST_BOOT_VERTICES = 40
@@ -59,6 +62,7 @@ _BOOTED_SHARE = 0.9  # of the ankle
 class _Regions(NamedTuple):
     coverable: Array  # from 0 on the head and fingers, which no garment hides or presses, to 1
     folds: Array  # whether in an armpit or the crotch, where a ray along the normal meets the opposite side
+    legs: Array  # from 0 above the hips to 1
 
 
 class _Layer(NamedTuple):
@@ -85,6 +89,7 @@ def layer(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
         layers.append(_put_on(slot, worn[slot], unfitted[slot], surface, regions, proxy, fields))
         surface = np.where(layers[-1].hides > 0, layers[-1].heights.top, np.fmax(surface, layers[-1].heights.top))
     fields |= _garment_fields(layers, regions, proxy)
+    fields |= {f"{slot}/shift": _stride_room(proxy) for slot in unfitted if is_skirted(worn[slot], proxy)}
     return LayerFields(fields | head_fields(worn, layers[0].heights.top, surface, proxy, fields))
 
 
@@ -94,7 +99,9 @@ def _regions(body: Body) -> _Regions:
     armpit = body.skeleton.joint("left_shoulder") - (0, 0, landmarks.ARMPIT_DROP)
     crotch = body.skeleton.joint("left_hip") * (0, 1, 1) - (0, 0, landmarks.CROTCH_DROP)
     folds = [landmarks.near(proxy.vertices, crease, _FOLD_RADIUS) for crease in (armpit, crotch)]
-    return _Regions(1 - exposed * proxy.vertices_in(Part.SKIN), np.any(folds, axis=0))
+    x, _, z = proxy.template.T
+    legs = smoothstep(*_HIPS, z) * (np.abs(x) < landmarks.HIPS_HALF_WIDTH)
+    return _Regions(1 - exposed * proxy.vertices_in(Part.SKIN), np.any(folds, axis=0), legs)
 
 
 def _skin(bound: BoundGaussians, proxy: ProxyMesh) -> _Layer:
@@ -128,20 +135,30 @@ def _put_on(
     inside = _distance_inside(heights, regions, proxy)
     lift = np.zeros(len(inside), np.float32)
     if not SLOT[slot].keeps_shape:
-        depth = penetration(surface, heights.underside(_HEM_THICKNESS)) * ~regions.folds
-        # The skirt's tube is not where the legs are, so it cannot tell what of them is hidden.
-        seen = np.maximum(_seen(inside - _margin(heights)), proxy.vertices_in(Part.SKIRT))
-        lift = dilated(np.maximum(depth * seen, depth.clip(None, _HIDDEN_BULK)), proxy, _LIFT_SLOPE)
+        lift = _lift(heights, surface, inside, regions, proxy)
         heights = heights_of(slot, bound, proxy, {**fields, f"{slot}/lift": lift})
-    hides = inside - _margin(heights)
+    hides = inside - _margin(heights, regions)
     if slot == "shoes":
         hides = np.maximum(hides, _in_toe_box(bound, heights, proxy))
     inset = _INSET * smoothstep(*_INSET_RAMP, inside)
     if is_skirted(bound, proxy):
-        x, _, z = proxy.template.T
-        legs = smoothstep(*_SKIRT_INSET_HEIGHTS, z) * (np.abs(x) < landmarks.HIPS_HALF_WIDTH)
-        inset += _SKIRT_INSET * legs * smoothstep(*_SKIRT_INSET_RAMP, inside)
+        inset += _SKIRT_INSET * regions.legs * smoothstep(*_SKIRT_INSET_RAMP, inside)
     return _Layer(slot, heights, lift, hides, inset)
+
+
+def _lift(garment: HeightField, surface: Array, inside: Array, regions: _Regions, proxy: ProxyMesh) -> Array:
+    """What clears all that shows under a garment. What is hidden needs no room, so layers do not add up to a balloon."""
+    depth = penetration(widened(surface, proxy), garment.underside(_HEM_THICKNESS)) * ~regions.folds
+    # The skirt's tube is not where the legs are, so it cannot tell what of them is hidden.
+    seen = np.maximum(_seen(inside - _margin(garment, regions)), regions.legs * proxy.vertices_in(Part.SKIRT))
+    return dilated(np.maximum(depth * seen, depth.clip(None, _HIDDEN_BULK)), proxy, _LIFT_SLOPE)
+
+
+def _stride_room(proxy: ProxyMesh) -> Array:
+    """The shift of a long skirt's back. It follows a bending knee only in part, so the heel would kick through it."""
+    _, y, z = proxy.template.T
+    below_knees = np.interp(z, (landmarks.ANKLE, landmarks.KNEE), (1, 0)) * proxy.vertices_in(Part.SKIRT)
+    return (_STRIDE_ROOM * below_knees * np.interp(y, _SKIRT_DEPTH, (0, 1))).astype(np.float32)
 
 
 def _distance_inside(garment: HeightField, regions: _Regions, proxy: ProxyMesh) -> Array:
@@ -153,8 +170,9 @@ def _distance_inside(garment: HeightField, regions: _Regions, proxy: ProxyMesh) 
     return distance_from(bare | (regions.coverable < 0.5), proxy, _DEEPEST_INSIDE)
 
 
-def _margin(garment: HeightField) -> Array:
-    return _MARGIN + _MARGIN_PER_GAP * np.nan_to_num(garment.bottom).clip(0, _WIDEST_GAP)
+def _margin(garment: HeightField, regions: _Regions) -> Array:
+    gap = np.nan_to_num(garment.bottom).clip(0, _WIDEST_GAP)
+    return np.where(regions.folds, _FOLD_MARGIN, _MARGIN + _MARGIN_PER_GAP * gap)
 
 
 def _seen(cover: Array) -> Array:
@@ -180,11 +198,13 @@ def _garment_fields(layers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -
         lift = inner.lift
         if outers:
             cover = np.max([outer.hides for outer in outers], axis=0)
-            depth = np.max([penetration(inner.heights.top, outer.heights.underside(_HEM_THICKNESS)) for outer in outers], axis=0)
+            depth = np.max(
+                [penetration(inner.heights.top, outer.heights.underside(_HEM_THICKNESS)) for outer in outers], axis=0
+            )
             depth = np.where(regions.folds, depth.clip(None, _FOLD_PENETRATION), depth)
             depth *= _seen(cover) * (regions.coverable > 0.5)
             inset = np.sum([outer.inset for outer in outers], axis=0)
-            lift = lift - np.maximum(dilated(depth, proxy, _SINK_SLOPE), inset) * regions.coverable
+            lift = lift - np.max([dilated(depth, proxy, _SINK_SLOPE), depth, inset], axis=0) * regions.coverable
             if cover.max() >= 0:
                 fields[f"{inner.slot}/cover"] = cover
         if lift.any():
