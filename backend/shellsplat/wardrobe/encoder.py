@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.avatar.slots import SLOTS
+from shellsplat.avatar.slots import SLOT, Material, Slot
+from shellsplat.body.proxy import Part
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.packing import pack
@@ -20,23 +21,19 @@ THICKNESS = 0.12  # of a baked Gaussian, as a share of its narrower width
 
 # Quantisation steps are about as large as the least change that shows. Slots that are seen close up get finer ones.
 _STEPS = {
-    "opacity": 1 / 16, "size": 0.09, "stretch_0": 0.09, "stretch_45": 0.09, "tilt_x": 0.06, "tilt_y": 0.06,
-    "offset_x": 0.1, "offset_y": 0.1, "offset_z": 0.1, "occlusion": 1 / 64,
-    "luma": 0.01, "orange": 0.01, "green": 0.01,
+    "opacity": 1 / 16, "size": 0.08, "stretch_0": 0.08, "stretch_45": 0.08, "tilt_x": 0.05, "tilt_y": 0.05,
+    "offset_x": 0.08, "offset_y": 0.08, "offset_z": 0.05, "occlusion": 1 / 80,
+    "luma": 0.007, "orange": 0.007, "green": 0.007,
 }  # fmt: skip
-_GEOMETRY_FACTORS = {"skin": 1 / 4, "eyes": 1 / 4, "brows": 1 / 2, "lashes": 1 / 2, "glasses": 1 / 2, "beard": 1 / 2}
-_ALBEDO_FACTORS = {"skin": 0.7, "eyes": 0.6, "hair": 1.5}
+_GEOMETRY_FACTORS = {Material.SKIN: 1 / 4, Material.EYE: 1 / 4, Material.GLASS: 1 / 2}
+_ALBEDO_FACTORS = {Material.SKIN: 0.6, Material.EYE: 0.6, Material.HAIR: 1.5}
+_FACIAL_HAIR_FACTOR = 1 / 2  # of its geometry's steps
 _ALBEDO_BASIS = ((1, 1, 1), (1, 0, -1), (-0.5, 1, -0.5))
 _LEAST_WEIGHT = 0.1
 
 
 def default_codec() -> Codec:
-    steps = {
-        slot: {channel: round(_STEPS[channel] * _GEOMETRY_FACTORS.get(slot, 1), 9) for channel in GEOMETRY}
-        | {channel: round(_STEPS[channel] * _ALBEDO_FACTORS.get(slot, 1), 9) for channel in ALBEDO}
-        for slot in SLOTS
-    }
-    return Codec(steps, _ALBEDO_BASIS, THICKNESS)
+    return Codec({name: _steps(slot) for name, slot in SLOT.items()}, _ALBEDO_BASIS, THICKNESS)
 
 
 def encode(
@@ -79,6 +76,13 @@ def with_albedo(source: Wardrobe, albedos: Mapping[str, Array]) -> EncodedWardro
         stream = stream_names(name, wardrobe.shared_geometry)[-1]
         streams[stream] = _albedo_stream(wardrobe.codec, wardrobe.items[name].slot, albedo, gaussians, PASSES)
     return EncodedWardrobe(wardrobe.items, wardrobe.anchors, wardrobe.codec, streams, wardrobe.shared_geometry)
+
+
+def _steps(slot: Slot) -> dict[str, float]:
+    is_facial_hair = slot.material is Material.HAIR and slot.part is Part.SKIN
+    geometry = _FACIAL_HAIR_FACTOR if is_facial_hair else _GEOMETRY_FACTORS.get(slot.material, 1)
+    factors = dict.fromkeys(GEOMETRY, geometry) | dict.fromkeys(ALBEDO, _ALBEDO_FACTORS.get(slot.material, 1))
+    return {channel: round(_STEPS[channel] * factor, 9) for channel, factor in factors.items()}
 
 
 def _albedo_stream(codec: Codec, slot: str, albedo: Array, gaussians: BoundGaussians, passes: int) -> Array:
