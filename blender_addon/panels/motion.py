@@ -34,12 +34,12 @@ class SHELLSPLAT_PT_pose(Panel):
 def _draw_parts(layout: UILayout) -> None:
     active = current.objects().active
     mode = active.mode if active else None
+    editing_points = avatars.is_avatar(active) and mode == "EDIT"
+    button(layout, "edit_part", "Edit Points", "POINTCLOUD_DATA", editing_points, part="POINTS", mode="EDIT")
     layout.label(text="Proxy Mesh", icon="MESH_DATA")
     row = layout.row(align=True)
     for text, wanted in (("Select", "OBJECT"), ("Edit", "EDIT"), ("Sculpt", "SCULPT")):
         button(row, "edit_part", text, depress=avatars.is_proxy(active) and mode == wanted, part="PROXY", mode=wanted)
-    editing_points = avatars.is_avatar(active) and mode == "EDIT"
-    button(layout, "edit_part", "Edit Points", "POINTCLOUD_DATA", editing_points, part="POINTS", mode="EDIT")
 
 
 class SHELLSPLAT_PT_motion(Panel):

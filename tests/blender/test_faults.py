@@ -66,7 +66,7 @@ def test_bad_files_are_reported_in_one_line(operator, name, tmp_path):
 
 def test_data_from_a_newer_release_still_poses_but_is_not_changed():
     _, cloud = generate(1)
-    cloud.data["shellsplat_version"] = 2
+    cloud.data["shellsplat_version"] += 1
     with pytest.raises(RuntimeError, match="newer Shellsplat"):
         ops.wear(item="suit")
     assert len(attribute(cloud)) > 100_000

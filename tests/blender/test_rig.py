@@ -177,7 +177,7 @@ def _exercised(rig, armature):
 
 def test_applied_transforms_and_renamed_bones_change_no_pose(armature):
     wanted = _exercised(generate(1)[0], armature)
-    for scale, tolerance in ((10, 0.001), (-0.5, 0.01)):  # Blender rolls mirrored bones by a degree, which IK shows
+    for scale, tolerance in ((10, 0.001), (-0.5, 0.003)):  # Blender rolls mirrored bones by a degree, which IK shows
         rig, _ = generate(1)
         for index, bone in enumerate(list(rig.data.bones)):
             bone.name = f"Bone {index}"
