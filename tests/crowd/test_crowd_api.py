@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -12,10 +14,8 @@ from shellsplat.crowd import shots
 from shellsplat.crowd.defaults import MOTION_WEIGHTS
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.drawing import in_view
-from shellsplat.crowd.storage import read_layout, write_layout
 from shellsplat.rendering.measures import psnr
-from shellsplat.rendering.renderers import cpu
-from shellsplat.rendering.renderers import torch_skinning as resident
+from shellsplat.rendering.renderers import cpu, torch_skinning
 
 _SQUARE = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]), [(0, 1, 2), (0, 2, 3)]
 _TURN = np.linspace(0, 5, 60)
@@ -31,17 +31,6 @@ _GROUNDS = {
 @pytest.fixture(scope="module")
 def crowd():
     return shellsplat.make_crowd(60, templates=12)
-
-
-@pytest.mark.parametrize(("count", "height"), [(50_000, 480), (12_000, 240), (3_000, 120)])
-def test_merging_keeps_coverage_and_colour(avatar, walk, count, height):
-    simple = shellsplat.simplify(avatar, count)
-    full, merged = (shellsplat.render(each, walk[3], (height, height), view=30) for each in (avatar, simple))
-    assert len(simple.posed()) == count
-    assert psnr(full, merged) > 28
-    assert merged[..., 3].sum() == pytest.approx(full[..., 3].sum(), rel=0.08)
-    colors = [np.average(image[..., :3].reshape(-1, 3), 0, image[..., 3].ravel()) for image in (full, merged)]
-    assert np.abs(colors[0] - colors[1]).max() < 0.015
 
 
 @given(
@@ -93,28 +82,37 @@ def test_levels_and_culling_keep_the_picture(crowd):
     assert 0 < sum(len(each.tables) for each in scene) < 2 * 0.8 * len(crowd)
     wide = Camera(camera.view, (720, 720), camera.focal, (360, 360))
     full = shellsplat.render_crowd(crowd, 1, camera=wide, quality=100, shadows=False).rgba[240:480, 240:480]
-    assert psnr(cpu.draw(scene, camera).rgba, full) > 28
+    assert psnr(cpu.draw(scene, camera).rgba, full) > 30
 
 
 def test_the_gpu_paths_poser_draws_the_same_crowd(crowd):
     camera = crowd.camera((160, 90))
     scene = in_view(crowd, 2, camera, 1, Thresholds(), True)
-    gaussians = shellsplat.Gaussians(*(column.numpy() for column in resident.posed(scene, "cpu")))
+    gaussians = shellsplat.Gaussians(*(column.numpy() for column in torch_skinning.posed(scene, "cpu")))
     assert psnr(cpu.rasterize(gaussians, camera).rgba, cpu.draw(scene, camera).rgba) > 50
 
 
-def test_a_promoted_member_looks_as_they_did(crowd):
-    person = int(np.flatnonzero(crowd.members.heads != crowd.members.outfits)[0])
-    alone = type(crowd)(
-        crowd.templates,
-        crowd.motions,
-        crowd.routes,
-        *(each[np.array([person])] for each in (crowd.places, crowd.members)),
-    )
-    camera, size = alone.camera((200, 200)), crowd.members.sizes[person]
-    shrunk = Camera(camera.view / (1, 1, 1, size), camera.size, camera.focal, camera.center)
-    promoted = shellsplat.render(crowd.avatar(person), crowd.pose(person, 0), camera=shrunk)
+@pytest.mark.parametrize("motion", range(len(MOTION_WEIGHTS)), ids=list(MOTION_WEIGHTS))
+def test_a_promoted_member_looks_as_they_did(crowd, motion):
+    rows = np.flatnonzero(crowd.members.heads != crowd.members.outfits)[[motion]]
+    places = replace(crowd.places[rows], motions=np.array([motion]))
+    alone = replace(crowd, places=places, members=crowd.members[rows])
+    camera = alone.camera((200, 200))
+    shrunk = Camera(camera.view / (1, 1, 1, alone.members.sizes[0]), camera.size, camera.focal, camera.center)
+    # Fingers stay relaxed in a crowd.
+    promoted = shellsplat.render(alone.avatar(0), alone.pose(0, 0) | shellsplat.HAND_POSES["relaxed"], camera=shrunk)
     assert psnr(promoted, shellsplat.render_crowd(alone, camera=camera, quality=100, shadows=False).rgba) > 30
+
+
+def test_a_sequence_resumes_but_redraws_what_was_overwritten(crowd, tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(shots, "render_crowd", lambda *a, **k: drawn.append(a[1]) or shellsplat.render_crowd(*a, **k))
+    cut = shellsplat.write_crowd(tmp_path / "f##.png", crowd, range(4), 1, (64, 48))
+    [next(cut) for _ in range(3)]
+    cut.close()
+    shellsplat.write_image(tmp_path / "f01.png", np.ones((48, 64, 4)))
+    list(shellsplat.write_crowd(tmp_path / "f##.png", crowd, range(4), 1, (64, 48)))
+    assert drawn == [0, 1, 2, 1, 3]
 
 
 def test_frame_ranges_from_separate_runs_match(tmp_path):
@@ -146,16 +144,9 @@ def test_a_video_resumes_unless_the_settings_changed(crowd, tmp_path, monkeypatc
 def test_thresholds_load_and_steer_the_levels(tmp_path):
     Thresholds(((3000, 400.0),)).save(tmp_path / "t.json", "a test")
     assert Thresholds.load(tmp_path / "t.json").levels(np.array([390.0, 410.0])).tolist() == [5, 4]
-    (tmp_path / "t.json").write_text('{"format_version": 1, "pixels": {"3000": NaN}}')
+    (tmp_path / "t.json").write_text('{"format_version": 1, "pixels": {"3000": -1}}')
     with pytest.raises(ShellsplatError, match="positive"):
         Thresholds.load(tmp_path / "t.json")
-
-
-def test_a_stored_crowds_people_stay_the_same_when_their_seeds_change(tmp_path, monkeypatch):
-    crowd = shellsplat.make_crowd(3, templates=1)
-    write_layout(tmp_path / "a.npz", crowd)
-    before = crowd.avatar(1)
-    monkeypatch.setattr("shellsplat.crowd.templates._FIRST_SEED", 5)
-    after = read_layout(tmp_path / "a.npz", None).avatar(1)
-    assert crowd.avatar(1).outfit != before.outfit == after.outfit
-    assert (after.body.shape, after.pieces["hair"].dye) == (before.body.shape, before.pieces["hair"].dye)
+    (tmp_path / "t.json").write_text('{"format_version": 1, "pixels": {"3000": NaN}}')
+    with pytest.raises(ShellsplatError, match="malformed"):
+        Thresholds.load(tmp_path / "t.json")

@@ -66,7 +66,7 @@ class Binding(Table):
 def deform_reference(gaussians: Gaussians, binding: Binding, faces: Array, before: Array, after: Array) -> Gaussians:
     """The Gaussians once the vertices [V, 3] have gone from `before` to `after`."""
     indices = faces[binding.triangles]
-    old, new = (_edges_and_normal(vertices.astype(float)[indices]) for vertices in (before, after))
+    old, new = (edges_and_normal(vertices.astype(float)[indices]) for vertices in (before, after))
     gradient = new @ np.linalg.inv(old)
     old_rise, new_rise = (
         np.einsum("nc,ncd->nd", binding.heights, smooth_normals(vertices, faces)[indices])
@@ -80,7 +80,7 @@ def deform_reference(gaussians: Gaussians, binding: Binding, faces: Array, befor
     return replace(gaussians.moved(means, quats), scales=gaussians.scales * stretch.clip(LEAST_STRETCH, MOST_STRETCH))
 
 
-def _edges_and_normal(triangles: Array) -> Array:
+def edges_and_normal(triangles: Array) -> Array:
     """From corners [N, 3, 3], matrices whose columns are two edges and the unit normal."""
     first = triangles[:, 1] - triangles[:, 0]
     second = triangles[:, 2] - triangles[:, 0]

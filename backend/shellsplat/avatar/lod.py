@@ -3,24 +3,30 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from shellsplat.avatar.clustering import nested_groups
 from shellsplat.body.skinning import JOINTS_PER_GAUSSIAN, SkinWeights
 from shellsplat.core import rotations
-from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.arrays import Array, normalized, smoothstep
 from shellsplat.core.attributes import Merge, attribute
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import inline, kernel
-from shellsplat.core.vectors import axes, cross, dot, from_axes, plus, put3, put4, row3, row4, scaled
+from shellsplat.core.vectors import ONE, ZERO, axes, cross, dot, from_axes, plus, put3, put4, row3, row4, scaled
 
 # Found by search against full-detail pictures.
-_KEPT_MASS = 0.75  # of its members' optical mass, by a merged Gaussian
-_MOST_SPREAD = 1.65  # that it may widen by to keep that
-_KEPT_DEPTH = 0.7  # of its members' depth
-_INSET = 0.08  # how far it sinks for its width, so that the figure does not swell
-_LEAST_THICKNESS = 0.12  # of its width
+_KEPT_MASS = 0.62  # of its members' optical mass, by a merged Gaussian
+_MOST_SPREAD = 1.77  # that it may widen by to keep that
+_HALF_SPREAD_AT = 0.04  # metres. Larger ones widen less, as they would stand out from the silhouette.
+_CURVED_SHRINK = 0.25  # of the size of one whose members wrap right round a limb
+_KEPT_DEPTH = 0.38  # of its members' depth
+_LEAST_THICKNESS = 0.23  # of its width
+_INSET_FOR_WIDTH = 0.09  # how far it sinks for the width that it gains, so that the figure does not swell
+_INSET_FOR_DEPTH = 0.45
+_HOLLOW = (2.0, 4.0)  # widths from its nearest member, over which it fades out
+_THIRD_AXIS = np.array([0, 0, 1], np.float32)
 _NO_MASS = np.float32(1e-12)
 _JACOBI_ROTATIONS = 9
 _LEAST_VARIANCE = 1e-14
@@ -43,6 +49,13 @@ class Level:
         owners[self.order] = np.repeat(np.arange(len(self.nearest)), np.diff(self.bounds))
         return owners
 
+    def least(self, costs: Array) -> Array:
+        """[M] the member of each group whose cost [N] is lowest."""
+        ordered = costs[self.order]
+        lowest = np.repeat(np.minimum.reduceat(ordered, self.bounds[:-1]), np.diff(self.bounds))
+        candidates = np.flatnonzero(ordered == lowest)
+        return self.order[candidates[np.searchsorted(candidates, self.bounds[:-1])]]
+
     def mean(self, values: Array) -> Array:
         """From a value for each original Gaussian, [N] or [N, D], to one for each merged one."""
         means = np.zeros((len(self.nearest), values[:1].size), np.float32)
@@ -64,6 +77,15 @@ class Level:
         return SkinWeights(joints, weights)
 
 
+class Moments(NamedTuple):
+    """Of M groups of Gaussians, each member weighted by its optical mass."""
+
+    means: Array  # [M, 3]
+    quats: Array  # [M, 4] the principal axes of the covariance. The third is on the side of `normals`.
+    deviations: Array  # [M, 3] along those axes, largest first
+    normals: Array  # [M, 3] the mean of the members' third axes, which is short where the surface curves
+
+
 def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Array | None = None) -> list[Level]:
     """A level for each count. Gaussians with different `labels` [N] are never merged.
 
@@ -71,25 +93,65 @@ def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Ar
     """
     areas = np.prod(gaussians.scales, axis=1) / (gaussians.scales.min(axis=1) + _NO_MASS)
     masses = gaussians.opacities * areas + _NO_MASS
-    normals = rotations.rotate(gaussians.quats, np.array([0, 0, 1], np.float32))
+    normals = rotations.rotate(gaussians.quats, _THIRD_AXIS)
     points = gaussians.means if points is None else points
     order, partitions = nested_groups(points, gaussians.colors, normals, masses, labels.astype(int), counts)
-    columns = (gaussians.means, gaussians.quats, gaussians.scales, gaussians.opacities, masses)
-    members = [column.take(order, axis=0) for column in columns]
+    members = replace(gaussians, attributes={})[order]
+    masses = masses[order]
     levels = []
     for bounds in partitions:
-        count = len(bounds) - 1
-        means, quats, scales = (np.empty((count, width), np.float32) for width in (3, 4, 3))
-        opacities = np.empty(count, np.float32)
-        nearest = np.empty(count, np.int64)
-        shares = np.empty(len(order), np.float32)
-        _match_moments(bounds, *members, means, quats, scales, opacities, nearest, shares)
-        uncolored = Gaussians(means, quats, scales, opacities, np.zeros((count, 3), np.float32))
-        level = Level(uncolored, order[nearest], order, bounds, shares)
+        sizes = np.diff(bounds)
+        totals = np.add.reduceat(masses, bounds[:-1])
+        shares = masses / np.repeat(totals, sizes)
+        moments, nearest = group_moments(members, shares, bounds)
+        merged = _covering(moments, totals, np.linalg.norm(members.means[nearest] - moments.means, axis=1))
+        for name in ("means", "quats", "scales", "opacities"):  # a group of one stays as it was
+            getattr(merged, name)[sizes == 1] = getattr(members, name)[nearest[sizes == 1]]
+        level = Level(merged, order[nearest], order, bounds, shares)
         attributes = {name: level.merged(name, values) for name, values in gaussians.attributes.items()}
-        merged = replace(uncolored, colors=level.mean(gaussians.colors), attributes=attributes)
-        levels.append(replace(level, gaussians=merged))
+        colored = replace(merged, colors=level.mean(gaussians.colors), attributes=attributes)
+        levels.append(replace(level, gaussians=colored))
     return levels
+
+
+def group_moments(members: Gaussians, shares: Array, bounds: Array) -> tuple[Moments, Array]:
+    """Of the runs of `members` between `bounds` [M + 1]. Also returns the member that is nearest each one's mean."""
+    count = len(bounds) - 1
+    moments = Moments(*(np.empty((count, width), np.float32) for width in (3, 4, 3, 3)))
+    nearest = np.empty(count, np.int64)
+    _group_moments(bounds, members.means, members.quats, members.scales, shares, moments, nearest)
+    return moments, nearest
+
+
+def group_moments_reference(members: Gaussians, shares: Array, bounds: Array) -> tuple[Array, Array, Array]:
+    """The means [M, 3], covariances [M, 3, 3] and normals [M, 3] that `group_moments` finds."""
+
+    def mean(values: Array) -> Array:
+        return np.add.reduceat(np.einsum("n,n...->n...", shares.astype(float), values), bounds[:-1])
+
+    means = mean(members.means)
+    away = members.means - np.repeat(means, np.diff(bounds), axis=0)
+    frames = rotations.to_matrices(members.quats)
+    spans = frames * members.scales[:, None]
+    return means, mean(spans @ spans.mT + away[:, :, None] * away[:, None]), mean(frames[..., 2])
+
+
+def _covering(moments: Moments, masses: Array, hollows: Array) -> Gaussians:
+    """Black Gaussians that hide about what the groups do. With the groups' own moments, they would leave gaps.
+
+    `hollows` [M] are the distances from their means to their nearest members. A few crumbs on each of two legs would
+    otherwise be drawn as a streak between them.
+    """
+    long, wide, thin = moments.deviations.T
+    flatness = np.linalg.norm(moments.normals, axis=1)
+    spread = np.sqrt(_KEPT_MASS * masses / (long * wide)).clip(1, _MOST_SPREAD)
+    shrink = 1 - _CURVED_SHRINK * (1 - flatness)
+    length, width = (shrink * side * (1 + (spread - 1) / (1 + (side / _HALF_SPREAD_AT) ** 2)) for side in (long, wide))
+    depth = np.maximum(_KEPT_DEPTH * thin, _LEAST_THICKNESS * width)
+    inset = _INSET_FOR_WIDTH * (width - wide) + _INSET_FOR_DEPTH * thin
+    means = moments.means - inset[:, None] * moments.normals
+    opacities = (masses / (length * width)).clip(None, 1) * (1 - smoothstep(*_HOLLOW, hollows / wide))
+    return Gaussians(means, moments.quats, np.column_stack([length, width, depth]), opacities, np.zeros_like(means))
 
 
 @kernel
@@ -131,59 +193,43 @@ def _strongest_joints(
 
 
 @kernel
-def _match_moments(
+def _group_moments(
     bounds: Array,  # [M + 1]
-    member_means: Array,  # [N, 3] group by group
-    member_quats: Array,  # [N, 4]
-    member_scales: Array,  # [N, 3]
-    member_opacities: Array,  # [N]
-    masses: Array,  # [N]
-    means: Array,  # [M, 3] out
-    quats: Array,  # [M, 4] out
-    scales: Array,  # [M, 3] out
-    opacities: Array,  # [M] out
+    means: Array,  # [N, 3] group by group
+    quats: Array,  # [N, 4]
+    scales: Array,  # [N, 3]
+    shares: Array,  # [N]
+    moments: Moments,  # out
     nearest: Array,  # [M] out
-    shares: Array,  # [N] out
 ) -> None:
     covariance = np.empty((3, 3))
     frame = np.empty((3, 3))
-    for group in range(len(means)):
+    for group in range(len(nearest)):
         first = bounds[group]
         end = bounds[group + 1]
-        if end - first == 1:
-            means[group] = member_means[first]
-            quats[group] = member_quats[first]
-            scales[group] = member_scales[first]
-            opacities[group] = member_opacities[first]
-            nearest[group] = first
-            shares[first] = 1
-            continue
-        mass = masses[first:end].sum()
-        center = normal = scaled(row3(member_means, first), np.float32(0))
+        center = (ZERO, ZERO, ZERO)
         for i in range(first, end):
-            shares[i] = masses[i] / mass
-            center = plus(center, row3(member_means, i), shares[i])
+            center = plus(center, row3(means, i), shares[i])
+        normal = (ZERO, ZERO, ZERO)
         covariance[:] = 0
         least_distance = np.inf
         nearest[group] = first
         for i in range(first, end):
-            directions = axes(row4(member_quats, i))
-            away = plus(row3(member_means, i), center, np.float32(-1))
+            directions = axes(row4(quats, i))
+            away = plus(row3(means, i), center, -ONE)
             normal = plus(normal, directions[2], shares[i])
             _add_outer(covariance, away, shares[i])
             for k in range(3):
-                _add_outer(covariance, directions[k], shares[i] * member_scales[i, k] ** 2)
+                _add_outer(covariance, directions[k], shares[i] * scales[i, k] ** 2)
             if dot(away, away) < least_distance:
                 least_distance = dot(away, away)
                 nearest[group] = i
-        long, wide, thin = _principal_axes(covariance, frame)
+        put3(moments.deviations, group, _principal_axes(covariance, frame))
         x = row3(frame, 0)
         z = scaled(row3(frame, 2), 1.0 if dot(row3(frame, 2), normal) > 0 else -1.0)
-        spread = min(max(math.sqrt(_KEPT_MASS * mass / (long * wide)), 1.0), _MOST_SPREAD)
-        put3(means, group, plus(center, z, -_INSET * (spread - 1) * wide * dot(z, normal)))
-        put4(quats, group, from_axes(x, cross(z, x), z))
-        put3(scales, group, (spread * long, spread * wide, max(_KEPT_DEPTH * thin, _LEAST_THICKNESS * spread * wide)))
-        opacities[group] = min(mass / (spread**2 * long * wide), 1.0)
+        put3(moments.means, group, center)
+        put4(moments.quats, group, from_axes(x, cross(z, x), z))
+        put3(moments.normals, group, normal)
 
 
 @inline

@@ -14,6 +14,31 @@ from shellsplat.core.vectors import ONE, cross, plus, row3, unit
 
 _MOST_PLACES = 4_000_000
 _STEEPEST = 0.75  # the least upward component of a normal that can be stood on
+_FOOTING = 0.3  # metres around a place that need ground too
+_MOST_UNEVEN = 0.55  # metres of height within that
+_GRID_ASPECT = 0.95  # columns for each row
+_SPARE_ROWS = 16  # of a grid
+_MOST_ACROSS = 2000  # places, on a surface
+_TIGHTER = 0.9  # each time that a surface has too few places
+_PATH_SAMPLE = 0.1  # metres
+_MOST_PATH_SAMPLES = 200_000
+_MOST_ALONG = 100_000  # places, on a path
+_WIDER = 1.15  # each time that a path has too few places
+_MOST_TRIED = 8  # places on a path for each person
+# A gentle shear each way hides a lattice's straight lanes, where places are more than _SWAY_FROM metres apart.
+_SWAY_FROM = 0.95
+_MOST_SWAY = 0.6  # places
+_SWAY_ACROSS = 0.42  # radians for each place
+_SWAY_ALONG = 0.11
+# In a path's bends, in metres.
+_BEND_PROBE = 0.2
+_LEAST_STEP = 0.85  # that places are squeezed to
+_MOST_SQUEEZE = 0.95  # of the step, which is allowed however short that is
+_OTHER_STRETCH = 3  # along the path, beyond which it counts as another stretch
+_STRETCH_GAP = 0.8
+_NEAR_SAMPLES = 40  # of the path, among which another stretch is looked for
+_LEAST_STRIP = 1e-3  # metres
+_EDGE = 1e-9  # within which a point is on a triangle
 
 
 class Lattice(Protocol):
@@ -34,16 +59,18 @@ class Grid:
     """A level rectangle about the origin."""
 
     def lattice(self, count: int, spacing: float) -> Lattice:
-        columns = math.ceil(math.sqrt(0.95 * count))
+        columns = math.ceil(math.sqrt(_GRID_ASPECT * count))
         rows = math.ceil(count / columns)
-        return _Plane((2 * rows + 16, max(columns, 2)), spacing, spacing * np.array([1 - columns, 1 - rows]) / 2, True)
+        origin = spacing * np.array([1 - columns, 1 - rows]) / 2
+        return _Plane((2 * rows + _SPARE_ROWS, max(columns, 2)), spacing, origin, filled=True)
 
 
 class Surface:
     """The top of a mesh, where it is not too steep."""
 
     def __init__(self, vertices: ArrayLike, faces: ArrayLike) -> None:
-        points, triangles = np.asarray(vertices, float).reshape(-1, 3), np.asarray(faces, int).reshape(-1, 3)
+        points = np.asarray(vertices, float).reshape(-1, 3)
+        triangles = np.asarray(faces, int).reshape(-1, 3)
         if (
             not triangles.size
             or not 0 <= triangles.min() <= triangles.max() < len(points)
@@ -53,15 +80,16 @@ class Surface:
         self.corners = points[triangles]
 
     def lattice(self, count: int, spacing: float) -> Lattice:
-        least, size = self.corners[..., :2].min(axis=(0, 1)), np.ptp(self.corners[..., :2], axis=(0, 1))
-        step = max(spacing, math.sqrt(size.prod() / count), size.max() / 2000)
+        least = self.corners[..., :2].min(axis=(0, 1))
+        size = np.ptp(self.corners[..., :2], axis=(0, 1))
+        step = max(spacing, math.sqrt(size.prod() / count), size.max() / _MOST_ACROSS)
         while True:  # as far apart as still leaves a place for everyone
             columns, rows = np.maximum(size // step, 1).astype(int)
             origin = least + (size - step * np.array([columns - 1, rows - 1])) / 2
-            lattice = _Plane((rows + 2, columns + 2), step, origin - step, False, self.corners)
+            lattice = _Plane((rows + 2, columns + 2), step, origin - step, filled=False, corners=self.corners)
             if step <= spacing or rows * columns > _MOST_PLACES or usable(lattice).sum() >= count:
                 return lattice
-            step = max(spacing, 0.9 * step)
+            step = max(spacing, _TIGHTER * step)
 
 
 class Path:
@@ -74,26 +102,27 @@ class Path:
 
     def lattice(self, count: int, spacing: float) -> Lattice:
         lengths = np.append(0, np.linalg.norm(np.diff(self.points[:, :2], axis=0), axis=1).cumsum())
-        along = np.linspace(0, lengths[-1], min(int(lengths[-1] / 0.1) + 2, 200_000))
+        along = np.linspace(0, lengths[-1], min(int(lengths[-1] / _PATH_SAMPLE) + 2, _MOST_PATH_SAMPLES))
         line = np.column_stack([np.interp(along, lengths, axis) for axis in self.points.T])
-        columns, rows = min(int(lengths[-1] / spacing) + 1, 100_000), 2
+        columns = min(int(lengths[-1] / spacing) + 1, _MOST_ALONG)
+        rows = 2
         while True:
             band = _Band((rows, columns), spacing, along, line)
-            if rows * columns > min(8 * count + 2 * columns, _MOST_PLACES) or usable(band).sum() >= count:
+            if rows * columns > min(_MOST_TRIED * count + 2 * columns, _MOST_PLACES) or usable(band).sum() >= count:
                 return band
-            rows = max(rows + 1, int(rows * 1.15))
+            rows = max(rows + 1, int(rows * _WIDER))
 
 
 def usable(lattice: Lattice) -> Array:
-    """[rows, columns]."""
+    """[rows, columns] whether each place can be stood on."""
     return is_firm(lattice, np.indices(lattice.shape)[::-1].reshape(2, -1).T).reshape(lattice.shape)
 
 
 def is_firm(lattice: Lattice, places: Array) -> Array:
     """Whether there is ground at each place and around it."""
-    around = 0.3 / lattice.step * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+    around = _FOOTING / lattice.step * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
     heights = np.array([lattice.world(places + offset)[:, 2] for offset in around])
-    return np.ptp(heights, axis=0) < 0.55
+    return np.ptp(heights, axis=0) < _MOST_UNEVEN
 
 
 @dataclass(eq=False)
@@ -102,12 +131,12 @@ class _Plane:
     step: float
     origin: Array
     filled: bool
-    corners: Array | None = None
+    corners: Array | None = None  # [F, 3, 3] of the ground's triangles; without them it is level
     lengthwise: bool = False
 
     def world(self, points: Array) -> Array:
-        # A gentle shear each way hides the lattice's straight lanes, where there is room for it.
-        sway = min(max(self.step - 0.95, 0) * 2, 0.6) * np.sin(0.42 * points[:, ::-1] + 0.11 * points)
+        amplitude = min(max(self.step - _SWAY_FROM, 0) * 2, _MOST_SWAY)
+        sway = amplitude * np.sin(_SWAY_ACROSS * points[:, ::-1] + _SWAY_ALONG * points)
         flat = self.origin + self.step * (points + sway)
         return np.column_stack([flat, np.zeros(len(flat)) if self.corners is None else _heights(flat, self.corners)])
 
@@ -116,8 +145,8 @@ class _Plane:
 class _Band:
     shape: tuple[int, int]
     step: float
-    along: Array
-    line: Array
+    along: Array  # [P] metres from the start
+    line: Array  # [P, 3]
     filled: bool = False
     lengthwise: bool = True
 
@@ -127,51 +156,71 @@ class _Band:
     def world(self, points: Array) -> Array:
         from scipy.spatial import KDTree
 
-        distances, aside = self.step * points[:, 0], self.step * (points[:, 1] - (self.shape[0] - 1) / 2)
+        distances = self.step * points[:, 0]
+        aside = self.step * (points[:, 1] - (self.shape[0] - 1) / 2)
 
         def place(at: Array) -> Array:
             x, y, _ = normalized((self._at(at + self.step) - self._at(at - self.step)) * (1, 1, 0)).T
             return self._at(at) + aside[:, None] * np.column_stack([-y, x, 0 * x])
 
-        found, ahead, behind = place(distances), place(distances + 0.2), place(distances - 0.2)
+        places = place(distances)
+        probed = np.linalg.norm(place(distances + _BEND_PROBE) - place(distances - _BEND_PROBE), axis=1)
         # There is no room inside tight bends, nor where another stretch of the path has the better claim.
-        cramped = np.linalg.norm(ahead - behind, axis=1) < 0.4 * min(0.85 / self.step, 0.95)
-        gaps, nearest = KDTree(self.line[:, :2]).query(found[:, :2], k=min(40, len(self.line)))
-        rival = (np.abs(self.along[nearest] - distances[:, None]) > 3 + np.abs(aside[:, None])) & (
-            gaps < np.abs(aside[:, None]) + 0.8
-        )
-        found[cramped | rival.any(axis=1), 2] = np.nan
-        return found
+        cramped = probed < 2 * _BEND_PROBE * min(_LEAST_STEP / self.step, _MOST_SQUEEZE)
+        gaps, nearest = KDTree(self.line[:, :2]).query(places[:, :2], k=min(_NEAR_SAMPLES, len(self.line)))
+        offsets = np.abs(aside[:, None])
+        elsewhere = np.abs(self.along[nearest] - distances[:, None]) > _OTHER_STRETCH + offsets
+        claimed = (elsewhere & (gaps < offsets + _STRETCH_GAP)).any(axis=1)
+        places[cramped | claimed, 2] = np.nan
+        return places
 
 
 def _heights(flat: Array, corners: Array) -> Array:
     """Points are sorted into strips and along them, so each triangle visits only those in its box."""
-    width = max(np.ptp(flat[:, 1]) / math.sqrt(len(flat)), 1e-3)
+    width = max(np.ptp(flat[:, 1]) / math.sqrt(len(flat)), _LEAST_STRIP)
     strips = ((flat[:, 1] - flat[:, 1].min()) / width).astype(int)
     order = np.lexsort((flat[:, 0], strips))
-    starts, heights = np.searchsorted(strips[order], np.arange(strips.max() + 2)), np.empty(len(flat))
+    starts = np.searchsorted(strips[order], np.arange(strips.max() + 2))
+    heights = np.empty(len(flat))
     heights[order] = _topmost(flat[order, 0], flat[order, 1], starts, flat[:, 1].min(), width, corners)
     return heights
 
 
 @kernel
-def _topmost(xs: Array, ys: Array, starts: Array, bottom: float, width: float, corners: Array) -> Array:
-    tops, heights = np.full(len(xs), -1e30), np.full(len(xs), np.nan)
+def _topmost(
+    xs: Array,  # [N] strip by strip, and rising within each
+    ys: Array,  # [N]
+    starts: Array,  # [strips + 1]
+    bottom: float,  # of the first strip
+    width: float,  # of each strip
+    corners: Array,  # [F, 3, 3]
+) -> Array:
+    """[N] the height of the highest triangle over each point, or NaN if there is none or it is too steep."""
+    tops = np.full(len(xs), -np.inf)
+    heights = np.full(len(xs), np.nan)
     for triangle in corners:
-        a, b, c = row3(triangle, 0), row3(triangle, 1), row3(triangle, 2)
-        u, v = plus(b, a, -ONE), plus(c, a, -ONE)
-        area, level = cross(u, v)[2], abs(unit(cross(u, v))[2]) > _STEEPEST
-        first, last = (min(a[1], b[1], c[1]) - bottom) / width, (max(a[1], b[1], c[1]) - bottom) / width
-        for strip in range(int(max(first, 0)), int(min(last + 1, len(starts) - 1)) if area else 0):
-            own = xs[starts[strip] : starts[strip + 1]]
-            left, right = (
-                np.searchsorted(own, min(a[0], b[0], c[0])),
-                np.searchsorted(own, max(a[0], b[0], c[0]) + 1e-9),
-            )
+        a = row3(triangle, 0)
+        b = row3(triangle, 1)
+        c = row3(triangle, 2)
+        u = plus(b, a, -ONE)
+        v = plus(c, a, -ONE)
+        area = cross(u, v)[2]
+        if area == 0:
+            continue
+        level = abs(unit(cross(u, v))[2]) > _STEEPEST
+        first = (min(a[1], b[1], c[1]) - bottom) / width
+        last = (max(a[1], b[1], c[1]) - bottom) / width
+        for strip in range(int(max(first, 0)), int(min(last + 1, len(starts) - 1))):
+            strip_xs = xs[starts[strip] : starts[strip + 1]]
+            left = np.searchsorted(strip_xs, min(a[0], b[0], c[0]))
+            right = np.searchsorted(strip_xs, max(a[0], b[0], c[0]) + _EDGE)
             for i in range(starts[strip] + left, starts[strip] + right):
-                x, y = xs[i] - a[0], ys[i] - a[1]
-                s, t = (x * v[1] - y * v[0]) / area, (y * u[0] - x * u[1]) / area
+                x = xs[i] - a[0]
+                y = ys[i] - a[1]
+                s = (x * v[1] - y * v[0]) / area
+                t = (y * u[0] - x * u[1]) / area
                 z = a[2] + s * u[2] + t * v[2]
-                if min(s, t, 1 - s - t) > -1e-9 and z > tops[i]:
-                    tops[i], heights[i] = z, z if level else np.nan
+                if min(s, t, 1 - s - t) > -_EDGE and z > tops[i]:
+                    tops[i] = z
+                    heights[i] = z if level else np.nan
     return heights

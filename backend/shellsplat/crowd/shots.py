@@ -2,14 +2,14 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike
+from shellsplat.core.files import PathLike, reading, write_bytes
 from shellsplat.core.sequences import is_sequence, numbered
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.drawing import render_crowd
@@ -17,15 +17,18 @@ from shellsplat.formats import video
 from shellsplat.formats.images import write_image
 
 _PART = 60  # frames of a video that are kept together
+_MOST_FPS = 1000
+_DIGITS = 12  # of a digest in a name
 
 
 def write_crowd(
     path: PathLike, crowd: Crowd, frames: range, fps: float = 30, size: tuple[int, int] = (1280, 720), **options: Any
 ) -> Iterator[int]:
     """A video, NAME###.png or one image. Yields each frame once it is done. `options` are those of `render_crowd`."""
-    target, options = Path(path), options | {"camera": options.get("camera") or crowd.camera(size)}
-    if not frames or not 1 <= fps <= 1000:
-        raise ShellsplatError("a render needs at least one frame, at 1 to 1000 frames per second")
+    target = Path(path)
+    options["camera"] = options.get("camera") or crowd.camera(size)
+    if not frames or not 1 <= fps <= _MOST_FPS:
+        raise ShellsplatError(f"a render needs at least one frame, at 1 to {_MOST_FPS} frames per second")
     if len(frames) > 1 and not video.is_video(target) and not is_sequence(target):
         raise ShellsplatError("several frames need a video, or a name with ### for the frame number")
 
@@ -35,33 +38,51 @@ def write_crowd(
     # What is finished is noted in a folder named for all that decides the pictures, so other settings start afresh.
     progress = target.with_name(f".{target.name}.{_stamp(crowd, options, frames, fps)}.unfinished")
     if video.is_video(target):
-        parts = {progress / f"{first}.mp4": frames[first : first + _PART] for first in range(0, len(frames), _PART)}
-        for part, own in parts.items():
-            if part.exists():
-                yield from own
-                continue
-            with video.writer(part, fps) as write:
-                for frame in own:
-                    write(picture(frame))
-                    yield frame
-        video.join(target, list(parts), _PART / fps)
+        yield from _write_video(target, progress, picture, frames, fps)
     else:
-
-        def save(frame: int, rgba: Array) -> None:
-            write_image(numbered(target, frame), rgba)
-            progress.mkdir(exist_ok=True)
-            (progress / str(frame)).touch()
-
-        with ThreadPoolExecutor(1) as saver:
-            pending: Future[Any] = saver.submit(int)
-            for frame in frames:
-                if not ((progress / str(frame)).exists() and numbered(target, frame).exists()):
-                    rgba = picture(frame)
-                    pending.result()
-                    pending = saver.submit(save, frame, rgba)
-                yield frame
-            pending.result()
+        yield from _write_images(target, progress, picture, frames)
     shutil.rmtree(progress)
+
+
+def _write_video(
+    target: Path, progress: Path, picture: Callable[[int], Array], frames: range, fps: float
+) -> Iterator[int]:
+    parts = {progress / f"{first}.mp4": frames[first : first + _PART] for first in range(0, len(frames), _PART)}
+    for part, part_frames in parts.items():
+        if part.exists():
+            yield from part_frames
+            continue
+        with video.writer(part, fps) as write:
+            for frame in part_frames:
+                write(picture(frame))
+                yield frame
+    video.join(target, list(parts), _PART / fps)
+
+
+def _write_images(target: Path, progress: Path, picture: Callable[[int], Array], frames: range) -> Iterator[int]:
+    """Each is saved while the next is drawn."""
+
+    def receipt(frame: int) -> Path:
+        """Named for the image's content, as another render may have written to the same name since."""
+        image = numbered(target, frame)
+        with reading(image, "an image"):
+            return progress / f"{frame}-{hashlib.sha256(image.read_bytes()).hexdigest()[:_DIGITS]}"
+
+    def save(frame: int, rgba: Array) -> None:
+        write_image(numbered(target, frame), rgba)
+        write_bytes(receipt(frame), b"")
+
+    with ThreadPoolExecutor(1) as saver:
+        saving: Future[None] | None = None
+        for frame in frames:
+            if not (numbered(target, frame).is_file() and receipt(frame).exists()):
+                rgba = picture(frame)
+                if saving is not None:
+                    saving.result()
+                saving = saver.submit(save, frame, rgba)
+            yield frame
+        if saving is not None:
+            saving.result()
 
 
 def _stamp(crowd: Crowd, options: dict[str, Any], frames: range, fps: float) -> str:
@@ -70,4 +91,4 @@ def _stamp(crowd: Crowd, options: dict[str, Any], frames: range, fps: float) -> 
         for column in table.columns().values():
             digest.update(column.tobytes())
     digest.update(crowd.clips.quats.tobytes())
-    return digest.hexdigest()[:12]
+    return digest.hexdigest()[:_DIGITS]

@@ -156,9 +156,8 @@ class Templates:
             yield from builders.map(self.__getitem__, range(1, self.count))
 
     def _template(self, index: int) -> Template:
-        folder = Path(
-            os.environ.get("SHELLSPLAT_CACHE") or user_cache_path("shellsplat"), "templates", self.fingerprint
-        )
+        cache = os.environ.get("SHELLSPLAT_CACHE") or user_cache_path("shellsplat")
+        folder = Path(cache, "templates", self.fingerprint)
         if self._people:
             person = self._people[index]
             name = hashlib.sha256(msgspec.json.encode(person)).hexdigest()[:_DIGITS]

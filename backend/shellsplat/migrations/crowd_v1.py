@@ -4,7 +4,7 @@ The earliest record nothing of their templates. Later ones record `looks`: each 
 the mix of two skins that its skin is.
 
 crowd_v1.json.zst holds the identities that those seeds gave with the default model: 64 families of 4, family by
-family, as the earliest crowds had them. The later seeds chose other hair for ten of them, and the same shapes and skins.
+family, as the earliest crowds had them. Later crowds differ only in the hair of ten of them.
 """
 
 from functools import cache

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shellsplat.avatar.dressing import Dressed
+from shellsplat.body.pose import Pose
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.rendering.camera import Camera
@@ -22,6 +24,7 @@ class Renderer(NamedTuple):
     name: str
     reason: str  # why it is the one in use
     draw: Callable[[Sequence[Instances], Camera, bool], Frame]
+    draw_avatar: Callable[[Dressed, Pose, Camera, bool], Frame]
 
     def rasterize(self, gaussians: Gaussians, camera: Camera, antialiased: bool = True) -> Frame:
         return self.draw([Instances(SkinnedGaussians(gaussians))], camera, antialiased)
@@ -32,7 +35,7 @@ def choose(name: str = "auto") -> Renderer:
     """The renderer of that name. For "auto", the first in `RENDERERS` that draws a test picture, or else the CPU's."""
     _check_name(name, DEVICES)
     if name == "cpu":
-        return Renderer("cpu", "it was asked for", cpu.draw)
+        return Renderer("cpu", "it was asked for", cpu.draw, cpu.draw_avatar)
     causes = []
     for candidate in RENDERERS if name == "auto" else [name]:
         try:
@@ -41,7 +44,7 @@ def choose(name: str = "auto") -> Renderer:
             causes.append((str(error).strip().splitlines() or [type(error).__name__])[0])
     if name != "auto":
         raise ShellsplatError(f"cannot render on {RENDERERS[name].title}: {causes[0]}")
-    return Renderer("cpu", " and ".join(causes), cpu.draw)
+    return Renderer("cpu", " and ".join(causes), cpu.draw, cpu.draw_avatar)
 
 
 def compute_device(name: str = "auto") -> str:
@@ -66,7 +69,8 @@ def _probed(name: str) -> Renderer:
     if find_spec(entry.package) is None:
         raise RuntimeError(f"{entry.package} is not installed")
     module = import_module(entry.module)
-    renderer = Renderer(name, f"{entry.package} passed a test render on the {module.prepare()}", module.draw)
+    reason = f"{entry.package} passed a test render on the {module.prepare()}"
+    renderer = Renderer(name, reason, module.draw, module.draw_avatar)
     probe = Gaussians(
         means=np.zeros((1, 3), np.float32),
         quats=np.array([[1, 0, 0, 0]], np.float32),

@@ -26,7 +26,7 @@ def render_frames(
     given = [pose or Pose() for pose in poses]
     cameras = [camera] * len(poses) if camera else frame_figure(avatar.skeleton, given, size, view, portrait)
     for pose, viewpoint in zip(given, cameras):
-        yield renderer.rasterize(avatar.dressed.posed_for_drawing(pose), viewpoint, avatar.antialiased)
+        yield renderer.draw_avatar(avatar.dressed, pose, viewpoint, avatar.antialiased)
 
 
 def render(

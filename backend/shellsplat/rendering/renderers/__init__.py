@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class RendererEntry(NamedTuple):
-    """Its module has `prepare()`, which returns the hardware's name or raises, and `draw`, as in cpu.py."""
+    """Its module has `prepare()`, which returns the hardware's name or raises, and cpu.py's `draw` and `draw_avatar`."""
 
     title: str
     module: str

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shellsplat.avatar.dressing import Dressed
+from shellsplat.body.pose import Pose
 from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import THREADS, in_parallel
@@ -23,6 +25,10 @@ _buffers = threading.local()
 
 def rasterize(gaussians: Gaussians, camera: Camera, antialiased: bool = True) -> Frame:
     return draw([Instances(SkinnedGaussians(gaussians))], camera, antialiased)
+
+
+def draw_avatar(dressed: Dressed, pose: Pose, camera: Camera, antialiased: bool = True) -> Frame:
+    return rasterize(dressed.posed_for_drawing(pose), camera, antialiased)
 
 
 def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:

@@ -11,10 +11,12 @@ import gsplat
 import torch
 from torch import Tensor
 
+from shellsplat.avatar.dressing import Dressed
+from shellsplat.body.pose import Pose
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.frame import BLUR, MIN_ALPHA, Frame
 from shellsplat.rendering.instances import Instances
-from shellsplat.rendering.renderers import cpu, torch_skinning
+from shellsplat.rendering.renderers import cpu, torch_deforming, torch_skinning
 
 _TILE = 16
 
@@ -35,13 +37,23 @@ def prepare() -> str:
 def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:
     if not any(len(instances.skinned.gaussians) for instances in scene):
         return cpu.draw([], camera)
-    return Frame(*(image.cpu().numpy() for image in draw_on_device(scene, camera, antialiased)))
+    return _downloaded(torch_skinning.posed(scene, "cuda"), camera, antialiased)
+
+
+def draw_avatar(dressed: Dressed, pose: Pose, camera: Camera, antialiased: bool = True) -> Frame:
+    if not len(dressed.gaussians):
+        return cpu.draw([], camera)
+    return _downloaded(torch_deforming.posed(dressed, pose, "cuda"), camera, antialiased)
+
+
+def _downloaded(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> Frame:
+    return Frame(*(image.cpu().numpy() for image in draw_on_device(columns, camera, antialiased)))
 
 
 @torch.inference_mode()
-def draw_on_device(scene: Sequence[Instances], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
-    """Straight RGBA and depth, left on the GPU."""
-    sums, alphas = summed(torch_skinning.posed(scene, "cuda"), camera, antialiased)
+def draw_on_device(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+    """Straight RGBA and depth, left on the GPU, from the columns of `Gaussians`."""
+    sums, alphas = summed(columns, camera, antialiased)
     straight = sums / alphas.clamp(min=1e-12)
     return torch.cat([straight[..., :3].clamp(max=1), alphas], dim=-1), straight[..., 3].contiguous()
 

@@ -1,6 +1,7 @@
 """Skinning in torch. Gaussians are uploaded once and stay on the device, so a frame sends only its joint tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -46,9 +47,7 @@ def _posed(instances: Instances, device: str) -> list[Tensor]:
 def _resident(instances: Instances, device: str) -> dict[str, Tensor]:
     skinned = instances.skinned
     if skinned not in _uploads:
-        columns = {
-            name: column for name, column in skinned.columns().items() if name not in skinned.gaussians.attributes
-        }
+        columns = replace(skinned, gaussians=replace(skinned.gaussians, attributes={})).columns()
         if skinned.skin_weights is not None:
             dense = np.zeros((len(skinned.gaussians), instances.tables.shape[1]), np.float32)
             np.add.at(dense, (np.arange(len(dense))[:, None], columns["joints"]), columns["weights"])
