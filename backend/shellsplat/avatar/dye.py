@@ -5,12 +5,45 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shellsplat.avatar.slots import HAIRS
-from shellsplat.core.arrays import Array, normalized, smoothstep
+from shellsplat.avatar.patterns import PATTERNS, pattern_shares, strands
+from shellsplat.avatar.slots import SLOT, Material
+from shellsplat.core.arrays import Array, dot, normalized, smoothstep
 from shellsplat.core.errors import ShellsplatError
 
-PATTERNS = ("plain", "stripes", "pinstripes", "check", "band", "blotches")
+__all__ = ["PATTERNS", "Dye", "dyed", "format_color", "main_color", "parse_color"]
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_DARKEST = 0.01  # added to a luma before dividing by it
+
+_MOST_SAMPLES = 4000  # of a piece's colours, from which the main one is found
+_HISTOGRAM_STEPS = 6  # for each channel
+_MEAN_SHIFT_ROUNDS = 4
+_MEAN_SHIFT_BANDWIDTH = 0.03  # a squared distance between colours
+
+_SKIN_CONTRAST_POWER = 0.6
+_DARKEST_SKIN_CHANNEL = 0.02
+
+# Hair's lightness is the logarithm of its luma, and its contrast is the standard deviation of that.
+_HAIR_BLACK_LEVEL = np.float32(0.08)
+_HAIR_STRIDE = 7  # between the Gaussians that its statistics are taken from
+_BLACK_HAIR_CONTRAST = 0.34
+_WHITE_HAIR_CONTRAST = 0.08
+_MOST_HAIR_GAIN = 1.3
+_LEAST_STRAND_CONTRAST = 0.05
+_HAIR_LIGHTNESS_RANGE = (-1.0, 0.6)
+
+_IRIS_EDGE = (0.0066, 0.0058)  # metres from the pupil, outside it and inside it
+_CORNEA_SHARE = 0.05  # of an eye's Gaussians, the foremost of which surround the pupil
+
+# Fabric is dyed where it resembles the main colour. Each pair runs from trim, which is left alone, to cloth.
+_FABRIC_BLACK_LEVEL = 0.15
+_TINT_DIFFERENCE = (0.3, 0.15)
+_TINT_TOLERANCE_PER_LUMA = 1.4
+_LUMA_ABOVE_MAIN = (0.42, 0.25)
+_LUMA_SHARE_OF_MAIN = (0.25, 0.45)
+_HUE_COSINE = (0.93, 0.97)
+_STRONG_SATURATION = 0.7
+_MOST_FABRIC_LIGHTNESS = 1.7
 
 
 def parse_color(text: str) -> Array:
@@ -37,85 +70,76 @@ class Dye:
 
 
 def main_color(colors: Array) -> Array:
-    """The commonest colour, by mean shift from the fullest cell of a coarse histogram."""
-    some = colors[:: len(colors) // 4000 + 1]
-    cells = (some.clip(0, 0.999) * 6).astype(int) @ (36, 6, 1)
-    main = some[cells == np.bincount(cells).argmax()].mean(axis=0)
-    for _ in range(4):
-        main = np.average(some, axis=0, weights=np.exp(-((some - main) ** 2).sum(axis=1) / 0.03))
+    """The commonest of colours [N, 3], by mean shift from the fullest cell of a coarse histogram."""
+    samples = colors[:: len(colors) // _MOST_SAMPLES + 1]
+    steps = (samples * _HISTOGRAM_STEPS).astype(int).clip(0, _HISTOGRAM_STEPS - 1)
+    cells = np.ravel_multi_index(tuple(steps.T), (_HISTOGRAM_STEPS,) * 3)
+    main = samples[cells == np.bincount(cells).argmax()].mean(axis=0)
+    for _ in range(_MEAN_SHIFT_ROUNDS):
+        offsets = samples - main
+        weights = np.exp(-dot(offsets, offsets) / _MEAN_SHIFT_BANDWIDTH)
+        main = weights @ samples / weights.sum()
     return main.astype(np.float32)
 
 
 def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
-    """`points` are where the colours lie on the default body, so that a pattern stays put on every wearer."""
-    main, target = main_color(colors), parse_color(dye.color)
-    if slot == "skin":
-        # A dark skin's painted highlights would glare if they were lightened in proportion.
-        contrast = min(1.0, float((main @ _LUMA) / (target @ _LUMA + 0.01)) ** 0.6)
-        return target + (colors - main) * (contrast * target / np.maximum(main, 0.02))
-    luma = colors @ _LUMA
-    if slot in HAIRS:
-        # Source hair runs from flat black to glaring highlights. Even out its contrast.
-        lightness = np.log(luma + np.float32(0.08))
-        lightness -= np.median(lightness[::7])
-        wanted, found = 0.34 - 0.26 * float(target @ _LUMA), float(lightness[::7].std()) + 1e-6
-        lightness *= min(1.3, wanted / found)
-        if slot == "hair":
-            lightness += max(wanted - found, 0.05) * _strands(points)
-        return np.exp(lightness.clip(-1.0, 0.6))[:, None] * target
-    if slot == "eyes":
-        iris = smoothstep(0.0066, 0.0058, _from_pupil(points))
-        typical = np.average(luma, weights=iris + 1e-9)
-        return colors + iris[:, None] * (((luma + 0.01) / (typical + 0.01))[:, None] * target - colors)
+    """`points` [N, 3] are where the colours lie on the default body, so that a pattern stays put on every wearer."""
+    target = parse_color(dye.color)
+    material = SLOT[slot].material
+    if material is Material.SKIN:
+        return _dyed_skin(colors, target)
+    if material is Material.HAIR:
+        return _dyed_hair(colors, target, strands(points) if slot == "hair" else None)
+    if material is Material.EYE:
+        return _dyed_eyes(colors, target, points)
     if dye.pattern != "plain":
-        target = target + _pattern(dye.pattern, points)[:, None] * (parse_color(dye.accent) - target)
-    # Only what resembles the main colour is dyed. Buttons, belts and trim keep theirs.
-    lightness = ((luma + 0.15) / (main @ _LUMA + 0.15))[:, None]
-    unlike = (colors + 0.15) / lightness - (main + 0.15)
-    alike = smoothstep(0.3, 0.15, np.sqrt((unlike**2) @ np.ones(3, "f")) / float(1.4 * main @ _LUMA + 0.15))
-    alike *= smoothstep(0.42, 0.25, luma - main @ _LUMA) * smoothstep(0.25, 0.45, lightness[:, 0])
-    if np.ptp(main) > 0.7 * main.max():  # another shade of a strong colour, as on ribbing, is still that colour
-        alike = np.maximum(alike, smoothstep(0.93, 0.97, normalized(colors) @ normalized(main)))
-    return colors + alike[:, None] * (np.minimum(lightness, 1.7) * target - colors)
+        target = target + pattern_shares(dye.pattern, points)[:, None] * (parse_color(dye.accent) - target)
+    return _dyed_fabric(colors, target)
 
 
-def _strands(points: Array) -> Array:
-    """Fine streaks of about unit strength that run down from the crown."""
-    around = np.arctan2(points[:, 0], -0.04 - points[:, 1]) + np.float32(0.03) * np.sin(25 * points[:, 2])
-    return np.float32(0.55) * np.sum([np.sin(count * around + count) for count in (23, 47, 83, 139)], axis=0)
+def _dyed_skin(colors: Array, target: Array) -> Array:
+    """Lighter skin gets less contrast, since a dark skin's painted highlights would glare if lightened in proportion."""
+    main = main_color(colors)
+    darkening = float(main @ _LUMA / (target @ _LUMA + _DARKEST))
+    contrast = min(1.0, darkening**_SKIN_CONTRAST_POWER)
+    return target + (colors - main) * (contrast * target / np.maximum(main, _DARKEST_SKIN_CHANNEL))
 
 
-def _from_pupil(points: Array) -> Array:
-    folded = np.abs(points[:, ::2])
-    front = points[:, 1] < np.quantile(points[:, 1], 0.05)
-    return np.linalg.norm(folded - folded[front].mean(axis=0), axis=1)
+def _dyed_hair(colors: Array, target: Array, streaks: Array | None) -> Array:
+    """Source hair runs from flat black to glaring highlights, so its contrast is evened out. `streaks` [N] add to it."""
+    lightness = np.log(colors @ _LUMA + _HAIR_BLACK_LEVEL)
+    lightness -= np.median(lightness[::_HAIR_STRIDE])
+    wanted = float(np.interp(target @ _LUMA, (0, 1), (_BLACK_HAIR_CONTRAST, _WHITE_HAIR_CONTRAST)))
+    found = float(lightness[::_HAIR_STRIDE].std())
+    lightness *= wanted / max(found, wanted / _MOST_HAIR_GAIN)
+    if streaks is not None:
+        lightness += max(wanted - found, _LEAST_STRAND_CONTRAST) * streaks
+    return np.exp(lightness.clip(*_HAIR_LIGHTNESS_RANGE))[:, None] * target
 
 
-def _pattern(name: str, points: Array) -> Array:
-    """How much of the accent colour each point takes."""
-    x, y, z = points.T
-    # The arms slope down and out in the bind pose, and lines should ring them.
-    along_arm = np.logaddexp(0, (np.abs(x) - 0.19) * 60) / 60 * smoothstep(0.93, 1.0, z + np.abs(x) - 0.2)
-    level = z - 0.6 * along_arm
+def _dyed_eyes(colors: Array, target: Array, points: Array) -> Array:
+    """Only the irises take the colour."""
+    from_front = np.abs(points[:, ::2])  # X and Z, with both eyes folded on to one
+    cornea = points[:, 1] < np.quantile(points[:, 1], _CORNEA_SHARE)
+    pupil = from_front[cornea].mean(axis=0)
+    iris = smoothstep(*_IRIS_EDGE, np.linalg.norm(from_front - pupil, axis=1))
+    luma = colors @ _LUMA + _DARKEST
+    lightness = luma / np.average(luma, weights=iris if iris.any() else None)
+    return colors + iris[:, None] * (lightness[:, None] * target - colors)
 
-    def bars(position: Array, period: float, duty: float) -> Array:
-        soft = 0.003 / period
-        return smoothstep(duty / 2 + soft, duty / 2 - soft, np.abs(position / period % 1 - 0.5))
 
-    if name == "stripes":
-        return bars(level, 0.06, 0.42)
-    if name == "pinstripes":
-        return bars(level, 0.028, 0.3)
-    if name == "band":
-        return smoothstep(0.053, 0.047, np.abs(z - 1.245))
-    if name == "check":
-        around = np.arctan2(x, -(y + 0.03)) * 0.14
-        on_arm = smoothstep(0.0, 0.03, along_arm)
-        return 0.45 * (
-            bars(level, 0.055, 0.45)
-            + bars(around, 0.055, 0.45) * (1 - on_arm)
-            + bars(y + x * np.sign(x) * 0.3 + z * 0.5, 0.05, 0.45) * on_arm
-        )
-    waves = np.random.default_rng(5).normal(size=(3, 14)).astype(np.float32)
-    waves *= 140 / np.linalg.norm(waves, axis=0)
-    return smoothstep(1.2, 2.2, np.sin(points @ waves + waves[0]).sum(axis=1))
+def _dyed_fabric(colors: Array, target: Array) -> Array:
+    """Only what resembles the main colour is dyed. Buttons, belts and trim keep theirs."""
+    main = main_color(colors)
+    main_luma = float(main @ _LUMA)
+    luma = colors @ _LUMA
+    lightness = (luma + _FABRIC_BLACK_LEVEL) / (main_luma + _FABRIC_BLACK_LEVEL)
+    tint = (colors + _FABRIC_BLACK_LEVEL) / lightness[:, None] - (main + _FABRIC_BLACK_LEVEL)
+    tolerance = _TINT_TOLERANCE_PER_LUMA * main_luma + _FABRIC_BLACK_LEVEL
+    alike = smoothstep(*_TINT_DIFFERENCE, np.sqrt(dot(tint, tint)) / tolerance)
+    alike *= smoothstep(*_LUMA_ABOVE_MAIN, luma - main_luma)
+    alike *= smoothstep(*_LUMA_SHARE_OF_MAIN, lightness)
+    if np.ptp(main) > _STRONG_SATURATION * main.max():  # another shade of it, as on ribbing, is still that colour
+        alike = np.maximum(alike, smoothstep(*_HUE_COSINE, normalized(colors) @ normalized(main)))
+    shades = np.minimum(lightness, _MOST_FABRIC_LIGHTNESS)[:, None] * target
+    return colors + alike[:, None] * (shades - colors)
