@@ -98,7 +98,7 @@ def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
 
 
 def _dyed_skin(colors: Array, target: Array) -> Array:
-    """Lighter skin gets less contrast, since a dark skin's painted highlights would glare if lightened in proportion."""
+    """Lightening lowers the contrast, or a dark skin's painted highlights would glare."""
     main = main_color(colors)
     darkening = float(main @ _LUMA / (target @ _LUMA + _DARKEST))
     contrast = min(1.0, darkening**_SKIN_CONTRAST_POWER)
@@ -106,7 +106,7 @@ def _dyed_skin(colors: Array, target: Array) -> Array:
 
 
 def _dyed_hair(colors: Array, target: Array, streaks: Array | None) -> Array:
-    """Source hair runs from flat black to glaring highlights, so its contrast is evened out. `streaks` [N] add to it."""
+    """Source hair runs from flat black to glaring highlights, so its contrast is evened out. `streaks` are [N]."""
     lightness = np.log(colors @ _LUMA + _HAIR_BLACK_LEVEL)
     lightness -= np.median(lightness[::_HAIR_STRIDE])
     wanted = float(np.interp(target @ _LUMA, (0, 1), (_BLACK_HAIR_CONTRAST, _WHITE_HAIR_CONTRAST)))

@@ -22,7 +22,7 @@ CLEARANCE = 0.005
 _DEEPEST_PENETRATION = 0.07  # anything farther out is another part of the body, not a layer beneath
 _WIDENING_SLOPE = 0.5
 _MOST_WIDENING = 0.004  # so that a false height does not spread
-_SOLID = 0.5  # the opacity over which a Gaussian counts
+SOLID = 0.5  # the opacity over which a Gaussian counts
 
 _VOXEL = np.float32(0.006)
 _SPILL = 0.4  # voxels, within which a Gaussian also marks an empty neighbour
@@ -47,7 +47,7 @@ class HeightField(NamedTuple):
 
 def heights_of(slot: str, bound: BoundGaussians, proxy: ProxyMesh, fields: Mapping[str, Array]) -> HeightField:
     """Of a slot's Gaussians, placed with the layer fields so far."""
-    solid = np.flatnonzero(bound.opacities > _SOLID)
+    solid = np.flatnonzero(bound.opacities > SOLID)
     means = LayerFields(fields).placed(slot, proxy, bound).means.take(solid, axis=0)
     outwards = proxy.normals.take(proxy.faces[:, 0].take(bound.triangles.take(solid)), axis=0)
     return measure_heights(means, outwards, proxy, _SKIRT_REACH if is_skirted(bound, proxy) else _REACH)

@@ -41,8 +41,11 @@ _HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops matte
 _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
 
 _HEM_THICKNESS = 0.006  # that a garment is cleared by where it turns under
-_STRIDE_ROOM = 0.035
+_STRIDE_ROOM = 0.06
 _SKIRT_DEPTH = (-0.13, 0.07)  # along Y, from its front to its back
+_SLIT_HALF_WIDTH = 0.012  # of the strip down a skirt's front that tells whether it is open
+_OPEN_SHARE = 0.5  # of that strip
+_SEEN_THROUGH_SLIT = 0.12  # to either side of the middle
 _LIFT_SLOPE = 0.22
 _SINK_SLOPE = 0.6
 # How far layers sink once out of sight, to stay there in motion, and over what distances from an opening.
@@ -90,7 +93,7 @@ def layer(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
         surface = np.where(layers[-1].hides > 0, layers[-1].heights.top, np.fmax(surface, layers[-1].heights.top))
     fields |= _garment_fields(layers, regions, proxy)
     fields |= {f"{slot}/shift": _stride_room(proxy) for slot in unfitted if is_skirted(worn[slot], proxy)}
-    return LayerFields(fields | head_fields(worn, layers[0].heights.top, surface, proxy, fields))
+    return LayerFields(fields | head_fields(worn, layers[0].heights.top, proxy, fields))
 
 
 def _regions(body: Body) -> _Regions:
@@ -143,11 +146,12 @@ def _put_on(
     inset = _INSET * smoothstep(*_INSET_RAMP, inside)
     if is_skirted(bound, proxy):
         inset += _SKIRT_INSET * regions.legs * smoothstep(*_SKIRT_INSET_RAMP, inside)
+        hides = np.where(_behind_slit(heights, regions, proxy), np.minimum(hides, -_MARGIN), hides)
     return _Layer(slot, heights, lift, hides, inset)
 
 
 def _lift(garment: HeightField, surface: Array, inside: Array, regions: _Regions, proxy: ProxyMesh) -> Array:
-    """What clears all that shows under a garment. What is hidden needs no room, so layers do not add up to a balloon."""
+    """What clears all that shows under a garment. What is hidden needs no room, so layers do not balloon."""
     depth = penetration(widened(surface, proxy), garment.underside(_HEM_THICKNESS)) * ~regions.folds
     # The skirt's tube is not where the legs are, so it cannot tell what of them is hidden.
     seen = np.maximum(_seen(inside - _margin(garment, regions)), regions.legs * proxy.vertices_in(Part.SKIRT))
@@ -159,6 +163,16 @@ def _stride_room(proxy: ProxyMesh) -> Array:
     _, y, z = proxy.template.T
     below_knees = np.interp(z, (landmarks.ANKLE, landmarks.KNEE), (1, 0)) * proxy.vertices_in(Part.SKIRT)
     return (_STRIDE_ROOM * below_knees * np.interp(y, _SKIRT_DEPTH, (0, 1))).astype(np.float32)
+
+
+def _behind_slit(garment: HeightField, regions: _Regions, proxy: ProxyMesh) -> Array:
+    """Whether each vertex shows through the open front of a long coat, though its own ray meets the coat."""
+    x, y, z = proxy.template.T
+    tube = proxy.vertices_in(Part.SKIRT) & (regions.legs > 0)
+    hem = z[tube & np.isfinite(garment.top)].min(initial=np.inf)
+    front = tube & (z > hem) & (np.abs(x) < _SLIT_HALF_WIDTH) & (y < 0)
+    is_open = np.isnan(garment.top[front]).sum() > _OPEN_SHARE * front.sum()
+    return is_open & (regions.legs > 0) & (np.abs(x) < _SEEN_THROUGH_SLIT)
 
 
 def _distance_inside(garment: HeightField, regions: _Regions, proxy: ProxyMesh) -> Array:
