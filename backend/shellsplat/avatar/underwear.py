@@ -11,8 +11,8 @@ from shellsplat.core.arrays import Array, smoothstep
 COLOR = np.array([0.17, 0.17, 0.19], np.float32)
 
 # Metres on the default body.
-_BRIEFS_TOP = 0.095  # above the crotch
-_SEAT_RISE = 0.4  # of the waistband, towards the back
+_FULL_WAIST = (0.155, 0.12)  # the waistband's height above the crotch, and its slope towards the back
+_LOW_WAIST = (0.095, 0.0)  # under clothes
 _FULL_LEG = (-0.035, 0.3)  # where the leg opening starts, above the crotch, and its slope outwards
 _HIGH_LEG = (-0.017, 0.5)  # under clothes
 _BAND_BOTTOM = -0.05  # above the bust
@@ -21,7 +21,7 @@ _BAND_DIP = (-0.12, -0.03)  # along Y, between which its top comes down
 _TRUNK_HALF_WIDTH = 0.175  # below the armpits
 _CUP_RADIUS = 0.03  # of all that is left of the band under clothes
 _GUARDED_RADIUS = 0.02  # around a landmark, that clothes must cover
-_HEM = 0.003  # half the width of the soft edge
+_HEM = 0.005  # half the width of the soft edge. One narrower than the skin's Gaussians would be ragged.
 _HIDDEN_FROM = 0.012  # this far under a garment's edge, paint cannot be seen
 _BAND_END = BUST_POINT[2] + _BAND_TOP[0] + _HEM  # the height above which nothing is painted
 
@@ -44,8 +44,9 @@ def _briefs(sites: Array, under_cloth: Array) -> Array:
     x, y, z = sites.T
     clothed = _is_clothed(GROIN_POINT, sites, under_cloth) and _is_clothed(SEAT_POINT, sites, under_cloth)
     start, slope = _HIGH_LEG if clothed else _FULL_LEG
-    waistband = _BRIEFS_TOP if clothed else _BRIEFS_TOP + _SEAT_RISE * y.clip(0)
-    return _within(z - CROTCH - waistband) * _within(start + slope * x - (z - CROTCH)) * (x < HIPS_HALF_WIDTH)
+    waist, tilt = _LOW_WAIST if clothed else _FULL_WAIST
+    above_crotch = z - CROTCH
+    return _within(above_crotch - waist - tilt * y) * _within(start + slope * x - above_crotch) * (x < HIPS_HALF_WIDTH)
 
 
 def _band(sites: Array, under_cloth: Array) -> Array:
