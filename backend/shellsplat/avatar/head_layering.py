@@ -61,55 +61,60 @@ def head_fields(
         fields["hair/lift"] = _fringe_lift(heights["hair"], heights["glasses"], proxy)
     if "hair" in worn and "hat" in worn:
         fields |= _under_hat(heights_of("hat", worn["hat"], proxy, {**known, **fields}), proxy)
-    if "hair" in worn and worn.keys() & REGIONS["upper"]:
+    if "hair" in worn and any(slot in worn for slot in REGIONS["upper"]):
         fields["hair/shift"] = _hair_shift(worn, proxy, {**known, **fields})
     return fields
 
 
 def _hair_shift(worn: Mapping[str, BoundGaussians], proxy: ProxyMesh, known: Mapping[str, Array]) -> Array:
     """Hanging hair moves forwards off the chest and backwards off the back. Along the normals, it would flare."""
-    fitted = LayerFields(known)
-    clothes = np.concatenate(
-        [fitted.placed(slot, proxy, worn[slot]).means for slot in REGIONS["upper"] if slot in worn]
-    )
-    hair = worn["hair"]
-    _, y, z = place(hair, replace(proxy, vertices=proxy.template)).means.T
-    hanging = smoothstep(*_HANGS_FROM, EYE_CENTER[2] - z) * (hair.opacities > SOLID)
+    _, y, z = place(worn["hair"], replace(proxy, vertices=proxy.template)).means.T
+    hanging = smoothstep(*_HANGS_FROM, EYE_CENTER[2] - z) * (worn["hair"].opacities > SOLID)
+    # How far each Gaussian hangs behind the body, from -1 before it to 1.
+    sides = hanging * np.sign(y) * smoothstep(0, _ON_SHOULDER, np.abs(y))
+    hair = worn["hair"][sides != 0]
+    sides = sides[sides != 0]
+    garments = [LayerFields(known).placed(slot, proxy, worn[slot]) for slot in REGIONS["upper"] if slot in worn]
+    clothes = np.concatenate([garment.means for garment in garments])
+    cloth_depths = {direction: _depth_map(clothes, direction) for direction in (-1, 1)}
     free = smoothstep(*_ROOTED, EYE_CENTER[2] - proxy.template[:, 2])
     shift = np.zeros(len(proxy.vertices), np.float32)
     for _ in range(_SHIFT_ROUNDS):
         means = LayerFields({**known, "hair/shift": shift}).placed("hair", proxy, hair).means
-        for direction in (-1, 1):
-            share = hanging * smoothstep(0, _ON_SHOULDER, direction * y)
-            rows = np.flatnonzero(share)
-            flip = np.array([1, direction, 1], np.float32)
-            needs = _overlap(means[rows] * flip, clothes * flip) * share[rows]
-            at_vertices = np.zeros_like(shift)
-            for corner in proxy.faces[hair.triangles[rows]].T:
-                np.maximum.at(at_vertices, corner, needs)
-            this_side = smoothstep(-_SHIFT_SPILL, 0, direction * proxy.template[:, 1])
-            shift = shift + direction * free * this_side * dilated(at_vertices, proxy, _SHIFT_SLOPE)
+        for direction, cloth_depth in cloth_depths.items():
+            rows = np.flatnonzero(direction * sides > 0)
+            needs = _overlap(means[rows], cloth_depth, direction) * np.abs(sides[rows])
+            if needs.any():
+                this_side = smoothstep(-_SHIFT_SPILL, 0, direction * proxy.template[:, 1])
+                spread = dilated(_greatest_at_corners(needs, hair.triangles[rows], proxy), proxy, _SHIFT_SLOPE)
+                shift = shift + direction * free * this_side * spread
     return shift.clip(-_MOST_SHIFT, _MOST_SHIFT)
 
 
-def _overlap(hair: Array, clothes: Array) -> Array:
-    """[N] how far along +Y the lock at each of the points `hair` must go to clear the points `clothes`."""
+def _overlap(hair: Array, cloth_depth: Array, direction: int) -> Array:
+    """[N] how far the lock at each of the points `hair` must go in that direction along Y to clear a depth map."""
     cells = _map_cells(hair)
-    outermost = _depth_map(cells, hair[:, 1])[cells]
-    underside = np.maximum(hair[:, 1], outermost - _LOCK_THICKNESS)
-    cloth = _depth_map(_map_cells(clothes), clothes[:, 1])[cells]
-    return (cloth + CLEARANCE - underside).clip(0, _MOST_SHIFT)
+    underside = np.maximum(direction * hair[:, 1], _depth_map(hair, direction)[cells] - _LOCK_THICKNESS)
+    return (cloth_depth[cells] + CLEARANCE - underside).clip(0, _MOST_SHIFT)
+
+
+def _depth_map(points: Array, direction: int) -> Array:
+    """For each cell of a flattened grid over X and Z, how far the points in it reach in that direction along Y."""
+    depths = np.full(math.prod(_MAP_SHAPE), -np.inf, np.float32)
+    np.maximum.at(depths, _map_cells(points), direction * points[:, 1])
+    return depths
 
 
 def _map_cells(points: Array) -> Array:
-    """[N] the cell of each point in a depth map that looks along Y."""
     columns_and_rows = ((points[:, ::2] - _MAP_CORNER) / _MAP_CELL).astype(int)
     return np.ravel_multi_index(tuple(columns_and_rows.T), _MAP_SHAPE, mode="clip")
 
 
-def _depth_map(cells: Array, depths: Array) -> Array:
-    greatest = np.full(math.prod(_MAP_SHAPE), -np.inf, np.float32)
-    np.maximum.at(greatest, cells, depths)
+def _greatest_at_corners(values: Array, triangles: Array, proxy: ProxyMesh) -> Array:
+    """[V] the greatest of the values [N] on the triangles around each vertex, or zero."""
+    greatest = np.zeros(len(proxy.vertices), values.dtype)
+    for corners in proxy.faces[triangles].T:
+        np.maximum.at(greatest, corners, values)
     return greatest
 
 

@@ -9,12 +9,14 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.placement import place_on
 from shellsplat.body.landmarks import HEAD_AXIS
 from shellsplat.body.proxy import ProxyMesh
+from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.attributes import Attribute
 from shellsplat.core.gaussians import Gaussians
 
 FIELD = Attribute(1, "i2", 4e-5)  # how each is stored
 _BACKWARDS = np.array([0, 1, 0], np.float32)
+_LYING_FLAT = 0.7  # the cosine between a Gaussian's normal and the mesh's, over which it can be aligned
 # The bell under a hat, in metres.
 _RIM_ROOM = 0.004  # the thickness of hair at the rim
 _ABOVE_RIM = 0.012  # how far hair goes on inside the hat
@@ -33,6 +35,7 @@ class LayerFields:
     SLOT/ceiling    the greatest height above the mesh that the slot may have, in version 1 avatars
     SLOT/rim_height how far above the vertex a hat's edge is, on this side of the head
     SLOT/rim_radius its distance from the head's upright axis. The slot is pressed into a bell that hangs from it.
+    SLOT/aligned    positive where the slot's Gaussians are turned to run straight down the body and across it
     SLOT/cover      positive where the slot is hidden by what lies over it
     scalp           from 0 to 1, where the skin shows the roots of the hair
     under_cloth     metres inside the edge of the clothes that lie over the skin
@@ -68,6 +71,8 @@ class LayerFields:
             offsets = bound.offsets.copy()
             offsets[:, 2] = np.minimum(offsets[:, 2], self.at(f"{slot}/ceiling", proxy, bound))
             bound = replace(bound, offsets=offsets)
+        if f"{slot}/aligned" in self.values:
+            bound = _aligned(bound, np.flatnonzero(self.at(f"{slot}/aligned", proxy, bound) > 0))
         placed = place_on(bound, proxy, vertices, normals)
         if f"{slot}/rim_height" in self.values:
             rim_heights = proxy.at(
@@ -76,6 +81,23 @@ class LayerFields:
             rim_radii = self.at(f"{slot}/rim_radius", proxy, bound)
             placed = replace(placed, means=_in_bell(placed.means, rim_heights, rim_radii))
         return placed
+
+
+def _aligned(bound: BoundGaussians, rows: Array) -> BoundGaussians:
+    """With those rows turned about their normals on to their frames' axes, and as long along each as they were.
+
+    A pose stretches a Gaussian along its own axes only, so one that lies askew to the stretch swells in both.
+    """
+    matrices = rotations.to_matrices(bound.quats[rows])
+    upwards = matrices[:, 2, 2]
+    angles = np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0]) * np.sign(upwards) * (np.abs(upwards) > _LYING_FLAT)
+    quats = bound.quats.copy()
+    quats[rows] = rotations.multiply(quats[rows], rotations.from_rotvecs(np.outer(angles, (0, 0, -1))))
+    scales = bound.scales.copy()
+    first, second, _ = scales[rows].T
+    scales[rows, 0] = np.hypot(first * np.cos(angles), second * np.sin(angles))
+    scales[rows, 1] = np.hypot(first * np.sin(angles), second * np.cos(angles))
+    return replace(bound, quats=quats, scales=scales)
 
 
 def _in_bell(means: Array, rim_heights: Array, rim_radii: Array) -> Array:

@@ -41,8 +41,10 @@ _HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops matte
 _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
 
 _HEM_THICKNESS = 0.006  # that a garment is cleared by where it turns under
-_STRIDE_ROOM = 0.06
-_SKIRT_DEPTH = (-0.13, 0.07)  # along Y, from its front to its back
+_HEM_WIDTH = 0.04
+_STRIDE_ROOM = 0.065  # behind the ankles
+_LONG_SKIRT = (landmarks.KNEE + landmarks.SHIN_BOTTOM) / 2  # the height that its hem is below
+_SKIRT_BACK = (0.0, 0.8)  # the normal's share backwards, over which a skirt's side turns into its back
 _SLIT_HALF_WIDTH = 0.012  # of the strip down a skirt's front that tells whether it is open
 _OPEN_SHARE = 0.5  # of that strip
 _SEEN_THROUGH_SLIT = 0.12  # to either side of the middle
@@ -92,7 +94,9 @@ def layer(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
         layers.append(_put_on(slot, worn[slot], unfitted[slot], surface, regions, proxy, fields))
         surface = np.where(layers[-1].hides > 0, layers[-1].heights.top, np.fmax(surface, layers[-1].heights.top))
     fields |= _garment_fields(layers, regions, proxy)
-    fields |= {f"{slot}/shift": _stride_room(proxy) for slot in unfitted if is_skirted(worn[slot], proxy)}
+    for slot, heights in unfitted.items():
+        if is_skirted(worn[slot], proxy):
+            fields |= _skirt_fields(slot, heights, proxy, fields)
     return LayerFields(fields | head_fields(worn, layers[0].heights.top, proxy, fields))
 
 
@@ -158,19 +162,33 @@ def _lift(garment: HeightField, surface: Array, inside: Array, regions: _Regions
     return dilated(np.maximum(depth * seen, depth.clip(None, _HIDDEN_BULK)), proxy, _LIFT_SLOPE)
 
 
+def _skirt_fields(slot: str, skirt: HeightField, proxy: ProxyMesh, known: Mapping[str, Array]) -> dict[str, Array]:
+    """A hem that stays crisp when the legs part, and room for a stride if the skirt is long."""
+    hem = _hem_height(skirt, proxy)
+    near_hem = proxy.vertices_in(Part.SKIRT) & (proxy.template[:, 2] < hem + _HEM_WIDTH)
+    fields = {f"{slot}/aligned": near_hem.astype(np.float32)}
+    if hem < _LONG_SKIRT:
+        fields[f"{slot}/lift"] = known.get(f"{slot}/lift", 0) + _stride_room(proxy)
+    return fields
+
+
+def _hem_height(skirt: HeightField, proxy: ProxyMesh) -> float:
+    """On the default body."""
+    return float(proxy.template[proxy.vertices_in(Part.SKIRT) & np.isfinite(skirt.top), 2].min(initial=np.inf))
+
+
 def _stride_room(proxy: ProxyMesh) -> Array:
-    """The shift of a long skirt's back. It follows a bending knee only in part, so the heel would kick through it."""
-    _, y, z = proxy.template.T
-    below_knees = np.interp(z, (landmarks.ANKLE, landmarks.KNEE), (1, 0)) * proxy.vertices_in(Part.SKIRT)
-    return (_STRIDE_ROOM * below_knees * np.interp(y, _SKIRT_DEPTH, (0, 1))).astype(np.float32)
+    """The lift of a long skirt's back. It follows a bending knee only in part, so the heel would kick through it."""
+    z = proxy.template[:, 2]
+    flare = np.interp(z, (landmarks.ANKLE, landmarks.CROTCH), (1, 0)) * proxy.vertices_in(Part.SKIRT)
+    return (_STRIDE_ROOM * flare * smoothstep(*_SKIRT_BACK, proxy.template_normals[:, 1])).astype(np.float32)
 
 
 def _behind_slit(garment: HeightField, regions: _Regions, proxy: ProxyMesh) -> Array:
     """Whether each vertex shows through the open front of a long coat, though its own ray meets the coat."""
     x, y, z = proxy.template.T
     tube = proxy.vertices_in(Part.SKIRT) & (regions.legs > 0)
-    hem = z[tube & np.isfinite(garment.top)].min(initial=np.inf)
-    front = tube & (z > hem) & (np.abs(x) < _SLIT_HALF_WIDTH) & (y < 0)
+    front = tube & (z > _hem_height(garment, proxy)) & (np.abs(x) < _SLIT_HALF_WIDTH) & (y < 0)
     is_open = np.isnan(garment.top[front]).sum() > _OPEN_SHARE * front.sum()
     return is_open & (regions.legs > 0) & (np.abs(x) < _SEEN_THROUGH_SLIT)
 

@@ -1,4 +1,4 @@
-"""Measures of layering, taken from pictures alone: they use nothing that layering computed."""
+"""Measures of layering, taken from what is drawn: they use none of the fields that layering computed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.placement import place
 from shellsplat.avatar.slots import CLOTHES, SLOT, SLOTS, Material
-from shellsplat.body.landmarks import ANKLE, HIPS_HALF_WIDTH
+from shellsplat.body.landmarks import ANKLE, BUST_POINT, HIPS_HALF_WIDTH
 from shellsplat.body.mesh import vertex_normals
 from shellsplat.body.pose import Pose
 from shellsplat.core import rotations
@@ -47,6 +48,7 @@ _POSITION_RANGE = 4.0  # metres, which bind-pose positions are scaled by to be d
 _SKIRT_PICTURE = (512, 512)
 _HEM_PLAY = 0.06  # metres above a hem's lowest point, up to which a leg may come out from under it
 _BELOW_HANDS = 0.1  # metres below the hip joints
+_CHEST = (BUST_POINT[2] - 0.1, BUST_POINT[2] + 0.2)  # heights on the default body
 _SQUARE_CM = 1e4  # in a square metre
 
 
@@ -72,7 +74,7 @@ def poke_through(avatar: Avatar, pose: Pose, camera: Camera) -> PokeThrough:
     """The pixels at which a slot shows although one that is worn over it is there too.
 
     The outer slot is there if, drawn alone, its side towards the camera is opaque at that pixel, and lies at the same
-    place on the body as what shows. A garment is also there in a crack: a small island that it surrounds in the picture.
+    place on the body as what shows. A garment is also there in a crack: a small island that it surrounds.
     Slots that may be worn either way round are taken in the order that fits better.
     """
     dressed = avatar.dressed
@@ -108,6 +110,17 @@ def shot_of(avatar: Avatar, name: str) -> tuple[Pose, Camera]:
     """The pose and camera of one of SHOTS."""
     pose, view, portrait, size = SHOTS[name]
     return POSES[pose], frame_figure(avatar.skeleton, [POSES[pose]], size, view, portrait)[0]
+
+
+def chest_displacement(avatar: Avatar, slot: str) -> Array:
+    """Metres by which layering moved each of a slot's drawn Gaussians on the chest, the back and the upper arms."""
+    dressed = avatar.dressed
+    drawn = dressed.labels.layers == SLOTS.index(slot)
+    bound = avatar.worn(slot)[0].gaussians[dressed.labels.rows[drawn]]
+    proxy = avatar.body.proxy
+    heights = proxy.at(proxy.template[:, 2], bound.triangles, bound.barys)
+    moves = np.linalg.norm(dressed.gaussians.means[drawn] - place(bound, proxy).means, axis=1)
+    return moves[(heights > _CHEST[0]) & (heights < _CHEST[1])]
 
 
 class SkirtFlaws(NamedTuple):
