@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 
 import shellsplat
+from benchmarks.plain import PlainNetwork
 from benchmarks.timing import SEEDS, in_blender, median_seconds, report
-from shellsplat.gsm.network import CHANNELS, Config, ShellGenerator, activate, sample
 from shellsplat.gsm.winograd import values_at
 from shellsplat.rendering import reference
 from shellsplat.rendering.framing import frame_figure
@@ -19,7 +18,8 @@ SHOTS = {"512x512": ((512, 512), False), "1920x1080": ((1920, 1080), False), "po
 
 def cycles_seconds(folder: Path, blender: str, shots: list[str]) -> list[float]:
     """The mean over the seeds of what Cycles takes for each shot, with the splats already posed and loaded."""
-    walk, views = shellsplat.load_motion("walk"), []
+    walk = shellsplat.load_motion("walk")
+    views = []
     for seed in SEEDS:
         avatar = shellsplat.load_model().generate(seed)
         shellsplat.export(avatar, folder / f"{seed}.ply", walk[0])
@@ -30,7 +30,8 @@ def cycles_seconds(folder: Path, blender: str, shots: list[str]) -> list[float]:
 
 
 def _rendering(folder: Path, blender: str | None) -> None:
-    avatars, walk = [shellsplat.load_model().generate(seed) for seed in SEEDS], shellsplat.load_motion("walk")
+    avatars = [shellsplat.load_model().generate(seed) for seed in SEEDS]
+    walk = shellsplat.load_motion("walk")
     baselines = cycles_seconds(folder, blender, list(SHOTS)) if blender else [None] * len(SHOTS)
     print(f"{np.mean([len(avatar.posed()) for avatar in avatars]):,.0f} Gaussians on average")
 
@@ -53,28 +54,16 @@ def _rendering(folder: Path, blender: str | None) -> None:
 
 
 def _generating() -> None:
-    config, model = Config(), shellsplat.load_model()
-    network, shells, uvs = (
-        ShellGenerator(config).requires_grad_(False),
-        torch.arange(100_000) // 12_500,
-        torch.rand(100_000, 2),
-    )
-
-    def attributes(values: torch.Tensor) -> list[torch.Tensor]:
-        return [activate(head, values[:, CHANNELS[head]], config) for head in network.heads]
-
-    dense = median_seconds(
-        lambda _: attributes(sample(network(network.styles(torch.randn(1, 512)))[0], shells, uvs)), 3
-    )
-    fast = median_seconds(
-        lambda _: attributes(values_at(network, network.styles(torch.randn(1, 512))[0], shells, uvs)), 5
-    )
+    model = shellsplat.load_model()
+    report("Seed to dressed avatar", median_seconds(lambda run: model.generate(SEEDS[0] + run).posed(), 30))
+    plain = PlainNetwork("cpu")
     report(
-        "Seed to dressed avatar; the paper's network, dense",
-        median_seconds(lambda run: model.generate(SEEDS[0] + run).posed(), 30),
-        dense,
+        "The paper's network, seed to Gaussians; the same, dense",
+        median_seconds(
+            lambda _: plain.attributes(values_at(plain.network, plain.styles()[0], plain.shells, plain.uvs))
+        ),
+        median_seconds(lambda _: plain.dense(), 3),
     )
-    report("The paper's network, seed to Gaussians; the same, dense", fast, dense)
 
 
 def measure(folder: Path, blender: str | None) -> None:

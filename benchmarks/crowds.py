@@ -16,6 +16,7 @@ from shellsplat.rendering.framing import frame_figure
 from shellsplat.rendering.measures import psnr
 from shellsplat.rendering.renderers import cpu
 
+_MARGIN = 1.06  # the picture's side, for a figure of height 1
 _FRAMES = """
 import sys, shellsplat
 from benchmarks.timing import SEEDS, median_seconds, megabytes
@@ -26,27 +27,25 @@ print(seconds, megabytes())
 """
 
 
+def _level_scores(avatar: shellsplat.Avatar, count: int, finer_count: int, height: float) -> tuple[float, float, float]:
+    """In dB: merged against full detail, a random subset against it, and merged against the next finer level."""
+    pose = shellsplat.load_motion("walk")[0]
+    (camera,) = frame_figure(avatar.skeleton, [pose], (int(height * _MARGIN),) * 2, 30)
+    posed = avatar.posed(pose)
+    full = cpu.rasterize(posed, camera).rgba
+    subset = posed[np.random.default_rng(0).permutation(len(posed))[:count]]
+    factors = np.geomspace(0.3, 1.6, 12, dtype="f") * (len(posed) / count) ** 0.5
+    enlarged = (cpu.rasterize(replace(subset, scales=subset.scales * factor), camera).rgba for factor in factors)
+    merged = cpu.rasterize(shellsplat.simplify(avatar, count).posed(pose), camera).rgba
+    finer = cpu.rasterize(shellsplat.simplify(avatar, finer_count).posed(pose), camera).rgba
+    return psnr(merged, full), max(psnr(picture, full) for picture in enlarged), psnr(merged, finer)
+
+
 def _levels() -> None:
     """Each level at the greatest height that it is used at."""
-    avatars, pose = [shellsplat.load_model().generate(seed) for seed in SEEDS], shellsplat.load_motion("walk")[0]
-    for count, before, height in zip(COUNTS, (10**9, *COUNTS), Thresholds().heights()):
-        scores = []
-        for avatar in avatars:
-            (camera,) = frame_figure(avatar.skeleton, [pose], (int(height * 1.06),) * 2, 30)
-            posed = avatar.posed(pose)
-            some, full = (
-                posed[np.random.default_rng(0).permutation(len(posed))[:count]],
-                cpu.rasterize(posed, camera).rgba,
-            )
-            factors = np.geomspace(0.3, 1.6, 12, dtype="f") * (len(posed) / count) ** 0.5
-            best = max(
-                psnr(cpu.rasterize(replace(some, scales=some.scales * factor), camera).rgba, full) for factor in factors
-            )
-            ours, finer = (
-                cpu.rasterize(shellsplat.simplify(avatar, n).posed(pose), camera).rgba for n in (count, before)
-            )
-            scores.append((psnr(ours, full), best, psnr(ours, finer)))
-        merged, thinned, step = np.mean(scores, axis=0)
+    avatars = [shellsplat.load_model().generate(seed) for seed in SEEDS]
+    for count, finer_count, height in zip(COUNTS, (10**9, *COUNTS), Thresholds().heights()):
+        merged, thinned, step = np.mean([_level_scores(each, count, finer_count, height) for each in avatars], axis=0)
         report(f"{count:,} Gaussians at {height:.0f} px; random subsampling", merged, thinned, "dB")
         report("  against the next finer level, where they switch", step, unit="dB")
 

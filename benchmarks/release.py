@@ -83,7 +83,8 @@ def _compare(checkout: Path, folder: Path) -> None:
     for number, seed in enumerate(SEEDS):
         shellsplat.load_model().generate(seed).save(folder / "ours.npz")
         sizes.append([(folder / name).stat().st_size / 1e6 for name in ("ours.npz", f"{number}.npz")])
-    report("An avatar file", *np.mean(sizes, axis=0), unit="MB")
+    our_size, earlier_size = np.mean(sizes, axis=0)
+    report("An avatar file", our_size, earlier_size, "MB")
 
 
 def main() -> None:

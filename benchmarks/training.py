@@ -10,11 +10,10 @@ import shellsplat
 from benchmarks.timing import SEEDS, median_seconds, report
 from shellsplat.gsm.dataset import Dataset
 from shellsplat.gsm.dataset_rendering import write_dataset
-from shellsplat.gsm.training.config import PRESETS
+from shellsplat.gsm.training.config import PRESETS, TrainingConfig
 from shellsplat.gsm.training.ranks import Ranks
 from shellsplat.gsm.training.run import gan_generator, new_model
 from shellsplat.gsm.training.trainer import Trainer
-from shellsplat.rendering.devices import compute_device
 from shellsplat.rendering.frame import MIN_ALPHA
 from shellsplat.rendering.framing import frame_figure
 from shellsplat.rendering.renderers import differentiable
@@ -59,19 +58,21 @@ def _gradients(avatar: shellsplat.Avatar, count: int, size: tuple[int, int]) -> 
     )
 
 
-def _steps(folder: Path, preset: str, device: str) -> None:
-    config = replace(PRESETS[preset], grow_from=0, grow_over=0, batch=min(PRESETS[preset].batch, 8))
+def training_steps(folder: Path, avatar: shellsplat.Avatar, presets: tuple[str, ...], device: str) -> None:
+    write_dataset(folder, [avatar], 8, (256, 512))
+    for preset in presets:
+        config = replace(PRESETS[preset], grow_from=0, grow_over=0, batch=min(PRESETS[preset].batch, 8))
+        report(f"Training on {device}, {preset} preset at full size, per image", _image_seconds(folder, config, device))
+
+
+def _image_seconds(folder: Path, config: TrainingConfig, device: str) -> float:
     dataset = Dataset(folder, config.size, "default")
     trainer = Trainer(gan_generator(new_model(config), device), dataset, config, Ranks(0, 1, device))
-    seconds = median_seconds(lambda _: trainer.step()["generator/body"].item(), 7)
-    report(f"Training on {device}, {preset} preset at full size, per image", seconds / config.batch)
+    return median_seconds(lambda _: trainer.step()["generator/body"].item(), 7) / config.batch
 
 
 def measure(folder: Path, _: str | None) -> None:
     avatar = shellsplat.load_model().generate(SEEDS[0])
-    device = compute_device()
     _gradients(avatar, 20_000, (64, 128))
     _gradients(avatar, 100_000, (512, 512))
-    write_dataset(folder, [avatar], 8, (256, 512))
-    for preset in ("small", "paper") if device == "cuda" else ("small",):
-        _steps(folder, preset, device)
+    training_steps(folder, avatar, ("small",), "cpu")

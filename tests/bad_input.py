@@ -22,6 +22,7 @@ from shellsplat.gsm.model_file import write_gsm_model
 from shellsplat.gsm.training.config import PRESETS
 from shellsplat.study.analysis import analyze
 from shellsplat.study.responses import read_responses
+from shellsplat.wardrobe.model_file import write_wardrobe_model
 
 _JOINTS = {
     "Hips 0 90 0": {
@@ -53,12 +54,14 @@ def bvh(frames=3):
 
 
 def write_samples(folder, pictures):
-    shutil.copytree(ROOT / "tests/data/version1/model", folder / "layered")
+    shutil.copytree(ROOT / "tests/data/version1/model", folder / "old")
+    write_wardrobe_model(folder / "wardrobe", shellsplat.load_model(folder / "old"))
+    shutil.copy(ROOT / "tests/data/version1/fit.npz", folder / "old_avatar.npz")
     shutil.copy(ROOT / "tests/data/simulated_responses.csv", folder / "responses.csv")
     shutil.copytree(pictures, folder / "ours")
     body = default_body()
     torch.manual_seed(0)
-    config = replace(PRESETS["small"].network, shells=1, resolution=8, channel_max=8)
+    config = replace(PRESETS["small"].backbone, shells=1, resolution=8, channel_max=8)
     whole = blank_model(body.linear, body.face_uvs, config, 300, "offsets", 0.04)
     write_gsm_model(folder / "whole", whole)
     whole.generate(0).save(folder / "avatar.npz")
@@ -104,8 +107,8 @@ def _whole(path):
     _finite(*shellsplat.load_model(path.parent).generate(1).posed().columns().values())
 
 
-def _layered(path):
-    _finite(*shellsplat.load_model(path.parent).generate(1).pieces["top"].gaussians.columns().values())
+def _wardrobe(path):
+    _finite(*shellsplat.load_model(path.parent).generate(1).piece("top").gaussians.columns().values())
 
 
 def _checkpoint(path):
@@ -130,8 +133,10 @@ def _dataset(path):
 
 READERS = {
     "avatar.npz": _avatar,
+    "old_avatar.npz": _avatar,
     **{f"whole/{name}": _whole for name in ("model.json", "body.safetensors", "generator.safetensors")},
-    **{f"layered/{name}": _layered for name in ("model.json", "body.safetensors", "generator.safetensors")},
+    **{f"wardrobe/{name}": _wardrobe for name in ("model.json", "body.safetensors", "wardrobe.safetensors")},
+    **{f"old/{name}": _wardrobe for name in ("model.json", "generator.safetensors")},
     "checkpoint.pkl": _checkpoint,
     "motion.bvh": _motion,
     "motion.npz": _motion,

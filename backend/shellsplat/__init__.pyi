@@ -5,11 +5,11 @@ from .body.pose import Pose as Pose
 from .core.errors import ShellsplatError as ShellsplatError
 from .core.gaussians import Gaussians as Gaussians
 from .crowd.crowd import Crowd as Crowd
-from .crowd.making import make_crowd as make_crowd
 from .crowd.detail import Thresholds as Thresholds
 from .crowd.drawing import render_crowd as render_crowd
 from .crowd.grounds import Path as Path
 from .crowd.grounds import Surface as Surface
+from .crowd.making import make_crowd as make_crowd
 from .crowd.shots import write_crowd as write_crowd
 from .formats.export import export as export
 from .formats.images import write_image as write_image

@@ -10,8 +10,8 @@ from shellsplat.gsm.blank import blank_model
 from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.metrics import keypoints
 from shellsplat.gsm.metrics.distances import distances
-from shellsplat.gsm.training.config import PRESETS
 from shellsplat.gsm.model_file import write_gsm_model
+from shellsplat.gsm.training.config import PRESETS
 
 
 def extremes(picture):

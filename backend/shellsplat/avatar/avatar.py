@@ -89,9 +89,8 @@ class Avatar(AvatarState):
     def edited(self, edit: str, pieces: Iterable[Piece], **changes: Any) -> "Avatar":
         """With other pieces, which are layered afresh, and with `edit` noted in its origin."""
         origin = {**self.origin, "edits": [*self.origin["edits"], edit]}
-        return replace(
-            self, pieces=tuple(pieces), origin=origin, **{"known_layers": None, "known_merge": None} | changes
-        )
+        changes = {"known_layers": None, "known_merge": None, **changes}
+        return replace(self, pieces=tuple(pieces), origin=origin, **changes)
 
     def save(self, path: PathLike) -> None:
         write_avatar(path, self)

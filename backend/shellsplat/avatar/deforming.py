@@ -40,8 +40,8 @@ LEAST_STRETCH = 0.5
 MOST_STRETCH = 6.0
 FLAT_BELOW = 0.003  # metres above the surface within which a Gaussian follows its flat triangle
 _RIGID_BELOW = np.float32(0.01)  # the strain under which a triangle's Gaussians keep their scales
-_LEAST_SQUARE = np.float32(LEAST_STRETCH**2)
-_MOST_SQUARE = np.float32(MOST_STRETCH**2)
+_LEAST_SQUARE: float = np.float32(LEAST_STRETCH**2)  # type: ignore[assignment]
+_MOST_SQUARE: float = np.float32(MOST_STRETCH**2)  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ def evaluate(options: Namespace) -> None:
     elif options.detector:
         raise ShellsplatError("--detector needs a --dataset to compare with")
     else:
-        figures = wardrobe.evaluate_alone(options)
+        figures = {**wardrobe.evaluate_alone(options)}
     print(json.dumps(figures, indent=1))
 
 

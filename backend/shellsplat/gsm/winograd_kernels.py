@@ -20,7 +20,7 @@ _THREE = np.float32(3)
 _FOUR = np.float32(4)
 _FIVE = np.float32(5)
 _EIGHT = np.float32(8)
-_SLOPE = np.float32(LEAKY_SLOPE)
+_SLOPE: float = np.float32(LEAKY_SLOPE)  # type: ignore[assignment]
 _FIR_GAIN = np.float32(1 / 16)  # of the (1, 3, 3, 1) filter along both axes, when it doubles a size
 
 

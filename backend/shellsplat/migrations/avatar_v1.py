@@ -109,8 +109,8 @@ def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
             if rest.present.mean() > _WORTH_RESTORING:
                 pieces.append(replace(rest, inactive=piece.inactive or (trousers and not bare)))
                 layers = layers if pieces[-1].inactive else None
-    whole = replace(avatar, pieces=tuple(pieces), known_layers=layers, known_merge=layers and avatar.known_merge)
-    return on_default_proxy(whole)
+    merged = None if layers is None else avatar.known_merge
+    return on_default_proxy(replace(avatar, pieces=tuple(pieces), known_layers=layers, known_merge=merged))
 
 
 def _covers_hips(piece: Piece, proxy: ProxyMesh) -> bool:

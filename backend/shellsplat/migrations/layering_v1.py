@@ -60,7 +60,7 @@ def layer_v1(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
         Part.SKIN
     )
     folds = _folds(body)
-    fields = {}
+    fields: dict[str, Array] = {}
     for index, outer in enumerate(layers[1:], 1):
         inside = _inside(heights[outer].top, coverable, folds, proxy)
         hidden = inside - (_MARGIN + 1.3 * np.nan_to_num(heights[outer].bottom).clip(0, 0.09))

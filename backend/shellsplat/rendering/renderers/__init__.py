@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class RendererEntry(NamedTuple):
-    """Its module has `prepare()`, which returns the hardware's name or raises, and cpu.py's `draw` and `draw_avatar`."""
+    """Its module has cpu.py's `draw` and `draw_avatar`, and `prepare`, which names the hardware or raises."""
 
     title: str
     module: str

@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +5,6 @@ from hypothesis import strategies as st
 
 import shellsplat
 from shellsplat import ShellsplatError
-from shellsplat.core.packing import pack, unpack
-from shellsplat.loading import DEFAULT_MODEL
 
 
 def test_an_avatar_file_holds_the_whole_avatar(model, avatar, avatar_file, walk):
@@ -16,6 +12,12 @@ def test_an_avatar_file_holds_the_whole_avatar(model, avatar, avatar_file, walk)
     assert (loaded.origin, loaded.outfit, loaded.credits) == (avatar.origin, avatar.outfit, avatar.credits)
     assert np.array_equal(shellsplat.render(loaded, walk[4], (64, 64)), shellsplat.render(avatar, walk[4], (64, 64)))
     assert np.array_equal(loaded.redress(donor).posed().means, avatar.redress(donor).posed().means)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_avatar_file_is_under_10_mb_even_when_cut(model, avatar, seed, tmp_path):
+    model.generate(seed).redress(avatar, "arms").save(tmp_path / "a.npz")
+    assert (tmp_path / "a.npz").stat().st_size < 10e6
 
 
 @given(st.data())
@@ -56,17 +58,3 @@ def test_newer_versions_and_pickles_are_refused(tmp_path):
         shellsplat.load_model(tmp_path)
     with pytest.raises(ShellsplatError, match="allow_pickle"):
         shellsplat.load_avatar(tmp_path / "pickle.npz")
-
-
-@pytest.mark.parametrize("name", ["model.json", "body.safetensors", "generator.safetensors"])
-def test_a_cut_model_file_is_named(tmp_path, name):
-    folder = shutil.copytree(DEFAULT_MODEL, tmp_path / "model")
-    (folder / name).write_bytes((folder / name).read_bytes()[:5000])
-    with pytest.raises(ShellsplatError, match=name):
-        shellsplat.load_model(folder)
-
-
-@given(st.lists(st.integers(-(2**15), 2**15 - 1), min_size=2).filter(lambda values: len(values) % 2 == 0))
-def test_packing_is_lossless(values):
-    rows = np.array(values, np.int16).reshape(2, -1)
-    assert np.array_equal(unpack(pack(rows), np.int16, 2), rows)
