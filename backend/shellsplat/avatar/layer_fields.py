@@ -20,7 +20,7 @@ _LYING_FLAT = 0.7  # the cosine between a Gaussian's normal and the mesh's, over
 # The bell under a hat, in metres.
 _RIM_ROOM = 0.004  # the thickness of hair at the rim
 _ABOVE_RIM = 0.012  # how far hair goes on inside the hat
-_TAPER = 0.5  # inwards for each metre up there
+_TAPER = 0.85  # inwards for each metre up there
 _FLARE = 0.4  # outwards for each metre down
 _FLARE_GROWTH = 4.0  # of that, for each metre down
 

@@ -187,6 +187,9 @@ def _towards(camera: Camera, gaussians: Gaussians, directions: Array) -> Array:
 
 
 def _islands(mask: Array, most_pixels: float) -> Array:
-    """The connected parts of a mask that are no larger than that."""
+    """The connected parts of a mask that are no larger than that. One that the frame cuts off may be any size."""
     parts, _ = ndimage.label(mask, np.ones((3, 3)))
-    return mask & (np.bincount(parts.ravel()) <= most_pixels)[parts]
+    small = np.bincount(parts.ravel()) <= most_pixels
+    small[parts[[0, -1]]] = False
+    small[parts[:, [0, -1]]] = False
+    return mask & small[parts]
