@@ -14,4 +14,4 @@ def measure(folder: Path, blender: str | None, task: str = "addon") -> None:
     write_captures(folder)
     run(sys.executable, "build_addon.py", "--output", folder, "--wheels", folder)
     for work, seconds in in_blender(blender, folder, task).items():
-        report(work, *seconds) if isinstance(seconds, list) else report(work, seconds)
+        report(work, seconds)
