@@ -39,6 +39,7 @@ from shellsplat.core.vectors import dot as dot3
 LEAST_STRETCH = 0.5
 MOST_STRETCH = 6.0
 FLAT_BELOW = 0.003  # metres above the surface within which a Gaussian follows its flat triangle
+FLAT_FADE = 0.001  # metres beyond that over which it goes over to the normals, so that rounding makes nothing jump
 _RIGID_BELOW = np.float32(0.01)  # the strain under which a triangle's Gaussians keep their scales
 _LEAST_SQUARE: float = np.float32(LEAST_STRETCH**2)  # type: ignore[assignment]
 _MOST_SQUARE: float = np.float32(MOST_STRETCH**2)  # type: ignore[assignment]
@@ -145,7 +146,8 @@ def _heights(
         a, b, c = corners(normals, faces, triangles[i])
         normal = combine(a, b, c, weights)
         height = dot3(offset, unit(normal))
-        put3(heights, i, scaled(weights, np.float32(height if abs(height) > FLAT_BELOW else 0)))
+        raised = min(max((abs(height) - FLAT_BELOW) / FLAT_FADE, 0.0), 1.0)
+        put3(heights, i, scaled(weights, np.float32(height * raised)))
 
 
 @inline

@@ -62,4 +62,5 @@ class BodyModel:
         points += np.einsum("k,kvd->vd", mix, self.directions)
         vertices, joints = np.split(points, [len(proxy.template)])
         points[:, 2] += SOLE - vertices[proxy.vertices_in(Part.SKIN), 2].min()
-        return Body(complete(shape), replace(proxy, vertices=vertices), replace(skeleton, joints=joints))
+        skeleton = replace(skeleton, joints=joints.astype(float))  # as a file gives them back
+        return Body(complete(shape), replace(proxy, vertices=vertices), skeleton)

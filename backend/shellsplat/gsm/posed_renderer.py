@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from shellsplat.avatar.avatar import Avatar
-from shellsplat.avatar.deforming import FLAT_BELOW, LEAST_STRETCH, MOST_STRETCH
+from shellsplat.avatar.deforming import FLAT_BELOW, FLAT_FADE, LEAST_STRETCH, MOST_STRETCH
 from shellsplat.body.linear_model import LinearBodyModel
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.gsm.anchor_motion import AnchorPoser
@@ -40,7 +40,8 @@ class PosedRenderer:
         if "offsets" in batch or self._model.anchors.offsets.any():
             offsets = means.new_tensor(self._model.anchors.offsets.T[None]) + batch.get("offsets", 0)
             heights = (offsets * normals).sum(dim=1, keepdim=True)
-            means = means + (gradients * offsets[:, None]).sum(dim=2) + bends * heights * (heights.abs() > FLAT_BELOW)
+            raised = ((heights.abs() - FLAT_BELOW) / FLAT_FADE).clamp(0, 1)
+            means = means + (gradients * offsets[:, None]).sum(dim=2) + bends * heights * raised
         with torch.no_grad():  # orientations learn from the picture, not from how much they would stretch
             squares = torch.stack(
                 [differentiable.unturned(batch["quats"], row) for row in gradients.unbind(1)]
