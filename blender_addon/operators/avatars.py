@@ -56,7 +56,7 @@ class _Edit(JobOperator):
         raise NotImplementedError
 
     def steps(self, context: Context) -> Steps[object]:
-        return workflows.edit(avatars.active(), **self.edits())
+        return workflows.edit(avatars.required(), **self.edits())
 
 
 class SHELLSPLAT_OT_wear(_Edit):
@@ -210,7 +210,7 @@ class SHELLSPLAT_OT_export_avatar(WritingOperator):
         return before != self.filepath
 
     def steps(self, context: Context) -> Steps[None]:
-        return workflows.export_avatar(avatars.active(), self.path)
+        return workflows.export_avatar(avatars.required(), self.path)
 
 
 CLASSES = (

@@ -32,7 +32,7 @@ class SHELLSPLAT_MT_items(bpy.types.Menu):
                 button(column, "wear", title(name), item=name)
         column = row.column()
         button(column, "wear_asset", "MakeHuman File...", "FILEBROWSER", slot=slot)
-        if slot in avatars.description(avatars.active())["outfit"]:
+        if slot in avatars.description(avatars.required())["outfit"]:
             if slot not in catalog.entries["required"]:
                 button(column, "take_off", icon="X", slot=slot)
             for pattern in catalog.entries["patterns"] if slot in catalog.entries["clothes"] else ():
@@ -46,7 +46,7 @@ class SHELLSPLAT_PT_outfit(Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def fill(self, layout: UILayout, settings: Settings) -> None:
-        outfit = avatars.description(avatars.active())["outfit"]
+        outfit = avatars.description(avatars.required())["outfit"]
         column = layout.column(align=True)
         for slot in reversed(catalog.entries["slots"]):
             split = column.split(factor=0.24, align=True)
@@ -81,7 +81,7 @@ class SHELLSPLAT_PT_face(Panel):
 
 
 def _sliders(layout: UILayout, names: list[str]) -> None:
-    avatars.description(avatars.active())  # raises here, where it is shown, if it is damaged
+    avatars.description(avatars.required())  # raises here, where it is shown, if it is damaged
     column = layout.column(align=True)
     for name in names:
         least = catalog.entries["sliders"][name][0]
@@ -95,7 +95,7 @@ class SHELLSPLAT_PT_layers(Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def fill(self, layout: UILayout, settings: Settings) -> None:
-        cloud = avatars.active()
+        cloud = avatars.required()
         described = avatars.description(cloud)
         modifier = nodes.modifier_of(cloud, "Pose")
         buttons(layout, "isolate", "layer", [slot for slot in described["outfit"] if slot != "brows"])

@@ -15,7 +15,7 @@ class SHELLSPLAT_PT_pose(Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def fill(self, layout: UILayout, settings: Settings) -> None:
-        rig = avatars.rig_of(avatars.active())
+        rig = avatars.rig_of(avatars.required())
         row = layout.row(align=True)
         button(row, "pose_mode", icon="POSE_HLT", depress=rig.mode == "POSE")
         button(row, "ik", "IK", "CON_KINEMATIC", enable=not ik.is_on(rig), depress=ik.is_on(rig))
@@ -54,7 +54,7 @@ class SHELLSPLAT_PT_motion(Panel):
         button(column, "import_motion", "Import BVH or SMPL...", "FILEBROWSER", in_place=settings.in_place)
         button(column, "retarget", "Copy from Selected Armature", "ARMATURE_DATA", in_place=settings.in_place)
         layout.prop(settings, "in_place")
-        layout.template_action(avatars.rig_of(avatars.active()))
+        layout.template_action(avatars.rig_of(avatars.required()))
 
 
 CLASSES = (SHELLSPLAT_PT_pose, SHELLSPLAT_PT_motion)

@@ -45,12 +45,18 @@ class Response(NamedTuple):
             return dict(file)
 
 
+def _has_data(candidate: Object | None, kind: str, key: str) -> bool:
+    """Whether it is an object of that kind, whose data has that custom property."""
+    data = candidate.data if candidate is not None and candidate.type == kind else None
+    return data is not None and data.get(key) is not None
+
+
 def is_avatar(candidate: Object | None) -> bool:
-    return candidate is not None and candidate.type == "POINTCLOUD" and storage.AVATAR in clouds.data_of(candidate)
+    return _has_data(candidate, "POINTCLOUD", storage.AVATAR)
 
 
 def is_proxy(candidate: Object | None) -> bool:
-    return candidate is not None and candidate.type == "MESH" and proxy.TAG in proxy.mesh_of(candidate)
+    return _has_data(candidate, "MESH", proxy.TAG)
 
 
 def cloud_of(candidate: Object | None) -> Object | None:
@@ -87,6 +93,13 @@ def family(cloud: Object) -> list[Object]:
 
 def active() -> Object | None:
     return cloud_of(current.objects().active)
+
+
+def required() -> Object:
+    """The active avatar, where there must be one."""
+    if (cloud := active()) is None:
+        raise Failure("Select an avatar")
+    return cloud
 
 
 def selected() -> list[Object]:
@@ -175,7 +188,7 @@ def _replace_data(cloud: Object, data: PointCloud) -> None:
     for material in old.materials:
         data.materials.append(material)
     for key, value in old.items():
-        if key not in data:
+        if data.get(key) is None:
             data[key] = value
     cloud.data = data
     storage.discard(old)

@@ -118,7 +118,9 @@ def _heading(subject: Object) -> float:
 def _points(subjects: Sequence[Object]) -> Array:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     points = [
-        affine.transformed(np.array(subject.matrix_world), clouds.read(subject.data, "position")[::_POINT_STRIDE])
+        affine.transformed(
+            np.array(subject.matrix_world), clouds.read(clouds.data_of(subject), "position")[::_POINT_STRIDE]
+        )
         for subject in (each.evaluated_get(depsgraph) for each in subjects)
         if len(cast(PointCloud, subject.data).points)
     ]

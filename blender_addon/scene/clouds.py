@@ -82,7 +82,7 @@ def _made_by_nodes(name: str, count: int) -> PointCloud:
     holder = bpy.data.objects.new(name, empty)
     group = nodes.group("Points", lambda g: g("GeometryNodePoints", Count=count))
     cast(NodesModifier, holder.modifiers.new("Points", "NODES")).node_group = group
-    current.scene().collection.objects.link(holder)  # type: ignore[union-attr]
+    current.scene().collection.objects.link(holder)
     try:
         cloud = data_of(holder.evaluated_get(bpy.context.evaluated_depsgraph_get())).copy()
     finally:

@@ -9,7 +9,7 @@ from bpy.types import GeometryNodeTree
 
 from . import nodes
 from .clouds import NATIVE, SH_ZERO
-from .nodes import Group, Socket
+from .nodes import Group, Socket, Value
 from .skinning import skin_group
 
 _VERSION = 1
@@ -132,8 +132,8 @@ class _Crowd:
         size = g.math("MULTIPLY", g.math("MULTIPLY", g.read("size", "FLOAT"), g.read("dither", "FLOAT")), self.quality)
         pixels_per_metre = g.math("DIVIDE", g.math("MULTIPLY", size, self.image_size), self._picture_width())
         allowance = g.math("DIVIDE", self.budget, self._count(people))
-        by_height = 0.0
-        by_budget = 0.0
+        by_height: Value = 0.0
+        by_budget: Value = 0.0
         for level in range(1, _MOST_LEVELS):
             limit = self._lookup(self.tables, "scale_limit", "FLOAT", level)
             finer_count = self._lookup(self.tables, "count", "FLOAT", level - 1)

@@ -19,11 +19,11 @@ _MARKER_RADIUS = 0.15  # metres, of a person's point in Edit Mode
 
 
 def is_crowd(candidate: Object | None) -> bool:
-    return candidate is not None and candidate.type == "POINTCLOUD" and _data(candidate).get(storage.CROWD) is not None
-
-
-def _data(crowd: Object) -> PointCloud:
-    return cast(PointCloud, crowd.data)
+    return (
+        candidate is not None
+        and candidate.type == "POINTCLOUD"
+        and clouds.data_of(candidate).get(storage.CROWD) is not None
+    )
 
 
 def description(crowd: Object) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def add(stem: Path, description: dict[str, Any], location: Vector) -> Object:
     with np.load(f"{stem}.drawn.npz") as file:
         arrays = dict(file)
     crowd = bpy.data.objects.new("Crowd", _people(arrays))
-    storage.attach(crowd.data, storage.CROWD, description, Path(f"{stem}.source.npz"))
+    storage.attach(clouds.data_of(crowd), storage.CROWD, description, Path(f"{stem}.source.npz"))
     crowd.location = location
     crowd.scale = [current.metre()] * 3
     modifier = cast(NodesModifier, crowd.modifiers.new("Crowd", "NODES"))
@@ -148,19 +148,20 @@ def write_ground(ground: Object, path: Path) -> None:
 
 def nearest(crowd: Object, place: Vector) -> int:
     """The number of the person who is now nearest to a place in the world."""
-    data = _data(crowd.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    data = clouds.data_of(crowd.evaluated_get(bpy.context.evaluated_depsgraph_get()))
     if "person" not in data.attributes or not len(data.points):
         raise Failure(f"{crowd.name} shows nobody")
     away = clouds.read(data, "position") - np.array(crowd.matrix_world.inverted_safe() @ place)
-    shown = clouds.read(crowd.data, "number")[~clouds.read(crowd.data, "hidden")]
+    people = clouds.data_of(crowd)
+    shown = clouds.read(people, "number")[~clouds.read(people, "hidden")]
     return int(shown[clouds.read(data, "person")[np.square(away).sum(axis=1).argmin()]])
 
 
 def hide(crowd: Object, number: int) -> Array:
     """Takes a person out. Returns how far the artist had moved them."""
-    if _data(crowd).users > 1:
-        crowd.data = _data(crowd).copy()
-    data = _data(crowd)
+    if clouds.data_of(crowd).users > 1:
+        crowd.data = clouds.data_of(crowd).copy()
+    data = clouds.data_of(crowd)
     chosen = clouds.read(data, "number") == number
     clouds.write(data, "hidden", "BOOLEAN", clouds.read(data, "hidden") | chosen)
     data.update_tag()

@@ -4,9 +4,9 @@ The rule is that of the backend's `deform_reference`. Whatever is the same for a
 once, on the proxy's faces.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
-from bpy.types import NodesModifier, Object
+from bpy.types import GeometryNodeTree, NodesModifier, Object
 
 from . import nodes, points, proxy, space_nodes
 from .clouds import NATIVE, RADIUS_PER_DEVIATION, SH_ZERO
@@ -113,7 +113,7 @@ def _opacity(g: Group) -> Socket:
     return g.outputs("FunctionNodeSeparateColor", g.read("albedo", "FLOAT_COLOR"))["Alpha"]
 
 
-def _deform_group() -> Any:
+def _deform_group() -> GeometryNodeTree:
     return nodes.group("Deform", _deform, version=_DEFORM_VERSION)
 
 

@@ -10,7 +10,7 @@ import bpy
 from bpy.types import Material, NodesModifier, Object, Scene, Screen, SpaceView3D
 
 from . import clouds, nodes
-from .nodes import Group, Socket, Tree
+from .nodes import Group, Socket, Tree, Value
 
 _MATERIAL_VERSION = 1
 _LOOK_VERSION = 1
@@ -48,7 +48,7 @@ def _surface(t: Tree, lit: bool, native: bool) -> Socket:
     with t.frame("Colour"):
         albedo = t.outputs("ShaderNodeAttribute", attribute_name="albedo")
         shader = t("ShaderNodeBsdfDiffuse" if lit else "ShaderNodeEmission", Color=albedo["Color"])
-    alpha: Socket = 1.0
+    alpha: Value = 1.0
     if not native:
         with t.frame("The Gaussian falloff"):
             corner = t.outputs("ShaderNodeAttribute", attribute_name="corner")["Vector"]
@@ -78,11 +78,11 @@ def _is_replaceable(present: Material | None, lit: bool, native: bool) -> bool:
 def _content(shading: Any) -> list[str]:
     """Its nodes, and what feeds them."""
 
-    def feed(socket: Socket) -> object:
+    def feed(socket: Any) -> object:
         if socket.is_linked:
             return socket.links[0].from_node.type
         value = getattr(socket, "default_value", None)
-        return tuple(value) if hasattr(value, "__len__") else value
+        return tuple(value) if value is not None and hasattr(value, "__len__") else value
 
     shaders = (node for node in shading.node_tree.nodes if node.type != "FRAME")
     return sorted(repr((node.type, [feed(socket) for socket in node.inputs if socket.enabled])) for node in shaders)
@@ -121,9 +121,9 @@ def apply(owner: Object, scene: Scene, lit: bool, native: bool) -> None:
         owner.modifiers.remove(look)
     if not native:
         _apply_look(owner, look, slots[0])
-    if (lit or not native) and hasattr(scene, "cycles"):
-        scene.cycles.transparent_max_bounces = max(scene.cycles.transparent_max_bounces, _MOST_BOUNCES)
-        scene.cycles.min_transparent_bounces = max(scene.cycles.min_transparent_bounces, _LEAST_BOUNCES)
+    if (lit or not native) and (cycles := getattr(scene, "cycles", None)):
+        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _MOST_BOUNCES)
+        cycles.min_transparent_bounces = max(cycles.min_transparent_bounces, _LEAST_BOUNCES)
 
 
 def _apply_look(owner: Object, look: NodesModifier | None, shading: Material) -> None:

@@ -11,13 +11,15 @@ the new tree, and saved ones keep theirs.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import bpy
+from bpy.types import GeometryNodeTree, NodeSocket
 
-Socket = Any
+Socket = NodeSocket
+Value = Socket | float | str | tuple[float, ...] | list[Socket] | None  # what may feed an input
 _TAG = "shellsplat_recipe"
 _COLUMN_WIDTH = 220
 _ROW_HEIGHT = 230
@@ -38,7 +40,7 @@ class Tree:
         self.tree = tree
         self._frame: Any = None
 
-    def add(self, kind: str, *inputs: Any, named: dict[str, Any] | None = None, **keywords: Any) -> Any:
+    def add(self, kind: str, *inputs: Value, named: Mapping[str, Value] | None = None, **keywords: Any) -> Any:
         """A new node. Each input is a socket, a value, or a list of sockets for an input that takes several."""
         node = self.tree.nodes.new(kind)
         node.parent = self._frame
@@ -56,29 +58,29 @@ class Tree:
             self.feed(sockets_by_name[name], value)
         return node
 
-    def node(self, kind: str, *inputs: Any, **keywords: Any) -> list[Socket]:
+    def node(self, kind: str, *inputs: Value, **keywords: Any) -> list[Socket]:
         """The outputs of a new node, in order."""
         return [socket for socket in self.add(kind, *inputs, **keywords).outputs if socket.enabled]
 
-    def outputs(self, kind: str, *inputs: Any, **keywords: Any) -> dict[str, Socket]:
+    def outputs(self, kind: str, *inputs: Value, **keywords: Any) -> dict[str, Socket]:
         """The outputs of a new node, by name."""
         return {socket.name: socket for socket in self.node(kind, *inputs, **keywords)}
 
-    def __call__(self, kind: str, *inputs: Any, **keywords: Any) -> Socket:
+    def __call__(self, kind: str, *inputs: Value, **keywords: Any) -> Socket:
         """The first output of a new node."""
         return self.node(kind, *inputs, **keywords)[0]
 
-    def feed(self, socket: Socket, value: Any) -> None:
+    def feed(self, socket: Socket, value: Value) -> None:
         for source in value if isinstance(value, list) else [value]:
-            if isinstance(source, bpy.types.NodeSocket):
+            if isinstance(source, NodeSocket):
                 self.tree.links.new(source, socket)
             elif source is not None:
-                socket.default_value = source
+                socket.default_value = source  # type: ignore[attr-defined]  # only its subclasses have one
 
-    def math(self, operation: str, *inputs: Any) -> Socket:
+    def math(self, operation: str, *inputs: Value) -> Socket:
         return self("ShaderNodeMath", *inputs, operation=operation)
 
-    def vector(self, operation: str, *inputs: Any) -> Socket:
+    def vector(self, operation: str, *inputs: Value) -> Socket:
         return self("ShaderNodeVectorMath", *inputs, operation=operation)
 
     def weighted_sum(self, vectors: Sequence[Socket], weights: Sequence[Socket]) -> Socket:
@@ -133,14 +135,14 @@ class Group(Tree):
             setattr(item, setting, value)
         return self._inputs.outputs[name]
 
-    def integer(self, operation: str, *inputs: Any) -> Socket:
+    def integer(self, operation: str, *inputs: Value) -> Socket:
         return self("FunctionNodeIntegerMath", *inputs, operation=operation)
 
     def read(self, name: str, kind: str) -> Socket:
         return self("GeometryNodeInputNamedAttribute", Name=name, data_type=kind)
 
     def store(
-        self, geometry: Socket, name: str, kind: str, value: Any, where: Socket = None, domain: str = "POINT"
+        self, geometry: Socket, name: str, kind: str, value: Value, where: Socket | None = None, domain: str = "POINT"
     ) -> Socket:
         inputs = {"Geometry": geometry, "Selection": where, "Name": name, "Value": value}
         return self("GeometryNodeStoreNamedAttribute", named=inputs, data_type=kind, domain=domain)
@@ -155,12 +157,12 @@ class Group(Tree):
             self.feed(node.inputs[name], value)
         return node.outputs["Geometry"], {name: node.outputs[name] for name in fields}
 
-    def sample(self, geometry: Socket, kind: str, value: Socket, index: Any, domain: str = "POINT") -> Socket:
+    def sample(self, geometry: Socket, kind: str, value: Socket, index: Value, domain: str = "POINT") -> Socket:
         return self(
             "GeometryNodeSampleIndex", Geometry=geometry, Value=value, Index=index, data_type=kind, domain=domain
         )
 
-    def switch(self, kind: str, condition: Socket, otherwise: Any, then: Any) -> Socket:
+    def switch(self, kind: str, condition: Socket, otherwise: Value, then: Value) -> Socket:
         inputs = {"Switch": condition, "False": otherwise, "True": then}
         return self("GeometryNodeSwitch", named=inputs, input_type=kind)
 
@@ -173,7 +175,7 @@ class Group(Tree):
         }
         return self("FunctionNodeCombineMatrix", named=entries)
 
-    def use(self, group: Any, *inputs: Any, **keywords: Any) -> Socket:
+    def use(self, group: GeometryNodeTree, *inputs: Value, **keywords: Any) -> Socket:
         return self("GeometryNodeGroup", *inputs, node_tree=group, **keywords)
 
 
@@ -196,8 +198,8 @@ def shared(collection: Any, recipe: Recipe, create: Callable[[], Any]) -> Any:
     return block
 
 
-def group(name: str, build: Callable[[Group], Socket], variant: str = "", version: int = 1) -> Any:
-    def create() -> Any:
+def group(name: str, build: Callable[[Group], Socket], variant: str = "", version: int = 1) -> GeometryNodeTree:
+    def create() -> GeometryNodeTree:
         tree: Any = bpy.data.node_groups.new(f"Shellsplat {name}", "GeometryNodeTree")
         tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
         nodes = Group(tree)

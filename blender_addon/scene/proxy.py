@@ -172,7 +172,7 @@ def _needed_faces(drawn: Mapping[str, Array]) -> Array:
         marked[faces[np.bincount(triangles, minlength=len(faces)) > 0]] = True
         return marked[faces]
 
-    return corners_of(drawn["triangles"]).all(axis=1) | corners_of(drawn["triangles"][raised]).any(axis=1)
+    return np.logical_or(corners_of(drawn["triangles"]).all(axis=1), corners_of(drawn["triangles"][raised]).any(axis=1))
 
 
 def _has_artists_work(proxy: Object) -> bool:
@@ -254,7 +254,7 @@ def _grow(mesh: Mesh, needed: Array, positions: Array) -> None:
     editable.from_mesh(mesh)
     old_vertices = list(editable.verts)
     vertices = dict(zip(ids.tolist(), old_vertices))
-    id_layer = editable.verts.layers.int["vertex"]
+    id_layer = editable.verts.layers.int["vertex"]  # type: ignore[index]
     for new_id in np.setdiff1d(missing, ids).tolist():
         nearest = old_vertices[tree.find(positions[new_id])[1]]
         vertices[new_id] = editable.verts.new(nearest.co, nearest)

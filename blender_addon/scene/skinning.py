@@ -1,6 +1,6 @@
 """The node group that skins points directly, as a crowd's are. It follows the backend's rule."""
 
-from typing import Any
+from bpy.types import GeometryNodeTree
 
 from . import nodes
 from .nodes import Group, Socket
@@ -9,7 +9,7 @@ _VERSION = 1
 _JOINTS_PER_POINT = 4
 
 
-def skin_group() -> Any:
+def skin_group() -> GeometryNodeTree:
     """Poses points by their `joint0..3` and `weight0..3`, from a table of points with a `matrix` for each joint."""
     return nodes.group("Skin", _skin, version=_VERSION)
 

@@ -48,7 +48,9 @@ def to_cloud_space(g: Group, points: Socket, space: InAvatarSpace) -> Socket:
         rotation = g.read("rotation", "QUATERNION")
         scale = g.vector("MULTIPLY", g.read("scale", "FLOAT_VECTOR"), stretch(g, space.to_cloud, rotation))
         handedness = g.math("SIGN", g("FunctionNodeMatrixDeterminant", space.to_cloud))
-        unmirrored = g("FunctionNodeMatrixMultiply", space.to_cloud, g("FunctionNodeCombineTransform", Scale=handedness))
+        unmirrored = g(
+            "FunctionNodeMatrixMultiply", space.to_cloud, g("FunctionNodeCombineTransform", Scale=handedness)
+        )
         turn = g.outputs("FunctionNodeSeparateTransform", unmirrored)["Rotation"]  # a Gaussian is its own opposite
         moved = g.store(_transformed(g, points, space.to_cloud), "scale", "FLOAT_VECTOR", scale)
         moved = g.store(moved, "rotation", "QUATERNION", g("FunctionNodeRotateRotation", rotation, turn))
