@@ -34,8 +34,8 @@ def main() -> None:
         for name, checkout in (("earlier", options.checkout.resolve()), ("ours", ROOT)):
             run(sys.executable, checkout / "build_addon.py", "--output", folder / name, "--wheels", folder / name)
             _in_blender(python, checkout, name, folder / name)
-        for work, (unit, *values) in json.loads((folder / "ours" / "result.json").read_text("utf-8")).items():
-            report(work, *values, unit=unit)
+        for work, (unit, ours, *earlier) in json.loads((folder / "ours" / "result.json").read_text("utf-8")).items():
+            report(work, ours, earlier[0] if earlier else None, unit)
 
 
 if __name__ == "__main__":

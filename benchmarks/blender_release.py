@@ -148,7 +148,10 @@ def ours(folder: Path) -> None:
     ops.wm.open_mainfile(filepath=str(old / "crowd.blend"))
     rows["Its crowd"] = ["dB", _psnr(_picture(folder / "crowd.png"), _pixels(old / "crowd.png"))]
     ops.shellsplat.promote(number=1)
-    rows["The same with one person promoted"] = ["dB", _psnr(_picture(folder / "promoted.png"), _pixels(old / "crowd.png"))]
+    rows["The same with one person promoted"] = [
+        "dB",
+        _psnr(_picture(folder / "promoted.png"), _pixels(old / "crowd.png")),
+    ]
     (folder / "result.json").write_text(json.dumps(rows), "utf-8")
 
 
