@@ -6,10 +6,10 @@ import bpy
 
 from . import editing, engine, gallery, jobs, operators, panels, settings
 from .backend import process
-from .scene import families
+from .scene import appending, families
 
 _CLASSES = (*settings.CLASSES, *editing.CLASSES, *operators.CLASSES, *panels.CLASSES)
-_PARTS = (settings, editing, engine, gallery, panels, families)
+_PARTS = (settings, editing, engine, gallery, panels, families, appending)
 
 
 def register() -> None:

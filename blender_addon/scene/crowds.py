@@ -30,6 +30,12 @@ def description(crowd: Object) -> dict[str, Any]:
     return storage.description(crowd, storage.CROWD)
 
 
+def helpers(crowd: Object) -> list[Object | None]:
+    """The objects that its nodes read, which belong in no collection."""
+    modifier = nodes.modifier_of(crowd, "Crowd")
+    return [nodes.get_input(modifier, name) for name in ("Library", "Tables")] if modifier else []
+
+
 def add(stem: Path, description: dict[str, Any], location: Vector) -> Object:
     modes.leave_mode()
     with np.load(f"{stem}.drawn.npz") as file:

@@ -1,7 +1,7 @@
 """Keeps an avatar's objects together while the artist selects, duplicates and parents them.
 
-A click picks one object, but Move, Duplicate and Delete should take the whole person. This is the add-on's only
-handler. It looks only at the selection in Object Mode, and nothing in posing, playing or rendering needs it.
+A click picks one object, but Move, Duplicate and Delete should take the whole person. The handler
+looks only at the selection in Object Mode, and nothing in posing, playing or rendering needs it.
 """
 
 from dataclasses import dataclass, field

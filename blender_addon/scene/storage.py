@@ -69,10 +69,15 @@ def description(owner: Object, kind: str) -> dict[str, Any]:
         raise Failure(f"The description of {owner.name} is damaged") from error
 
 
+def source_of(owner: Object) -> Mesh | None:
+    mesh = clouds.data_of(owner).get(_SOURCE)
+    return mesh if isinstance(mesh, Mesh) else None
+
+
 def write_source(owner: Object, path: Path) -> Path:
     version(owner)
-    mesh = clouds.data_of(owner).get(_SOURCE)
-    if not isinstance(mesh, Mesh) or not isinstance(mesh.get("length"), int) or "bytes0" not in mesh.attributes:
+    mesh = source_of(owner)
+    if mesh is None or not isinstance(mesh.get("length"), int) or "bytes0" not in mesh.attributes:
         raise Failure(f"{owner.name} has lost its source data, so it can be posed and rendered but not changed")
     with path.open("wb") as file:
         for index in range(_COLUMNS):
