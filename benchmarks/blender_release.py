@@ -17,6 +17,7 @@ ops: Any = bpy.ops
 context: Any = bpy.context
 data: Any = bpy.data
 
+_PRESETS = ("relaxed", "sitting")
 _POSES = 60
 _PICTURE_SIDE = 512
 
@@ -69,6 +70,22 @@ def _picture(path: Path) -> NDArray[np.float32]:
     return _pixels(path)
 
 
+def _two_pictures(stem: Path) -> list[NDArray[np.float32]]:
+    """One in each preset. The first call keys both poses."""
+    rig = _only_cloud().parent
+    if rig.animation_data is None:
+        for frame, preset in enumerate(_PRESETS, 1):
+            ops.shellsplat.pose(preset=preset)
+            for bone in rig.pose.bones:
+                bone.keyframe_insert("rotation_quaternion", frame=frame)
+                bone.keyframe_insert("location", frame=frame)
+    pictures = []
+    for frame, preset in enumerate(_PRESETS, 1):
+        context.scene.frame_set(frame)
+        pictures.append(_picture(Path(f"{stem}.{preset}.png")))
+    return pictures
+
+
 def _pixels(path: Path) -> NDArray[np.float32]:
     return np.array(data.images.load(str(path)).pixels, np.float32).reshape(-1, 4)
 
@@ -85,9 +102,7 @@ def earlier(folder: Path) -> None:
     for seed in SEEDS:
         ops.wm.open_mainfile(filepath=str(folder / f"{seed}.blend"))
         _edit_by_hand(_only_cloud())
-        ops.shellsplat.animate(motion="walk")
-        context.scene.frame_set(10)
-        _picture(folder / f"{seed}.edited.png")
+        _two_pictures(folder / f"{seed}.edited")
         ops.wm.save_as_mainfile(filepath=str(folder / f"{seed}.edited.blend"))
     ops.wm.read_homefile(use_empty=True)
     ops.shellsplat.crowd(count=12, templates=2)
@@ -121,16 +136,17 @@ def _migrated_scores(folder: Path, old: Path, seed: int) -> list[float]:
     """Against the earlier picture: as opened, and after a change that changes nothing. Then it swaps clothes."""
     ops.wm.open_mainfile(filepath=str(old / f"{seed}.edited.blend"))
     cloud = _only_cloud()
-    pictures = [_picture(folder / f"{seed}.opened.png")]
-    ops.shellsplat.reshape(slider="height", value=json.loads(cloud.data["shellsplat_avatar"])["shape"]["height"])
+    pictures = _two_pictures(folder / f"{seed}.opened")
+    ops.shellsplat.edit(uid=cloud.session_uid, edits='{"colors": {}}')
     assert any(child.type == "MESH" for child in cloud.parent.children)
-    pictures.append(_picture(folder / f"{seed}.migrated.png"))
+    pictures += _two_pictures(folder / f"{seed}.migrated")
     ops.shellsplat.generate(seed=seed + 100)
     cloud.select_set(True)
     ops.shellsplat.redress(region="upper", mode="SWAP")
     ops.shellsplat.add_camera()
     _picture(folder / f"{seed}.swapped.png")
-    return [_psnr(picture, _pixels(old / f"{seed}.edited.png")) for picture in pictures]
+    wanted = [_pixels(old / f"{seed}.edited.{preset}.png") for preset in _PRESETS]
+    return [_psnr(*pair) for pair in zip(pictures, 2 * wanted)]
 
 
 def ours(folder: Path) -> None:
@@ -142,9 +158,10 @@ def ours(folder: Path) -> None:
     for work, suffix in (("An avatar in a .blend", "blend"), ("The same, compressed", "compressed.blend")):
         sizes = [[(each / f"{seed}.{suffix}").stat().st_size / 1e6 for each in (folder, old)] for seed in SEEDS]
         rows[work] = ["MB", *np.mean(sizes, axis=0)]
-    opened, migrated = np.min([_migrated_scores(folder, old, seed) for seed in SEEDS], axis=0)
-    rows["Its hand-edited avatars against their pictures, worst"] = ["dB", opened]
-    rows["The same after migration"] = ["dB", migrated]
+    scores = np.min([_migrated_scores(folder, old, seed) for seed in SEEDS], axis=0)
+    rows["Its hand-edited avatars against their pictures, worst"] = ["dB", min(scores[: len(_PRESETS)])]
+    for preset, score in zip(_PRESETS, scores[len(_PRESETS) :]):
+        rows[f"The same after migration, {preset}"] = ["dB", score]
     ops.wm.open_mainfile(filepath=str(old / "crowd.blend"))
     rows["Its crowd"] = ["dB", _psnr(_picture(folder / "crowd.png"), _pixels(old / "crowd.png"))]
     ops.shellsplat.promote(number=1)
