@@ -2,12 +2,14 @@
 
 import importlib
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+FAILED_PICTURES = Path(__file__).parents[2] / "build" / "failed-pictures"
 RESOURCES = tempfile.TemporaryDirectory(prefix="blender é ")
 os.environ["BLENDER_USER_RESOURCES"] = RESOURCES.name
 
@@ -48,6 +50,15 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data is not beside the checkout")
     return folder
+
+
+def pytest_runtest_makereport(item, call):
+    """Keeps the pictures of a test that fails."""
+    if call.when == "call" and call.excinfo and "tmp_path" in item.funcargs:
+        for picture in item.funcargs["tmp_path"].glob("*.png"):
+            folder = FAILED_PICTURES / bpy.app.version_string / item.name
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(picture, folder)
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -1,6 +1,8 @@
 import json
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -8,6 +10,16 @@ import numpy as np
 PACKAGE = "bl_ext.user_default.shellsplat"
 NATIVE = bpy.app.version >= (5, 3)
 ops = bpy.ops.shellsplat
+_SIMPLIFIED = """
+model = ss.load_model()
+ss.simplify(model.generate(7).wear(model.piece("short_crop")), 4000).save(sys.argv[1])
+"""
+_POSED = """
+avatar = ss.load_avatar(sys.argv[1] + "/a.npz")
+for index, quats in enumerate(np.load(sys.argv[1] + "/poses.npy")):
+    pose = ss.Pose(dict(zip(avatar.skeleton.names, quats)))
+    np.savez(f"{sys.argv[1]}/{index}.npz", **avatar.posed(pose).columns())
+"""
 
 
 def generate(seed, **settings):
@@ -15,6 +27,38 @@ def generate(seed, **settings):
     assert ops.generate(seed=seed, **settings) == {"FINISHED"}
     rig = bpy.context.active_object
     return rig, cloud_of(rig)
+
+
+def person(seed):
+    """As `generate`, in a shirt and trousers. Each is made once and appended from then on, which is far quicker."""
+    path = Path(os.environ["BLENDER_USER_RESOURCES"], f"person {seed}.blend")
+    place = (0.9 * sum(each.type == "POINTCLOUD" for each in bpy.context.scene.objects), 0, 0)
+    if path.exists():
+        with bpy.data.libraries.load(str(path)) as (stored, loaded):
+            loaded.objects = stored.objects
+        for member in loaded.objects:
+            bpy.context.scene.collection.objects.link(member)
+        (rig,) = (member for member in loaded.objects if member.type == "ARMATURE")
+    else:
+        rig, cloud = generate(seed)
+        worn = described(cloud)["outfit"]
+        remove = [slot for slot in ("dress", "coat", "hat") if slot in worn]
+        edits = {"wear": ["crew_tee", "blue_jeans", "short_crop"], "remove": remove, "colors": {}}
+        ops.edit(uid=cloud.session_uid, edits=json.dumps(edits))
+        bpy.data.libraries.write(str(path), {rig, *rig.children})
+    rig.location = place
+    bpy.context.view_layer.update()
+    select(rig, *rig.children)
+    return rig, cloud_of(rig)
+
+
+def simplified_person():
+    """Of 4,000 Gaussians."""
+    path = Path(os.environ["BLENDER_USER_RESOURCES"], "simplified.npz")
+    if not path.exists():
+        in_backend(_SIMPLIFIED, path)
+    ops.import_avatar(filepath=str(path))
+    return bpy.context.active_object, cloud_of(bpy.context.active_object)
 
 
 def cloud_of(rig):
@@ -123,3 +167,35 @@ def in_backend(code, *arguments):
     """Runs a script with the backend's interpreter, and returns what it prints."""
     command = [os.environ["SHELLSPLAT_PYTHON"], "-c", f"import sys, numpy as np, shellsplat as ss\n{code}"]
     return subprocess.run([*command, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def run_without_addon(code, *arguments):
+    """In another Blender, which can import this module."""
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True, cwd=Path(__file__).parent)
+
+
+def _poses(names):
+    """Quaternions [P, J, 4]: at rest, turned exactly round, with the legs 70 degrees apart, and two at random."""
+    poses = np.tile([1.0, 0, 0, 0], (5, len(names), 1))
+    poses[1, 0] = (0, 0, 0, 1)
+    for name, sign in (("left_hip", -1), ("right_hip", 1)):
+        poses[2, names.index(name)] = (np.cos(np.radians(17.5)), sign * np.sin(np.radians(17.5)), 0, 0)
+    poses[3:, :, 1:] = np.random.default_rng(0).normal(0, 0.2, (2, len(names), 3))
+    return poses / np.linalg.norm(poses, axis=2, keepdims=True)
+
+
+def assert_posed_as_in_backend(rig, addon, folder):
+    """Of the active avatar."""
+    cloud = cloud_of(rig)
+    ops.export_avatar(filepath=str(folder / "a.npz"))
+    names = [name for name, source in zip(described(cloud)["joints"], described(cloud)["sources"]) if source < 0]
+    np.save(folder / "poses.npy", _poses(names))
+    in_backend(_POSED, folder)
+    for index, quats in enumerate(_poses(names)):
+        addon("scene.posing").set_pose(rig, names, {"travel": (0, 0, 0), "quats": dict(zip(names, quats))})
+        wanted = np.load(folder / f"{index}.npz")
+        rotations = attribute(cloud, "rotation", "value", 4)
+        agreement = np.abs((rotations * wanted["quats"]).sum(axis=1)) / np.linalg.norm(rotations, axis=1)
+        assert np.linalg.norm(attribute(cloud) - wanted["means"], axis=1).max() < 1e-3
+        assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 1
+        assert np.abs(attribute(cloud, "scale") / wanted["scales"] - 1).max() < 0.03

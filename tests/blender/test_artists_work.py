@@ -6,15 +6,16 @@ import pytest
 from support import (
     attribute,
     cloud_of,
-    generate,
     in_backend,
     in_edit_mode,
     in_layer,
     in_world,
     integers,
     ops,
+    person,
     proxy_of,
     select,
+    simplified_person,
     store,
     stored,
 )
@@ -43,9 +44,8 @@ def _exported(rig, folder):
 
 
 def test_edited_points_survive(tmp_path):
-    donor, _ = generate(5)
-    rig, cloud = generate(1)
-    ops.wear(item="crew_tee")
+    donor, _ = person(5)
+    rig, cloud = person(1)
     positions = stored(cloud)
     chest = np.flatnonzero(in_layer(cloud, "top") & (np.abs(positions[:, 2] - 1.2) < 0.04) & (positions[:, 1] < -0.08))
     moved, painted, copied, deleted = np.random.default_rng(0).permutation(chest)[:200].reshape(4, 50)
@@ -83,10 +83,18 @@ def test_edited_points_survive(tmp_path):
         assert (cloud.data.materials[0], cloud.data["note"], cloud.modifiers.keys()) == (material, "mine", modifiers)
     check(cloud_of(_exported(rig, tmp_path)))
 
+    in_backend("ss.simplify(ss.load_avatar(sys.argv[1]), 60_000).save(sys.argv[1])", tmp_path / "a.npz")
+    ops.import_avatar(filepath=str(tmp_path / "a.npz"))
+    simplified = cloud_of(bpy.context.active_object)
+    marks = integers(simplified, "mark")
+    assert len(marks) <= 60_000
+    assert set(marks) == {0, _MOVED, _PAINTED, _COPIED}
+    assert np.median(stored(simplified)[marks == _MOVED, 1]) < -0.35
+
 
 def test_work_on_the_proxy_survives(tmp_path):
-    donor, _ = generate(5)
-    rig, cloud = generate(1)
+    donor, _ = person(5)
+    rig, cloud = person(1)
     proxy = proxy_of(rig)
     vertices = stored(proxy)
     head = vertices[:, 2] > 1.35
@@ -119,14 +127,16 @@ def test_work_on_the_proxy_survives(tmp_path):
         assert proxy.data.shape_keys.key_blocks["Tall"].value == 0.75
         rows = np.flatnonzero(np.isin(integers(proxy, "vertex"), pinned)).tolist()
         assert [proxy.vertex_groups["Pin"].weight(row) for row in rows] == [0.5] * len(pinned)
-    assert len(proxy.data.vertices) > len(vertices)  # other clothes needed more of it
+    ops.wear(item="long_gown")
+    assert len(proxy.data.vertices) > len(vertices)  # a skirt needs more of it
+    ops.pose(preset="relaxed")  # as an imported one is. The old pose was set on the bones of another body
     twin = _exported(rig, tmp_path)
     check(cloud_of(twin))
     assert np.abs(attribute(cloud_of(twin)) - attribute(cloud)).max() < 1e-3
 
 
 def test_an_added_and_a_renamed_bone_keep_their_weights():
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     proxy = proxy_of(rig)
     rig.data.bones["head"].name = "Skull"
     select(rig)
@@ -148,21 +158,23 @@ def test_an_added_and_a_renamed_bone_keep_their_weights():
         assert np.abs(attribute(cloud) - before).max() < 1e-3
 
 
-def test_a_simplified_and_scaled_avatar_exports_as_it_is(tmp_path, scene):
-    in_backend("ss.simplify(ss.load_model().generate(1), 5000).save(sys.argv[1])", tmp_path / "small.npz")
-    ops.import_avatar(filepath=str(tmp_path / "small.npz"))
-    rig = bpy.context.active_object
+def test_a_simplified_and_scaled_avatar_exports_as_it_is(tmp_path):
+    rig, _ = simplified_person()
     rig.scale = (2, 2, 2)
     bpy.ops.object.transform_apply()
-    before = in_world(cloud_of(rig))[0]
-    assert len(before) <= 5000
+    cloud = cloud_of(rig)
+    in_edit_mode(cloud, in_layer(cloud, "hair"), bpy.ops.pointcloud.delete)
+    ops.recolor(slot="shoes", color=(1, 0, 0))
+    assert not in_layer(cloud, "hair").any()
+    before = in_world(cloud)[0]
+    assert len(before) <= 4000
     after = in_world(cloud_of(_exported(rig, tmp_path)))[0]
     assert after.shape == before.shape
     assert np.allclose(np.ptp(after, axis=0), np.ptp(before, axis=0), atol=2e-3)
 
 
 def test_work_that_is_done_during_a_job_is_not_overwritten(addon):
-    _, cloud = generate(1)
+    _, cloud = person(1)
     job = addon("jobs").Job(addon("workflows.avatars").edit(cloud, wear=["brogues"]), "Dressing")
     job.advance(0)
     positions = stored(cloud) + np.float32(0.01)

@@ -4,11 +4,26 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from support import PACKAGE, attribute, cloud_of, described, generate, head_of, in_backend, in_layer, ops, pixels, select
+from support import (
+    PACKAGE,
+    assert_posed_as_in_backend,
+    attribute,
+    cloud_of,
+    described,
+    generate,
+    head_of,
+    in_backend,
+    in_layer,
+    ops,
+    person,
+    pixels,
+    select,
+    stored,
+)
 
 
 def test_changing_an_avatar_keeps_its_animation_and_locks(scene):
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     ops.animate(motion="wave")
     scene.frame_set(10)
     action = rig.animation_data.action
@@ -30,7 +45,7 @@ def test_blend_and_variation_are_passed_on():
 
 
 def test_wear_recolor_reshape_and_take_off():
-    rig, cloud = generate(5)
+    rig, cloud = person(5)
     height = head_of(rig, "head")[2]
     ops.wear(item="winter_coat")
     ops.recolor(slot="coat", color=(1, 0, 0), pattern="stripes")
@@ -44,7 +59,7 @@ def test_wear_recolor_reshape_and_take_off():
 
 
 def test_sliders_and_swatches_gather_into_one_edit(addon, monkeypatch):
-    _, cloud = generate(5)
+    _, cloud = person(5)
     editing = addon("editing")
     monkeypatch.setattr(editing, "_PAUSE", 0)
     editing.control("weight").signed = 0.5
@@ -56,14 +71,14 @@ def test_sliders_and_swatches_gather_into_one_edit(addon, monkeypatch):
 
 
 def test_own_makehuman_asset(shared):
-    _, cloud = generate(5)
+    _, cloud = person(5)
     asset = next(shared.glob("wardrobe/**/fedora*.mhclo"))
     ops.wear_asset(filepath=str(asset), slot="hat")
     assert described(cloud)["outfit"]["hat"] == asset.stem
 
 
 def test_layers_and_shells_show_alone():
-    _, cloud = generate(0)
+    _, cloud = person(1)
     everything = len(attribute(cloud))
     ops.isolate(layer="hair")
     assert attribute(cloud)[:, 2].min() > 1
@@ -74,20 +89,36 @@ def test_layers_and_shells_show_alone():
 
 
 def test_one_gives_to_many():
-    rigs, clouds = zip(*map(generate, (0, 1, 5)))
+    rigs, clouds = zip(*map(person, (1, 5, 1)))
+    select(rigs[0])
+    ops.wear(item="over_knee_boots")
     select(*rigs)
     with pytest.raises(RuntimeError, match="exactly two"):
         ops.redress(region="shoes")
     ops.redress(region="shoes", mode="GIVE")
-    assert len({described(cloud)["outfit"]["shoes"] for cloud in clouds}) == 1
+    assert [described(cloud)["outfit"]["shoes"] for cloud in clouds] == 3 * ["over_knee_boots"]
+
+
+def test_a_gown_takes_sleeves_and_feet_and_stays_whole():
+    donor, _ = person(5)
+    ops.wear(item="cable_sweater")
+    ops.recolor(slot="top", color=(0, 0, 1))
+    rig, cloud = person(1)
+    ops.wear(item="long_gown")
+    select(rig, donor)
+    for region in ("arms", "feet"):
+        ops.redress(region=region)
+    points = stored(cloud)
+    albedo = stored(cloud, "albedo", "color", 4)
+    on_arms = (np.abs(points[:, 0]) > 0.3) & (points[:, 2] > 1)
+    assert (albedo[on_arms, 2] > 4 * albedo[on_arms, 0]).sum() > 1000
+    assert (in_layer(cloud, "dress") & (np.abs(points[:, 2] - 0.8) < 0.1)).sum() > 1000
 
 
 def test_redress_by_body_part_and_by_selected_points():
-    other, _ = generate(5)
-    ops.wear(item="crew_tee")
+    other, _ = person(5)
     ops.recolor(slot="top", color=(0, 0, 1))
-    rig, cloud = generate(1)
-    ops.wear(item="crew_tee")
+    rig, cloud = person(1)
     ops.recolor(slot="top", color=(1, 0, 0))
     select(cloud, other)
     with pytest.raises(RuntimeError, match="Select some"):
@@ -130,7 +161,7 @@ def test_gallery_draws_a_page(addon, monkeypatch):
 
 
 def test_preview_makes_a_packed_image(tmp_path):
-    generate(1)
+    person(1)
     ops.preview()
     (image,) = (image for image in bpy.data.images if image.packed_file)
     (tmp_path / "a.png").write_bytes(image.packed_file.data)
@@ -142,6 +173,7 @@ def test_an_imported_checkpoint_generates_poses_and_redresses(shared, tmp_path, 
     ops.import_checkpoint(filepath=str(tmp_path / "a.pkl"))
     try:
         rig, cloud = generate(1)
+        assert_posed_as_in_backend(rig, addon, tmp_path)
         other, _ = generate(2)
         select(rig, other)
         ops.redress(region="upper")

@@ -8,13 +8,13 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from support import PACKAGE, attribute, described, generate, ops
+from support import PACKAGE, attribute, described, generate, ops, person
 
 from killing import KILLS, doomed, needs_proc
 
 
 def test_a_dead_backend_leaves_the_scene_alone_and_is_restarted(addon):
-    _, cloud = generate(1)
+    _, cloud = person(1)
     before = attribute(cloud)
     job = addon("jobs").Job(addon("workflows.avatars").generate(cloud, seed=2), "Generating")
     assert not job.advance(0)
@@ -27,7 +27,7 @@ def test_a_dead_backend_leaves_the_scene_alone_and_is_restarted(addon):
 
 
 def test_a_cancel_leaves_no_trace(addon, scene, tmp_path):
-    generate(1)
+    person(1)
     ops.add_camera()
     (tmp_path / "a.mp4").write_text("earlier")
     jobs = addon("jobs")
@@ -46,7 +46,7 @@ def test_a_cancel_leaves_no_trace(addon, scene, tmp_path):
 
 
 def test_an_avatar_deleted_during_a_job_is_reported(addon):
-    _, cloud = generate(1)
+    _, cloud = person(1)
     job = addon("jobs").Job(addon("workflows.avatars").edit(cloud, wear=["suit"]), "Dressing")
     job.advance(0)
     bpy.data.objects.remove(cloud)
@@ -58,14 +58,14 @@ def test_an_avatar_deleted_during_a_job_is_reported(addon):
     ("operator", "name"), [("import_avatar", "a.npz"), ("import_motion", "a.bvh"), ("wear_asset", "a.mhclo")]
 )
 def test_bad_files_are_reported_in_one_line(operator, name, tmp_path):
-    generate(1)
+    person(1)
     (tmp_path / name).write_text("nonsense")
     with pytest.raises(RuntimeError, match=r"^Error: Cannot read [^\n]*\n?$"):
         getattr(ops, operator)(filepath=str(tmp_path / name))
 
 
 def test_data_from_a_newer_release_still_poses_but_is_not_changed():
-    _, cloud = generate(1)
+    _, cloud = person(1)
     cloud.data["shellsplat_version"] += 1
     with pytest.raises(RuntimeError, match="newer Shellsplat"):
         ops.wear(item="suit")
@@ -104,7 +104,7 @@ def test_online_set_up_keeps_to_the_constraints_in_the_zip(addon, monkeypatch):
 
 @pytest.mark.parametrize("damage", ["", "[]", '{"origin": {}}', None])
 def test_a_damaged_description_is_reported(damage):
-    _, cloud = generate(1)
+    _, cloud = person(1)
     cloud.data["shellsplat_avatar"] = json.dumps(described(cloud) | {"joints": [1]}) if damage is None else damage
     with pytest.raises(RuntimeError, match=r"^Error: The description of .* is damaged"):
         ops.pose(preset="sitting")

@@ -4,45 +4,38 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix
-from support import attribute, generate, in_backend, in_world, ops, proxy_of, select, store, stored
+from support import (
+    assert_posed_as_in_backend,
+    attribute,
+    in_world,
+    ops,
+    person,
+    proxy_of,
+    run_without_addon,
+    select,
+    store,
+    stored,
+)
 
-_POSED = """
-avatar = ss.load_avatar(sys.argv[1] + "/a.npz")
-for index, quats in enumerate(np.load(sys.argv[1] + "/poses.npy")):
-    pose = ss.Pose(dict(zip(avatar.skeleton.names, quats)))
-    np.savez(f"{sys.argv[1]}/{index}.npz", **avatar.posed(pose).columns())
+_WITHOUT_ADDON = """
+import sys, bpy, numpy as np
+from support import attribute
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1] + "/cloth.blend")
+assert not hasattr(bpy.context.scene, "shellsplat")
+for frame in range(1, 6):
+    bpy.context.scene.frame_set(frame)
+np.save(sys.argv[1] + "/played.npy", attribute(bpy.data.objects[sys.argv[2]]))
 """
 
 
-def _poses(names):
-    """Quaternions [P, J, 4]: at rest, turned exactly round, with the legs 70 degrees apart, and two at random."""
-    poses = np.tile([1.0, 0, 0, 0], (5, len(names), 1))
-    poses[1, 0] = (0, 0, 0, 1)
-    for name, sign in (("left_hip", -1), ("right_hip", 1)):
-        poses[2, names.index(name)] = (np.cos(np.radians(17.5)), sign * np.sin(np.radians(17.5)), 0, 0)
-    poses[3:, :, 1:] = np.random.default_rng(0).normal(0, 0.2, (2, len(names), 3))
-    return poses / np.linalg.norm(poses, axis=2, keepdims=True)
-
-
 def test_the_nodes_deform_as_the_backend_does(tmp_path, addon):
-    rig, cloud = generate(8)
+    rig, _ = person(1)
     ops.wear(item="long_gown")
-    ops.export_avatar(filepath=str(tmp_path / "a.npz"))
-    names = addon("scene.avatars").description(cloud)["joints"]
-    np.save(tmp_path / "poses.npy", _poses(names))
-    in_backend(_POSED, tmp_path)
-    for index, quats in enumerate(_poses(names)):
-        addon("scene.posing").set_pose(rig, names, {"travel": (0, 0, 0), "quats": dict(zip(names, quats))})
-        wanted = np.load(tmp_path / f"{index}.npz")
-        rotations = attribute(cloud, "rotation", "value", 4)
-        agreement = np.abs((rotations * wanted["quats"]).sum(axis=1)) / np.linalg.norm(rotations, axis=1)
-        assert np.linalg.norm(attribute(cloud) - wanted["means"], axis=1).max() < 1e-3
-        assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 1
-        assert np.abs(attribute(cloud, "scale") / wanted["scales"] - 1).max() < 0.03
+    assert_posed_as_in_backend(rig, addon, tmp_path)
 
 
-def test_a_shape_key_a_sculpt_and_cloth_move_the_points(scene):
-    rig, cloud = generate(1)
+def test_a_shape_key_a_sculpt_and_cloth_move_the_points(scene, tmp_path):
+    rig, cloud = person(1)
     proxy = proxy_of(rig)
     before = attribute(cloud)
     head = before[:, 2] > before[:, 2].max() - 0.05
@@ -66,15 +59,24 @@ def test_a_shape_key_a_sculpt_and_cloth_move_the_points(scene):
     cloth = proxy.modifiers.new("Cloth", "CLOTH")
     cloth.settings.vertex_group_mass = "Pin"
     cloth.settings.quality = 1
-    for frame in range(1, 5):
+    for frame in range(1, 6):
         scene.frame_set(frame)
     moved = attribute(cloud) - before
     assert np.abs(moved[head]).max() < 1e-3
     assert moved[feet, 2].mean() < -0.005
 
+    scene.frame_set(1)
+    key.value = 0.5
+    ops.recolor(slot="shoes", color=(1, 0, 0))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "cloth.blend"))
+    run_without_addon(_WITHOUT_ADDON, tmp_path, cloud.name)
+    played = np.load(tmp_path / "played.npy")
+    assert np.allclose((played - before)[head], (0, -0.1, 0), atol=0.01)
+    assert (played - attribute(cloud))[feet, 2].mean() < -0.005
+
 
 def test_a_scaled_bone_enlarges_its_gaussians():
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     crown = attribute(cloud)[:, 2] > attribute(cloud)[:, 2].max() - 0.04
     before = attribute(cloud, "scale")[crown]
     rig.pose.bones["head"].scale = (3, 3, 3)
@@ -92,7 +94,7 @@ def _assert_same_look(cloud, wanted):
 
 @pytest.mark.parametrize(("applied_to", "scale"), [("all", 10), ("armature", 0.5), ("no proxy", 2), ("all", -1)])
 def test_an_applied_transform_looks_the_same_before_and_after_an_edit(applied_to, scale, tmp_path):
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     proxy = proxy_of(rig)
     rig.pose.bones["pelvis"].location = (0, 0, 0)  # which Blender does not scale
     rig.location = (3, -2, 1)
@@ -114,7 +116,7 @@ def test_an_applied_transform_looks_the_same_before_and_after_an_edit(applied_to
 
 
 def test_a_cloud_that_is_moved_alone_stays_whole():
-    _, cloud = generate(1)
+    _, cloud = person(1)
     before = attribute(cloud)
     select(None)
     cloud.location = (0.02, 0, 0)
@@ -122,7 +124,7 @@ def test_a_cloud_that_is_moved_alone_stays_whole():
 
 
 def test_a_broken_proxy_is_reported_and_a_deleted_one_comes_back():
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     before = attribute(cloud)
     proxy_of(rig).modifiers.new("Decimate", "DECIMATE").ratio = 0.9
     assert np.array_equal(attribute(cloud), stored(cloud))

@@ -3,12 +3,13 @@
 Blender without a window has real layouts, operators and timers, but no event loop. So the tests hand the events over.
 """
 
+import re
 from types import SimpleNamespace
 
 import bpy
 import numpy as np
 import pytest
-from support import PACKAGE, attribute, cloud_of, generate, ops, select
+from support import PACKAGE, attribute, cloud_of, ops, person, select
 
 _TIMER = SimpleNamespace(type="TIMER", value="NOTHING")
 
@@ -50,8 +51,8 @@ def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
     while addon("jobs").running:
         addon("jobs").running[0].advance(1)
     draw_all()
-    first, _ = generate(1)
-    second, cloud = generate(2)
+    first, _ = person(1)
+    second, cloud = person(5)
     select(second, first)
     scene.shellsplat.target = "ACTIVE"
     ops.use_engine()
@@ -126,7 +127,7 @@ def test_a_modal_job_lets_events_through_and_finishes(addon, run_modal, scene):
 
 
 def test_a_modal_job_is_cancelled_or_fails_without_a_trace(addon, run_modal, scene, tmp_path):
-    _, cloud = generate(1)
+    _, cloud = person(1)
     before = set(bpy.data.objects)
     render = addon("workflows.outputs").render
 
@@ -159,7 +160,7 @@ def _assert_independent(rig, twin):
 
 
 def test_a_clicked_person_is_moved_duplicated_and_deleted_whole(scene):
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     family = {rig, *rig.children}
     _click(cloud)
     bpy.ops.transform.translate(value=(1, 2, 0))
@@ -183,7 +184,7 @@ def test_a_clicked_person_is_moved_duplicated_and_deleted_whole(scene):
 
 
 def test_a_member_that_is_duplicated_alone_gets_its_own_family(scene):
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     family = [rig, *rig.children]
     for clicked, hidden in ((rig, []), (cloud, [rig]), (cloud, [each for each in family if each.type == "MESH"])):
         before = set(scene.objects)
@@ -200,7 +201,7 @@ def test_a_member_that_is_duplicated_alone_gets_its_own_family(scene):
 
 
 def test_a_hidden_armature_follows_and_a_clicked_bone_deletes_the_person(scene):
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     rig.hide_set(True)
     _click(cloud)
     for _ in range(2):
@@ -215,7 +216,7 @@ def test_a_hidden_armature_follows_and_a_clicked_bone_deletes_the_person(scene):
 
 
 def test_a_clicked_person_is_parented_by_the_armature():
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     children = rig.children
     bpy.ops.object.empty_add(location=(3, 0, 0))
     cart = bpy.context.active_object
@@ -229,7 +230,7 @@ def test_a_clicked_person_is_parented_by_the_armature():
 
 
 def test_the_points_and_the_proxy_can_be_edited():
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     _click(cloud)
     bpy.ops.object.editmode_toggle()
     assert (cloud.mode, rig.mode) == ("EDIT", "OBJECT")
@@ -240,3 +241,19 @@ def test_the_points_and_the_proxy_can_be_edited():
     for mode in ("EDIT", "OBJECT"):  # the button toggles
         ops.edit_part(part="POINTS", mode="EDIT")
         assert cloud.mode == mode
+
+
+_SCRIPTED = """
+generate(seed, truncation, blend_seed, blend, variation_seed, variation, replace, lock) wear(item)
+wear_asset(filepath, slot) take_off(slot) recolor(slot, color, pattern, accent) reshape(slider, value)
+isolate(layer, shell) redress(region, mode) pose(preset) pose_hands(preset, side) mirror_pose(source) ik(enable)
+animate(motion, in_place) import_motion(filepath, fps, up) retarget(source) promote(number) add_camera() turntable()
+crowd(count, placement, spacing, crowd_seed, templates, walk, idle) render(filepath, animation, credits)
+export_splats(filepath, animation, selected, credits) export_avatar(filepath) import_avatar(filepath) set_up()
+remove_backend() import_checkpoint(filepath)
+"""
+
+
+def test_operators_keep_the_parameters_that_scripts_were_promised():
+    for name, parameters in re.findall(r"(\w+)\((.*?)\)", _SCRIPTED):
+        assert set(re.findall(r"\w+", parameters)) <= set(getattr(ops, name).get_rna_type().properties.keys()), name

@@ -1,10 +1,19 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import bpy
 import numpy as np
-from support import NATIVE, attribute, cloud_of, described, generate, ops, pixels, psnr, rendered, select
+from support import (
+    NATIVE,
+    attribute,
+    cloud_of,
+    described,
+    generate,
+    ops,
+    person,
+    pixels,
+    psnr,
+    rendered,
+    run_without_addon,
+    select,
+)
 
 _WITHOUT_ADDON = """
 import sys, bpy, numpy as np
@@ -46,7 +55,7 @@ def test_generate_pose_swap_render_save_and_reopen(tmp_path):
     assert np.array_equal(pixels(tmp_path / "b.png"), picture)
     ops.redress(region="lower")
 
-    subprocess.run([sys.executable, "-c", _WITHOUT_ADDON, tmp_path], check=True, cwd=Path(__file__).parent)
+    run_without_addon(_WITHOUT_ADDON, tmp_path)
     plain = np.load(tmp_path / "plain.npz")
     assert np.allclose(plain["before"], posed, atol=1e-6)
     assert np.abs(plain["after"] - posed).max() > 0.03
@@ -54,14 +63,14 @@ def test_generate_pose_swap_render_save_and_reopen(tmp_path):
 
 
 def test_no_handler_runs_while_playing():
-    generate(1)
+    person(5)
     lists = {name: getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)}
     ours = [
         name
         for name, handlers in lists.items()
         if isinstance(handlers, list) and any("shellsplat" in handler.__module__ for handler in handlers)
     ]
-    assert ours == ["depsgraph_update_post"]  # which extends the selection
+    assert ours == ["blend_import_post", "depsgraph_update_post"]  # for appending and for the selection
 
 
 def test_duplicate_rename_scale_and_delete():
@@ -96,9 +105,9 @@ def test_append(tmp_path):
     bpy.ops.wm.append(directory=str(tmp_path / "library.blend/Object"), files=[{"name": name} for name in names])
     cloud = bpy.data.objects[names[1]]
     material = cloud.data.materials[0]
-    assert sorted(each.type for each in bpy.data.objects if each.visible_get()) == sorted(2 * [
-        "ARMATURE", "MESH", "POINTCLOUD"
-    ])
+    assert sorted(each.type for each in bpy.data.objects if each.visible_get()) == sorted(
+        2 * ["ARMATURE", "MESH", "POINTCLOUD"]
+    )
     assert len(bpy.data.objects) == 6
     assert np.allclose(attribute(cloud), posed)
     select(cloud, other)
@@ -110,7 +119,7 @@ def test_append(tmp_path):
 
 
 def test_undo():
-    name = generate(2)[1].name
+    name = person(5)[1].name
     bpy.ops.ed.undo_push(message="Generated")
     ops.wear(item="suit")
     bpy.ops.ed.undo_push(message="Dressed")

@@ -1,7 +1,7 @@
 import bpy
 import numpy as np
 import pytest
-from support import generate, head_of, ops, select
+from support import generate, head_of, ops, person, select
 
 _LIMBS = {"shoulder": "elbow", "elbow": "wrist", "hip": "knee", "knee": "ankle"}
 
@@ -28,7 +28,7 @@ def test_arrives_relaxed_on_a_tidy_armature():
 
 
 def test_the_armature_comes_to_a_cloud_that_was_moved_alone():
-    rig, cloud = generate(1)
+    rig, cloud = person(1)
     cloud.location = (2, 1, 0)
     ops.pose_mode()
     assert (rig.mode, rig.location[:], cloud.location[:]) == ("POSE", (2, 1, 0), (0, 0, 0))
@@ -37,7 +37,7 @@ def test_the_armature_comes_to_a_cloud_that_was_moved_alone():
 
 
 def test_presets_and_mirroring():
-    rig, _ = generate(1)
+    rig, _ = person(1)
     ops.pose(preset="pointing")
     pointing = head_of(rig, "right_index3")
     ops.mirror_pose(source="both")
@@ -53,7 +53,7 @@ def test_presets_and_mirroring():
 
 @pytest.mark.parametrize("preset", ["relaxed", "sitting", "t_pose"])
 def test_ik_keeps_the_pose_and_reaches(preset):
-    rig, _ = generate(1)
+    rig, _ = person(1)
     ops.pose(preset=preset)
     before = _joints(rig)
     ops.ik(enable=True)
@@ -75,7 +75,7 @@ def test_ik_keeps_the_pose_and_reaches(preset):
 
 @pytest.mark.parametrize("motion", ["idle", "walk", "jog", "wave", "kick"])
 def test_built_in_motions_loop_with_planted_feet(motion, scene):
-    rig, _ = generate(3)
+    rig, _ = person(1)
     ops.animate(motion=motion)
     period = int(np.ptp(rig.animation_data.action.frame_range))
     toes = []
@@ -94,7 +94,7 @@ def test_built_in_motions_loop_with_planted_feet(motion, scene):
 
 def test_any_armature_in_the_scene_is_retargeted(scene, tmp_path):
     """The source has Mixamo's names, and comes through FBX in centimetres."""
-    source, cloud = generate(3)
+    source, cloud = person(1)
     ops.animate(motion="kick")
     mixamo = {"hip": "UpLeg", "knee": "Leg", "ankle": "Foot", "foot": "ToeBase", "collar": "Shoulder"}
     mixamo |= {"shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand"}
@@ -112,7 +112,7 @@ def test_any_armature_in_the_scene_is_retargeted(scene, tmp_path):
     bpy.data.objects.remove(source)
     bpy.ops.import_scene.fbx(filepath=str(tmp_path / "kick.fbx"), automatic_bone_orientation=True)
     (source,) = (each for each in bpy.context.selected_objects if each.type == "ARMATURE")
-    rig, _ = generate(1)
+    rig, _ = person(1)
     select(rig, source)
     ops.retarget()
     for frame in (5, 20, 30):
@@ -122,7 +122,7 @@ def test_any_armature_in_the_scene_is_retargeted(scene, tmp_path):
 
 
 def test_files_become_actions(shared, scene):
-    rig, _ = generate(1)
+    rig, _ = person(1)
     ops.animate(motion="idle")
     idle = rig.animation_data.action
     for path in (next(shared.glob("motions/**/*.bvh")), next(shared.glob("samples/**/*.npz"))):

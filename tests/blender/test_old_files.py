@@ -1,4 +1,4 @@
-"""Avatars of .blend data version 1, as Blender 4.5 saved them."""
+"""Avatars of each released .blend data version, as Blender 4.5 saved them."""
 
 from pathlib import Path
 
@@ -58,7 +58,9 @@ def test_a_duplicate_follows_its_own_bones(cloud):
 
 
 @pytest.mark.parametrize("applied", [False, True])
-def test_the_first_edit_keeps_the_picture_and_the_artists_work(cloud, applied, tmp_path):
+def test_the_first_edit_keeps_the_picture_and_the_artists_work(applied, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(_FOLDER / "unsimplified.blend"))
+    cloud = bpy.data.objects["Avatar splats"]
     rig = cloud.parent
     positions = stored(cloud)
     albedo = stored(cloud, "albedo", "color", 4)
@@ -81,9 +83,34 @@ def test_the_first_edit_keeps_the_picture_and_the_artists_work(cloud, applied, t
     if applied:
         select(rig, cloud)
         bpy.ops.object.transform_apply()
-    ops.reshape(slider="height", value=described(cloud)["shape"]["height"])
+    ops.edit(uid=cloud.session_uid, edits='{"colors": {}}')  # which changes nothing
     assert cloud.data["shellsplat_version"] == 2
     assert psnr(rendered(tmp_path / "new.png", "SHELLSPLAT"), picture) > 30
     assert in_world(cloud)[0][:, 2].max() == pytest.approx(means[:, 2].max(), abs=0.005)
     assert np.allclose(head_of(rig, "left_foot"), foot, atol=1e-4)
     assert integers(cloud, "mark").sum() == painted.sum()
+    ops.recolor(slot="shoes", color=(1, 0, 0))
+    assert np.allclose(stored(cloud, "albedo", "color", 4)[integers(cloud, "mark") == 1, :3], (1, 0, 1), atol=0.01)
+
+
+@pytest.mark.parametrize(("file", "names"), [("scene", ["Avatar 3", "Avatar 3 splats"]), ("crowd", ["Crowd"])])
+def test_appending_brings_no_helpers_into_the_scene(file, names, scene):
+    bpy.ops.wm.append(directory=str(_FOLDER / f"{file}.blend/Object"), files=[{"name": name} for name in names])
+    assert sorted(scene.objects.keys()) == names
+    assert len(attribute(bpy.data.objects[names[-1]])) > 1000
+
+
+def test_version_2_plays_and_keeps_the_artists_work_through_an_edit():
+    folder = _FOLDER.with_name("version2")
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "scene.blend"))
+    cloud = bpy.data.objects["Avatar splats"]
+    saved = np.load(folder / "scene.npy")
+    assert cloud.data["shellsplat_version"] == 2
+    assert np.allclose(attribute(cloud), saved, atol=1e-4)
+    select(cloud)
+    ops.recolor(slot="shoes", color=(1, 0, 0))
+    assert described(cloud)["colors"]["shoes"] == "#ff0000"
+    # It is simplified, so its points are merged anew. A shape key lifts its head, and an action bends an elbow.
+    for extreme in (np.min, np.max):
+        assert np.allclose(extreme(attribute(cloud), axis=0), extreme(saved, axis=0), atol=0.015)
+    assert np.mean(integers(cloud, "mark") == (stored(cloud)[:, 2] > 1.3)) > 0.98

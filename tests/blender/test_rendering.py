@@ -5,7 +5,18 @@ import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
-from support import NATIVE, attribute, generate, in_backend, ops, pixels, psnr, rendered, select
+from support import (
+    NATIVE,
+    attribute,
+    in_backend,
+    ops,
+    person,
+    pixels,
+    psnr,
+    rendered,
+    select,
+    simplified_person,
+)
 
 EEVEE = "BLENDER_EEVEE_NEXT" if bpy.app.version < (5,) else "BLENDER_EEVEE"
 _CAMERAS = [
@@ -39,7 +50,7 @@ def test_the_engine_matches_blenders_camera(settings, addon, scene, tmp_path):
 
 
 def test_f12_has_the_backends_colours_and_honours_a_border(scene, tmp_path):
-    generate(4)
+    person(1)
     ops.render(filepath=str(tmp_path / "direct.png"))
     whole = rendered(tmp_path / "f12.png", "SHELLSPLAT")
     assert psnr(whole, pixels(tmp_path / "direct.png")) > 45
@@ -52,7 +63,7 @@ def test_f12_has_the_backends_colours_and_honours_a_border(scene, tmp_path):
 
 
 def test_depth_and_normal_passes(scene, tmp_path):
-    generate(4)
+    person(1)
     ops.add_camera()
     bpy.context.view_layer.use_pass_z = bpy.context.view_layer.use_pass_normal = True
     settings = scene.render.image_settings
@@ -73,10 +84,7 @@ print(json.dumps({name: float(each.pixels[65, 64]) for part in parts for name, e
 
 @pytest.mark.parametrize("engine", ["SHELLSPLAT", "CYCLES", EEVEE])
 def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
-    in_backend(
-        "ss.simplify(ss.load_model().generate(7), 4000).save(sys.argv[1])", tmp_path / "a.npz"
-    )  # for EEVEE without a GPU
-    ops.import_avatar(filepath=str(tmp_path / "a.npz"))
+    simplified_person()  # for EEVEE without a GPU
     ops.add_camera()
     scene.render.resolution_percentage = 50
     bpy.ops.object.light_add(type="SUN", rotation=(0, 1.3, -0.3))
@@ -93,7 +101,7 @@ def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
 
 
 def test_an_avatar_casts_a_shadow_among_ordinary_objects(scene, tmp_path):
-    generate(7)
+    person(1)
     ops.add_camera()
     bpy.ops.mesh.primitive_plane_add(size=10, location=(0, 0.5, 0), rotation=(np.pi / 2, 0, 0))
     bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2, 0, 0.75))
@@ -102,7 +110,7 @@ def test_an_avatar_casts_a_shadow_among_ordinary_objects(scene, tmp_path):
 
 
 def test_turntable_video_and_sequences(scene, tmp_path):
-    generate(0)
+    person(1)
     scene.frame_end = 4
     ops.turntable()
     ops.render(filepath=str(tmp_path / "turn.mp4"), credits=True)
@@ -116,8 +124,8 @@ def test_turntable_video_and_sequences(scene, tmp_path):
 
 
 def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
-    rig, cloud = generate(1)
-    generate(2)
+    rig, cloud = person(1)
+    person(5)
     rig.location = (1, 2, 0)
     rig.scale = (2, 2, 2)
     scene.frame_end = 2

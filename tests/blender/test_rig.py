@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Euler, Matrix, Vector
-from support import generate, head_of, ops, pixels, psnr, select
+from support import generate, head_of, ops, person, pixels, psnr, select
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def _edit_skeleton(bones):
 
 
 def test_the_applied_matrix_is_recovered_whatever_bones_were_moved(armature, edit_bones):
-    source, _ = generate(1)
+    source, _ = person(1)
     for seed in range(12):
         rng = np.random.default_rng(seed)
         rig, description, arrays = _bare(armature, source)
@@ -93,7 +93,7 @@ def test_the_applied_matrix_is_recovered_whatever_bones_were_moved(armature, edi
 
 
 def test_moving_most_bones_together_is_no_applied_transform(armature, edit_bones):
-    rig, _ = generate(1)
+    rig, _ = person(1)
     with edit_bones(rig) as bones:
         for bone in bones["spine1"].children_recursive:
             bone.translate(Vector((0, 0, 0.03)))
@@ -101,7 +101,7 @@ def test_moving_most_bones_together_is_no_applied_transform(armature, edit_bones
 
 
 def test_edits_name_the_artists_skeleton(armature, edit_bones):
-    rig, _ = generate(1)
+    rig, _ = person(1)
     ops.ik(enable=True)
     assert armature.edits(rig) == {}
     with edit_bones(rig) as bones:
@@ -118,7 +118,7 @@ def test_edits_name_the_artists_skeleton(armature, edit_bones):
 
 
 def test_an_armature_of_version_1_is_adopted_with_its_edits(armature, edit_bones):
-    rig, description, arrays = _bare(armature, generate(1)[0])
+    rig, description, arrays = _bare(armature, person(1)[0])
     del rig.data["shellsplat_skeleton"]
     with edit_bones(rig) as bones:
         for bone in bones:
@@ -134,7 +134,7 @@ def test_an_armature_of_version_1_is_adopted_with_its_edits(armature, edit_bones
 
 
 def test_helpers_are_hidden_and_copy_their_sources_under_ik(addon, armature, edit_bones):
-    rig, description, _ = _bare(armature, generate(1)[0], helpers=True)
+    rig, description, _ = _bare(armature, person(1)[0], helpers=True)
     assert not rig.data.collections["Helpers"].is_visible
     with edit_bones(rig) as bones:
         bones["left_shoulder"].roll += 0.3
@@ -176,9 +176,9 @@ def _exercised(rig, armature):
 
 
 def test_applied_transforms_and_renamed_bones_change_no_pose(armature):
-    wanted = _exercised(generate(1)[0], armature)
+    wanted = _exercised(person(1)[0], armature)
     for scale, tolerance in ((10, 0.001), (-0.5, 0.003)):  # Blender rolls mirrored bones by a degree, which IK shows
-        rig, _ = generate(1)
+        rig, _ = person(1)
         for index, bone in enumerate(list(rig.data.bones)):
             bone.name = f"Bone {index}"
         matrix = Matrix.LocRotScale((3, 1, 0.5), Euler((0.4, 0.2, 2)), [scale] * 3)
@@ -188,7 +188,7 @@ def test_applied_transforms_and_renamed_bones_change_no_pose(armature):
 
 
 def test_a_preset_keeps_ik_controls_and_what_is_built_on_them(armature, edit_bones):
-    rig, _ = generate(1)
+    rig, _ = person(1)
     ops.pose(preset="sitting")
     sitting = [head_of(rig, name) for name in ("left_wrist", "left_elbow", "right_knee", "right_ankle")]
     ops.pose(preset="cheering")
@@ -211,7 +211,7 @@ def test_a_preset_keeps_ik_controls_and_what_is_built_on_them(armature, edit_bon
 
 
 def test_a_motion_keeps_the_objects_own_keys(scene, edit_bones):
-    rig, _ = generate(1)
+    rig, _ = person(1)
     with edit_bones(rig) as bones:
         bones.new("prop").tail = (0, 0, 0.1)
     path = rig.constraints.new("FOLLOW_PATH")
@@ -260,9 +260,9 @@ def test_people_are_life_size_in_any_unit(tmp_path):
 
 
 def test_bone_edits_survive_every_change(armature, edit_bones, tmp_path):
-    plain, _ = generate(1)
+    plain, _ = person(1)
     ops.reshape(slider="height", value=1)
-    rig, _ = generate(1)
+    rig, _ = person(1)
     usual = _rest(rig)
     with edit_bones(rig) as bones:
         _edit_skeleton(bones)
