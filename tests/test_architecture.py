@@ -51,6 +51,7 @@ def _backend_graph():
 
 def test_the_addon_imports_only_what_blender_has():
     assert _top_level_imports(ROOT.glob("blender_addon/**/*.py")) <= {
+        "bmesh",
         "bpy",
         "mathutils",
         "numpy",
@@ -59,7 +60,7 @@ def test_the_addon_imports_only_what_blender_has():
 
 
 def test_the_backend_never_imports_blender():
-    assert not _top_level_imports(_PACKAGE.rglob("*.py")) & {"bpy", "mathutils"}
+    assert not _top_level_imports(_PACKAGE.rglob("*.py")) & {"bmesh", "bpy", "mathutils"}
 
 
 def test_the_backend_imports_point_one_way():

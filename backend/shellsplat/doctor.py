@@ -12,12 +12,16 @@ from shellsplat.core.cleanup import scratch
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.kernels import THREADS
 from shellsplat.crowd.grounds import Surface
+from shellsplat.crowd.template_building import merged_levels
 from shellsplat.formats.images import write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.rendering import lighting, scene
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.devices import choose
 from shellsplat.rendering.pictures import render
+
+_FEW = 100  # Gaussians
+_FIGURE_SHARE = (0.05, 0.4)  # of the test picture
 
 
 def check() -> Iterator[tuple[str, str]]:
@@ -32,9 +36,10 @@ def check() -> Iterator[tuple[str, str]]:
         picture = render(avatar, load_motion("walk")[0], (128, 128))
         write_image(Path(folder, "a.jpg"), picture)
         write_image(Path(folder, "a.exr"), picture[::-1])
-    if not 0.05 < picture[..., 3].mean() < 0.4:
+    if not _FIGURE_SHARE[0] < picture[..., 3].mean() < _FIGURE_SHARE[1]:
         raise ShellsplatError("the test render does not show a figure")
     lighting.facing_normals(scene.transformed(avatar.posed(), np.eye(4)), Camera.look_at((0, -1, 0), (0, 0, 0), (1, 1)))
-    simplify(avatar, 100)
+    simplify(avatar, _FEW).posed()
+    merged_levels(avatar, [_FEW])
     Surface([(0, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]).lattice(1, 1).world(np.ones((1, 2)))
     yield "renderer", f"{choose().name}, because {choose().reason}"

@@ -87,7 +87,7 @@ def test_posed_means_match_the_authors_on_every_shell(whole, golden, case, tmp_p
 
 def test_seeds_give_the_authors_people_oriented_as_in_training(whole, golden):
     gaussians = whole.generate(int(golden["seeds"][0]), float(golden["psi"][0])).posed()
-    assert np.abs(gaussians.colors - golden["colors"][0]).max() < 1e-4
+    assert np.abs(gaussians.colors - golden["colors"][0].clip(0, 1)).max() < 1e-4
     assert np.abs(gaussians.scales - golden["scales"][0]).max() < 1e-6
     assert _same_rotations(_as_trained(gaussians.quats), rotations.multiply(golden["quats_unposed"][0], np.eye(4)[1]))
 

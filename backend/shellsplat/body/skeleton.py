@@ -38,7 +38,7 @@ class Skeleton:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parents", read_only(self.parents))
-        object.__setattr__(self, "joints", read_only(self.joints))
+        object.__setattr__(self, "joints", read_only(np.asarray(self.joints, float)))
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:

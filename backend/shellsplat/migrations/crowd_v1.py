@@ -56,7 +56,8 @@ def upgraded(stored: object, model: Model) -> object:
         look = description.looks[template] if description.looks else None
         identity = _identity(row, look, model)
         people.append({"seed": _FIRST_SEED + row, "identity": identity})
-        hip_heights.append(model.body(identity.shape if identity else {}).rest.skeleton.hip_height)
+        shape = identity.shape if identity and model.items else {}  # the wrong kind of model is refused when it is used
+        hip_heights.append(model.body(shape).rest.skeleton.hip_height)
     upgrade = {"people": people, "hip_heights": hip_heights, "motions": description.motions, "slots": _SLOTS}
     return msgspec.to_builtins(upgrade)
 

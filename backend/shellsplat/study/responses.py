@@ -82,9 +82,11 @@ def _joined(table: pd.DataFrame, key: Path) -> pd.DataFrame:
     if not key.is_file():
         raise ValueError(f"it needs the study's key, and there is no {key}; name it with --key")
     with reading(key, "a study's key"):
-        conditions = _table(key).set_index("clip", verify_integrity=True)[["block", *FACTORS, "reference_side"]]
+        conditions = _table(key).set_index("clip")[["block", *FACTORS, "reference_side"]]
+        if not conditions.index.is_unique:
+            raise ValueError("it lists a clip twice")
     _require(table["clip"], table["clip"].isin(conditions.index), f"in {key}")
-    joined = table.join(conditions, on="clip", lsuffix="_given")
+    joined = table.merge(conditions, "left", left_on="clip", right_index=True, suffixes=("_given", ""))
     return joined[joined["block"] != "practice"]
 
 
