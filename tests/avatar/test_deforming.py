@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from poses import random_pose
 from shellsplat import Pose
-from shellsplat.avatar.deforming import deform_reference
+from shellsplat.avatar.deforming import Deformer, deform_reference
 from shellsplat.avatar.placement import bind, place
 from shellsplat.core.arrays import dot, normalized
 
@@ -53,6 +53,17 @@ def test_a_stretched_mesh_stretches_its_gaussians_along_the_surface(avatar):
     stretched = dressed.deformer(2 * dressed.proxy.vertices)
     growth = np.sort(stretched.scales / dressed.gaussians.scales, axis=1)
     assert np.median(growth, axis=0) == pytest.approx([1, 2, 2], abs=0.1)
+
+
+def test_gaussians_on_a_triangle_without_area_stay_near_it(avatar):
+    dressed = avatar.dressed
+    faces = dressed.proxy.faces
+    first, second, _ = faces[dressed.binding.triangles[::1000]].T
+    vertices = dressed.proxy.vertices.copy()
+    vertices[second] = vertices[first]
+    moved = Deformer(dressed.gaussians, dressed.binding, faces, vertices)(vertices + np.float32(1))
+    assert all(np.isfinite(column).all() for column in moved.columns().values())
+    assert np.abs(moved.means - 1 - dressed.gaussians.means).max() < 0.2
 
 
 def test_placing_agrees_with_its_definition(model):

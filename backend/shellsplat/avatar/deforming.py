@@ -17,8 +17,8 @@ from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import in_parallel, inline, kernel
 from shellsplat.core.vectors import (
     ONE,
-    TINY,
     TWO,
+    ZERO,
     Quat,
     Vector,
     axes,
@@ -40,6 +40,7 @@ LEAST_STRETCH = 0.5
 MOST_STRETCH = 6.0
 FLAT_BELOW = 0.003  # metres above the surface within which a Gaussian follows its flat triangle
 FLAT_FADE = 0.001  # metres beyond that over which it goes over to the normals, so that rounding makes nothing jump
+LEAST_SIDE = 1e-6  # metres. The Gaussians of a thinner triangle stay at its first corner.
 _RIGID_BELOW = np.float32(0.01)  # the strain under which a triangle's Gaussians keep their scales
 _LEAST_SQUARE: float = np.float32(LEAST_STRETCH**2)  # type: ignore[assignment]
 _MOST_SQUARE: float = np.float32(MOST_STRETCH**2)  # type: ignore[assignment]
@@ -170,8 +171,11 @@ def _localize(
         x = unit(first)
         z = unit(cross(first, second))
         y = cross(z, x)
-        inverse_length = ONE / (dot3(first, x) + TINY)
-        inverse_altitude = ONE / (dot3(second, y) + TINY)
+        length = dot3(first, x)
+        altitude = dot3(second, y)
+        has_area = min(length, altitude) > LEAST_SIDE
+        inverse_length = ONE / length if has_area else ZERO
+        inverse_altitude = ONE / altitude if has_area else ZERO
         slant = dot3(second, x) * inverse_length
         put3(runs.tangents, t, (inverse_length, -slant * inverse_altitude, inverse_altitude))
         to_frame = _conjugate(from_axes(x, y, z))

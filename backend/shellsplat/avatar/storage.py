@@ -18,7 +18,7 @@ from shellsplat.body.proxy import ProxyMesh, ProxyPart
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.body.validation import check_body, check_skeleton, check_skin_weights
+from shellsplat.body.validation import FARTHEST, check_body, check_skeleton, check_skin_weights
 from shellsplat.core.archives import write_archive
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.attributes import Attribute, attribute
@@ -35,7 +35,6 @@ _COMPRESSION = 3  # Zstandard's level: a tenth larger than its best, and thirty 
 _POINTS = Attribute(3, "f4")
 _FACES = Attribute(3, "i4")
 _WIDTHS = {"means": (3,), "quats": (4,), "scales": (3,), "opacities": (), "colors": (3,)}
-_FARTHEST = 3.0  # metres from the origin, at life size, for a vertex of the proxy mesh
 
 _packed: WeakKeyDictionary[BoundGaussians, list[Array]] = WeakKeyDictionary()  # most pieces outlive an edit
 
@@ -114,7 +113,7 @@ def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
     joints = arrays["skeleton/joints"].astype(float)
     skeleton = Skeleton(tuple(description.joints), arrays["skeleton/parents"], joints, description.helpers)
     body = Body(complete(description.shape), proxy, skeleton, description.t_posed)
-    check_human(body)
+    check_body(body)
     fields = {name: _unpack(FIELD, arrays[f"fields/{index}"]) for index, name in enumerate(description.fields)}
     for values in fields.values():
         check_shape("layer fields", values, len(proxy.vertices))
@@ -138,18 +137,11 @@ def read_gaussians(arrays: Mapping[str, Array], prefix: str = "") -> Gaussians:
     return Gaussians.from_columns(columns)
 
 
-def check_human(body: Body) -> None:
-    """Layering spans grids over a body, so a huge one would ask for any amount of memory."""
-    check_body(body)
-    if max(np.abs(body.proxy.vertices).max(), np.abs(body.proxy.template).max()) > _FARTHEST:
-        raise ValueError("its body is not of a human size")
-
-
 def check_bound(gaussians: BoundGaussians, proxy: ProxyMesh) -> None:
     for name, column in gaussians.columns().items():
         check_array(name, column, *attribute(name).shape(len(gaussians)))
     check_indices("triangles", gaussians.triangles, len(proxy.faces))
-    if len(gaussians) and not (np.abs(gaussians.barys).max() < 2 and np.abs(gaussians.offsets).max() < _FARTHEST):
+    if len(gaussians) and not (np.abs(gaussians.barys).max() < 2 and np.abs(gaussians.offsets).max() < FARTHEST):
         raise ValueError("a piece of its lies far from its body")
 
 

@@ -12,6 +12,7 @@ from shellsplat.core.validation import check_array
 
 MAX_JOINTS = 2000
 MAX_JOINTS_PER_VERTEX = 32
+FARTHEST = 3.0  # metres from the origin, at life size, for a vertex of the proxy mesh
 _WEIGHT_TOLERANCE = 1e-3
 
 
@@ -58,3 +59,5 @@ def _check_proxy(proxy: ProxyMesh) -> None:
     check_array("vertices", proxy.vertices, count, 3)
     check_array("faces", proxy.faces, sum(part.face_count for part in proxy.parts), 3)
     check_indices("faces", proxy.faces, count)
+    if max(np.abs(proxy.vertices).max(), np.abs(proxy.template).max()) > FARTHEST:  # layering spans grids over it
+        raise ValueError("its body is not of a human size")

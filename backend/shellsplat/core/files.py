@@ -1,6 +1,7 @@
 """Reading with one-line errors, and writing without ever leaving half a file."""
 
 import csv
+import json
 import os
 import struct
 import zlib
@@ -8,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
+from typing import TypeVar
 from zipfile import BadZipFile
 
+import msgspec
 import numpy as np
 from safetensors import SafetensorError
 from zstandard import ZstdError
@@ -17,6 +20,7 @@ from zstandard import ZstdError
 from shellsplat.core.cleanup import temporary
 from shellsplat.core.errors import ShellsplatError
 
+Content = TypeVar("Content")
 PathLike = str | os.PathLike[str]
 MAX_IMAGE_SIDE = 8192  # pixels, of what is read and of what is rendered
 _MALFORMED = (
@@ -59,6 +63,11 @@ def writing(path: PathLike) -> Iterator[Path]:
 def write_bytes(path: PathLike, content: bytes) -> None:
     with writing(path) as partial:
         partial.write_bytes(content)
+
+
+def read_json(path: PathLike, schema: type[Content]) -> Content:
+    """For files that people may edit: Python's parser, unlike msgspec's, takes a byte-order mark and UTF-16."""
+    return msgspec.convert(json.loads(Path(path).read_bytes()), schema, str_keys=True)
 
 
 def check_size(size: int, mebibytes: int) -> None:

@@ -1,13 +1,12 @@
 """Which level of detail a character needs for its height on screen."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from shellsplat.core.arrays import Array
-from shellsplat.core.files import PathLike, reading, write_bytes
+from shellsplat.core.files import PathLike, read_json, reading, write_bytes
 from shellsplat.core.validation import check_version
 
 VERSION = 1
@@ -51,9 +50,8 @@ class Thresholds:
     @classmethod
     def load(cls, path: PathLike) -> "Thresholds":
         with reading(path, "level-of-detail thresholds"):
-            text = Path(path).read_bytes()
-            check_version(msgspec.json.decode(text, type=_Header).format_version, VERSION)
-            pixels = tuple(msgspec.json.decode(text, type=_File).pixels.items())
+            check_version(read_json(path, _Header).format_version, VERSION)
+            pixels = tuple(read_json(path, _File).pixels.items())
             if not pixels or not all(0 < value < _LARGEST for pair in pixels for value in pair):
                 raise ValueError("it needs positive counts, each with a positive height in pixels")
             return cls(pixels)

@@ -15,7 +15,7 @@ from shellsplat.body.build.proxy_parts import build_body
 from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.core.attributes import attribute
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, reading, write_bytes
+from shellsplat.core.files import PathLike, read_json, reading, write_bytes
 from shellsplat.core.validation import check_array
 from shellsplat.importing.asset_folder import Source, scan
 from shellsplat.importing.baker import Baker
@@ -46,7 +46,7 @@ class Bake:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         with reading(self.folder / INDEX_FILE, "a bake"):
-            index = msgspec.json.decode((self.folder / INDEX_FILE).read_bytes(), type=list[_Entry])
+            index = read_json(self.folder / INDEX_FILE, list[_Entry])
             self.items = catalogue(entry.item for entry in index)
         self._files = {entry.item.name: entry.file for entry in index}
         self.body, self.anchors = read_body(self.folder / BODY_FILE)

@@ -19,7 +19,7 @@ from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.placement import bind
 from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS
 from shellsplat.avatar.state import Merged
-from shellsplat.avatar.storage import check_bound, check_human, read_gaussians
+from shellsplat.avatar.storage import check_bound, read_gaussians
 from shellsplat.body.body import Body
 from shellsplat.body.landmarks import CROTCH
 from shellsplat.body.pose import Pose
@@ -27,6 +27,7 @@ from shellsplat.body.proxy import DEFAULT_PARTS, Part, ProxyMesh, layout_of
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights, skin
+from shellsplat.body.validation import check_body
 from shellsplat.core.arrays import Array, check_indices, nearest_points
 from shellsplat.core.credits import read_credits
 from shellsplat.core.gaussians import Gaussians
@@ -169,7 +170,7 @@ def _body(description: _Description, arrays: Mapping[str, Array]) -> Body:
         tuple(description.joints), arrays["skeleton/parents"], arrays["figure/bind_joints"].astype(float)
     )
     body = Body(complete(description.shape), proxy, skeleton, t_posed=len(counts) == 1)
-    check_human(body)
+    check_body(body)
     return body
 
 

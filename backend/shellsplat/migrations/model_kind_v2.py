@@ -10,8 +10,8 @@ LAST_VERSION = 2
 
 
 class _Catalogue(msgspec.Struct):
-    items: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    items: object = None
 
 
 def read_kind(folder: Path) -> Kind:
-    return "wardrobe" if len(read_description(folder, _Catalogue).items) else "gsm"
+    return "gsm" if read_description(folder, _Catalogue).items is None else "wardrobe"

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from shellsplat.core.files import reading
+from shellsplat.core.files import read_json, reading
 from shellsplat.core.validation import check_version
 
 VERSION = 3
@@ -26,7 +26,7 @@ class _Kind(msgspec.Struct):
 def read_description(folder: Path, schema: type[Description]) -> Description:
     """The fields of model.json that `schema` has."""
     with reading(folder / DESCRIPTION_FILE, "a model"):
-        return msgspec.json.decode((folder / DESCRIPTION_FILE).read_bytes(), type=schema)
+        return read_json(folder / DESCRIPTION_FILE, schema)
 
 
 def read_version(folder: Path) -> int:

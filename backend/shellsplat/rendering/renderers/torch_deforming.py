@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.linalg import cross, vecdot
 from torch.nn import functional
 
-from shellsplat.avatar.deforming import LEAST_STRETCH, MOST_STRETCH, Binding
+from shellsplat.avatar.deforming import LEAST_SIDE, LEAST_STRETCH, MOST_STRETCH, Binding
 from shellsplat.avatar.dressing import Dressed
 from shellsplat.body.mesh import smooth_normals
 from shellsplat.body.pose import Pose
@@ -40,8 +40,8 @@ class TorchDeformer:
         z = normalized(np.cross(edges[:, 0], edges[:, 1]))
         y = np.cross(z, x)
         frames = np.stack([x, y, z], axis=2)
-        inverse_lengths = 1 / (dot(edges[:, 0], x) + _TINY)
-        inverse_altitudes = 1 / (dot(edges[:, 1], y) + _TINY)
+        sides = np.array([dot(edges[:, 0], x), dot(edges[:, 1], y)])
+        inverse_lengths, inverse_altitudes = (sides.min(axis=0) > LEAST_SIDE) / sides.clip(LEAST_SIDE)
         slants = dot(edges[:, 1], x) * inverse_lengths
         x_of_edges = np.column_stack([inverse_lengths, np.zeros(len(faces))])
         y_of_edges = np.column_stack([-slants * inverse_altitudes, inverse_altitudes])
