@@ -118,8 +118,8 @@ def test_a_damaged_item_of_a_bake_is_named(small_bake, tmp_path):
 def test_training_reproduces_the_bake_and_epochs_shrink_it(small_bake, tmp_path):
     assert main(["train", str(small_bake.folder), "-o", str(tmp_path / "optimised"), "--epochs", "24"]) == 0
     figures = evaluate(shellsplat.load_model(tmp_path / "optimised"), [1], small_bake.folder)
-    assert figures["generator_full_body_db"] > 45
-    assert figures["generator_portrait_db"] > 39.4
+    assert figures["codec_full_body_db"] > 45
+    assert figures["codec_portrait_db"] > 39.4
     assert list((tmp_path / "optimised" / "training").glob("*.jpg"))
 
     train(small_bake.folder, tmp_path / "rounded", 0)

@@ -48,6 +48,15 @@ def test_a_new_item_changes_only_those_who_wear_it(items, seed, truncation, slot
         assert after == sample_identity(items, seed, truncation)
 
 
+@pytest.mark.parametrize(("frequency", "least", "most"), [(0, 0, 0), (1, 3, 20)])
+def test_a_new_top_changes_as_many_of_200_people_as_wear_it(model, items, people, frequency, least, most):
+    more = [replace(model.items["basic_tee"], name="new", frequency=frequency), *items]
+    after = [sample_identity(more, seed, 0.7) for seed in range(200)]
+    changed = [seed for seed, person in enumerate(after) if person != people[seed]]
+    assert changed == [seed for seed, person in enumerate(after) if "new" in _names(person)]
+    assert least <= len(changed) <= most
+
+
 @given(seeds, truncations)
 def test_a_new_slider_or_colour_changes_no_other(items, seed, truncation):
     before = sample_identity(items, seed, truncation)
@@ -84,7 +93,7 @@ def test_truncation_favours_the_typical(items):
 
 
 def test_nobody_and_no_halfway_blend_wears_their_skins_colour(people):
-    blends = [first.blended(second, 0.5) for first, second in zip(people, people[1:])]
+    blends = [first.blended(second, 0.5) for first, second in zip(people, [*people[1:], people[0]])]
     assert min(map(_least_contrast, people + blends)) > palettes.SKIN_CONTRAST - 0.01  # colours are rounded to bytes
 
 

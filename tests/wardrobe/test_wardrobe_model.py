@@ -13,7 +13,7 @@ import shellsplat
 from shellsplat import ShellsplatError
 from shellsplat.avatar.dye import Dye, dyed
 from shellsplat.avatar.placement import place
-from shellsplat.body.landmarks import CROTCH, EYE_CENTER
+from shellsplat.body.landmarks import CROTCH, EYE_CENTER, near
 from shellsplat.loading import DEFAULT_MODEL
 from shellsplat.wardrobe.model_file import write_wardrobe_model
 
@@ -32,9 +32,9 @@ def _edited(folder, edit):
     return shellsplat.load_model(folder)
 
 
-def test_generating_imports_no_network():
+def test_generating_posing_and_rendering_import_no_network():
     code = """import sys, shellsplat
-shellsplat.load_model().generate(1)
+shellsplat.render(shellsplat.load_model().generate(1), shellsplat.POSES["relaxed"], (32, 32))
 sys.exit(bool({"torch", "shellsplat.gsm", "shellsplat.importing"} & sys.modules.keys()))"""
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
@@ -55,6 +55,15 @@ def test_no_skin_has_legs_unlike_its_face(model):
     for name in names:
         albedo = model.piece(name).gaussians.albedo
         assert 0.88 < np.median(albedo[sites[:, 2] < CROTCH - 0.1]) / np.median(albedo[cheeks]) < 1.2, name
+
+
+def test_no_skin_has_nipples(model):
+    names = [name for name, item in model.items.items() if item.slot == "skin"]
+    sites = model.piece(names[0]).sites(model.body_model.default.proxy)
+    chest = near(sites, np.array([0.105, -0.142, 1.225]), 0.02)
+    assert chest.sum() > 50
+    for name in names:
+        assert np.ptp(model.piece(name).gaussians.albedo[chest], axis=0).max() < 0.03, name
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from shellsplat.core.files import PathLike, read_json, reading, write_bytes
 from shellsplat.core.validation import check_array
 from shellsplat.importing.asset_folder import Source, scan
 from shellsplat.importing.baker import Baker
+from shellsplat.importing.preparation import retouches
 from shellsplat.importing.sites import spread_sites
 from shellsplat.wardrobe.body_file import read_body, write_body
 from shellsplat.wardrobe.catalogue import Item, catalogue
@@ -110,6 +111,8 @@ def write_item(path: Path, gaussians: BoundGaussians) -> None:
 def _stamp(source: Source, body_file: Path) -> str:
     """Changes when anything that an item is baked from does."""
     digest = hashlib.sha256(f"{_REVISION} {source.item.slot} {source.item.tags}".encode())
+    for retouch in retouches(source.path):
+        digest.update(repr(retouch).encode())
     for path in (body_file, *sorted(source.path.parent.iterdir())):
         digest.update(path.read_bytes() if path.is_file() else b"")
     return digest.hexdigest()[:_STAMP_DIGITS]

@@ -56,8 +56,8 @@ def evaluate(
             holes["holes_walking"].append(hole_share(render(avatar, stride, _SIZE, view=view)))
         if baked:
             lossless = baked.model().generate(seed)
-            errors["generator_full_body"] += _errors(avatar, lossless, portrait=False)
-            errors["generator_portrait"] += _errors(avatar, lossless, portrait=True)
+            errors["codec_full_body"] += _errors(avatar, lossless, portrait=False)
+            errors["codec_portrait"] += _errors(avatar, lossless, portrait=True)
         if baked and sources:
             errors["bake_full_body"] += _bake_errors(avatar, SourceScene(avatar, baked, sources), mesh_renderer)
     return {

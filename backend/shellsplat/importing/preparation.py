@@ -33,11 +33,15 @@ def prepare_asset(path: Path, slot: str, body: BodyModel, tags: Collection[str] 
             raise ShellsplatError(f"{path} has no separate {slot}")
     if SLOT[slot].seat is Seat.FLOOR:
         mesh = _on_floor(mesh)
-    for retouch in read_table(DATA / "retouches.csv"):
-        if retouch["asset"] == path.stem:
-            box = [float(retouch[side]) for side in ("left", "top", "right", "bottom")]
-            texture = retouched(texture, box, retouch["color"])
+    for box, color in retouches(path):
+        texture = retouched(texture, box, color)
     return mesh, texture
+
+
+def retouches(path: Path) -> list[tuple[list[float], str]]:
+    """The boxes and colours that data/retouches.csv has for an asset."""
+    rows = (row for row in read_table(DATA / "retouches.csv") if row["asset"] == path.stem)
+    return [([float(row[side]) for side in ("left", "top", "right", "bottom")], row["color"]) for row in rows]
 
 
 def retouched(texture: Array, box: list[float], color: str) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.slots import SLOT, Material, Slot
-from shellsplat.body.proxy import Part
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.packing import pack
@@ -25,9 +24,8 @@ _STEPS = {
     "offset_x": 0.08, "offset_y": 0.08, "offset_z": 0.05, "occlusion": 1 / 80,
     "luma": 0.007, "orange": 0.007, "green": 0.007,
 }  # fmt: skip
-_GEOMETRY_FACTORS = {Material.SKIN: 1 / 4, Material.EYE: 1 / 4, Material.GLASS: 1 / 2}
-_ALBEDO_FACTORS = {Material.SKIN: 0.6, Material.EYE: 0.6, Material.HAIR: 1.5}
-_FACIAL_HAIR_FACTOR = 1 / 2  # of its geometry's steps
+_GEOMETRY_FACTORS = {Material.SKIN: 1 / 4, Material.EYE: 1 / 4, Material.GLASS: 1 / 2, Material.HAIR: 1 / 2}
+_ALBEDO_FACTORS = {Material.SKIN: 0.6, Material.EYE: 0.6}
 _ALBEDO_BASIS = ((1, 1, 1), (1, 0, -1), (-0.5, 1, -0.5))
 _LEAST_WEIGHT = 0.1
 
@@ -79,8 +77,7 @@ def with_albedo(source: Wardrobe, albedos: Mapping[str, Array]) -> EncodedWardro
 
 
 def _steps(slot: Slot) -> dict[str, float]:
-    is_facial_hair = slot.material is Material.HAIR and slot.part is Part.SKIN
-    geometry = _FACIAL_HAIR_FACTOR if is_facial_hair else _GEOMETRY_FACTORS.get(slot.material, 1)
+    geometry = _GEOMETRY_FACTORS.get(slot.material, 1)
     factors = dict.fromkeys(GEOMETRY, geometry) | dict.fromkeys(ALBEDO, _ALBEDO_FACTORS.get(slot.material, 1))
     return {channel: round(_STEPS[channel] * factor, 9) for channel, factor in factors.items()}
 
