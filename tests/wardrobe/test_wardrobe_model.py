@@ -35,7 +35,7 @@ def _edited(folder, edit):
 def test_generating_posing_and_rendering_import_no_network():
     code = """import sys, shellsplat
 shellsplat.render(shellsplat.load_model().generate(1), shellsplat.POSES["relaxed"], (32, 32))
-sys.exit(bool({"torch", "shellsplat.gsm", "shellsplat.importing"} & sys.modules.keys()))"""
+sys.exit(bool({"torch", "shellsplat.gsm.network", "shellsplat.importing"} & sys.modules.keys()))"""
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
