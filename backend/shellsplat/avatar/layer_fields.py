@@ -36,6 +36,7 @@ class LayerFields:
     SLOT/rim_height how far above the vertex a hat's edge is, on this side of the head
     SLOT/rim_radius its distance from the head's upright axis. The slot is pressed into a bell that hangs from it.
     SLOT/aligned    positive where the slot's Gaussians are turned to run straight down the body and across it
+    SLOT/spread     the share by which the slot's Gaussians are enlarged
     SLOT/cover      positive where the slot is hidden by what lies over it
     scalp           from 0 to 1, where the skin shows the roots of the hair
     under_cloth     metres inside the edge of the clothes that lie over the skin
@@ -73,6 +74,8 @@ class LayerFields:
             bound = replace(bound, offsets=offsets)
         if f"{slot}/aligned" in self.values:
             bound = _aligned(bound, np.flatnonzero(self.at(f"{slot}/aligned", proxy, bound) > 0))
+        if f"{slot}/spread" in self.values:
+            bound = replace(bound, scales=bound.scales * (1 + self.at(f"{slot}/spread", proxy, bound))[:, None])
         placed = place_on(bound, proxy, vertices, normals)
         if f"{slot}/rim_height" in self.values:
             rim_heights = proxy.at(

@@ -43,6 +43,7 @@ _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
 _HEM_THICKNESS = 0.006  # that a garment is cleared by where it turns under
 _HEM_WIDTH = 0.04
 _STRIDE_ROOM = 0.065  # behind the ankles
+_STRIDE_SPREAD = 0.25  # of a long skirt's Gaussians, which fan out where it bends round a shin
 _LONG_SKIRT = (landmarks.KNEE + landmarks.SHIN_BOTTOM) / 2  # the height that its hem is below
 _SKIRT_BACK = (0.0, 0.8)  # the normal's share backwards, over which a skirt's side turns into its back
 _SLIT_HALF_WIDTH = 0.012  # of the strip down a skirt's front that tells whether it is open
@@ -169,6 +170,8 @@ def _skirt_fields(slot: str, skirt: HeightField, proxy: ProxyMesh, known: Mappin
     fields = {f"{slot}/aligned": near_hem.astype(np.float32)}
     if hem < _LONG_SKIRT:
         fields[f"{slot}/lift"] = known.get(f"{slot}/lift", 0) + _stride_room(proxy)
+        spread = np.interp(proxy.template[:, 2], (landmarks.SHIN_BOTTOM, landmarks.KNEE), (_STRIDE_SPREAD, 0))
+        fields[f"{slot}/spread"] = (spread * proxy.vertices_in(Part.SKIRT)).astype(np.float32)
     return fields
 
 
