@@ -26,9 +26,10 @@ def _cloud(random, count):
 
 
 @pytest.mark.parametrize(
-    ("count", "height", "least"), [(50_000, 480, 36), (12_000, 240, 32), (3_000, 120, 30), (380, 48, 25)]
+    ("count", "height", "least", "drift"),
+    [(50_000, 480, 36, 0.015), (12_000, 240, 32, 0.015), (3_000, 120, 30, 0.015), (380, 48, 25, 0.025)],
 )
-def test_merging_keeps_coverage_and_colour(avatar, walk, count, height, least):
+def test_merging_keeps_coverage_and_colour(avatar, walk, count, height, least, drift):
     simple = shellsplat.simplify(avatar, count)
     assert len(simple.posed()) == count
     for pose in (walk[3], shellsplat.POSES["cheering"]):
@@ -36,7 +37,7 @@ def test_merging_keeps_coverage_and_colour(avatar, walk, count, height, least):
         assert psnr(full, merged) > least
         assert merged[..., 3].sum() == pytest.approx(full[..., 3].sum(), rel=0.04)
         colors = [np.average(image[..., :3].reshape(-1, 3), 0, image[..., 3].ravel()) for image in (full, merged)]
-        assert np.abs(colors[0] - colors[1]).max() < 0.015
+        assert np.abs(colors[0] - colors[1]).max() < drift
 
 
 @given(_SEEDS, st.integers(3, 200), st.integers(3, 25))

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from shellsplat.body import mesh
-from shellsplat.body.build import anny
 from shellsplat.body.build.proxy_parts import build_body
 from shellsplat.body.build.scattering import CELL_AREA, even_points
 from shellsplat.body.build.smoothing import smoothed
+from shellsplat.importing import anny
 
 FACES = np.array([[0, 1, 2], [0, 2, 3]])
 

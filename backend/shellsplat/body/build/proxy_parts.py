@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from shellsplat.body.body import Body, BodyModel
-from shellsplat.body.build.anny import BaseMesh
+from shellsplat.body.build.base_mesh import BaseMesh
 from shellsplat.body.build.smoothing import smoothed
 from shellsplat.body.build.surfaces import Surface, draped
 from shellsplat.body.joints import SMPL_H, mirrored
@@ -60,7 +60,7 @@ _HOOD_ROUNDS = 20  # of smoothing its directions
 
 def build_body(base: BaseMesh) -> tuple[BodyModel, Array]:
     """The body, and its faces' places in the atlas."""
-    skeleton = Skeleton(SMPL_H, base.parents, _symmetric(base.regressor @ base.mesh.vertices))
+    skeleton = Skeleton(SMPL_H, base.parents, _symmetric(base.regressor @ base.vertices))
     skin = _group(base, "body")
     cloth = _group(base, "helper-tights").subdivided().smoothed(2)
     beneath = skin.transfer(cloth.vertices, _TRANSFER_WIDTH)
@@ -82,7 +82,7 @@ def build_body(base: BaseMesh) -> tuple[BodyModel, Array]:
     proxy = ProxyMesh(vertices, vertices, faces, layout_of(vertices, faces, counts), skin_weights)
     moves = np.vstack([surface.directions for surface in surfaces]).reshape(len(vertices), -1, 3).swapaxes(0, 1)
     directions = np.concatenate([moves, _symmetric(base.regressor @ base.directions)], axis=1, dtype=np.float32)
-    body = BodyModel(Body(complete({}), proxy, skeleton), base.direction_names, directions, base.mesh.vertices)
+    body = BodyModel(Body(complete({}), proxy, skeleton), base.direction_names, directions, base.vertices)
     return body, np.vstack([_into_square(surface.uvs, part) for part, surface in parts.items()], dtype=np.float32)
 
 
@@ -104,11 +104,11 @@ def _into_square(uvs: Array, part: Part) -> Array:
 
 
 def _group(base: BaseMesh, *names: str) -> Surface:
-    chosen = np.isin(base.mesh.groups, names)
-    used, faces = np.unique(base.mesh.faces[chosen], return_inverse=True)
+    chosen = np.isin(base.groups, names)
+    used, faces = np.unique(base.faces[chosen], return_inverse=True)
     directions = base.directions[:, used].swapaxes(0, 1).reshape(len(used), -1)
-    uvs = base.mesh.uvs[chosen]
-    return Surface(base.mesh.vertices[used], faces.reshape(-1, 3), uvs, directions, base.weights[used])
+    uvs = base.uvs[chosen]
+    return Surface(base.vertices[used], faces.reshape(-1, 3), uvs, directions, base.weights[used])
 
 
 def _weights(**joints: Array) -> Array:

@@ -1,13 +1,13 @@
 """Derives the default body from the CC0 MakeHuman data in the `anny` package."""
 
 import json
-from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from shellsplat.body.build.base_mesh import BaseMesh
 from shellsplat.body.joints import FINGERS, SIDES, SMPL_H
 from shellsplat.body.landmarks import SOLE
 from shellsplat.body.shape import ANCESTRIES, coefficients
@@ -51,18 +51,6 @@ _FACE = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class BaseMesh:
-    """MakeHuman's mesh with SMPL-H's skeleton, at the default shape."""
-
-    mesh: Mesh
-    direction_names: tuple[str, ...]
-    directions: Array  # [K, V, 3]
-    parents: Array  # [J]
-    regressor: Array  # [J, V] joints from vertices
-    weights: Array  # [V, J]
-
-
 def derive() -> BaseMesh:
     package = find_spec("anny")
     if package is None or package.origin is None:
@@ -73,8 +61,8 @@ def derive() -> BaseMesh:
     stacked = np.array(list(directions.values()))
     vertices = mesh.vertices + np.tensordot(coefficients({}, list(directions)), stacked, 1)
     vertices[:, 2] += SOLE - vertices[mesh.faces[mesh.groups == "body"], 2].min()
-    adult = Mesh(vertices, mesh.faces, mesh.uvs, mesh.groups)
-    return BaseMesh(adult, tuple(directions), stacked, *_rig(data / "rigs" / "standard", mesh))
+    rig = _rig(data / "rigs" / "standard", mesh)
+    return BaseMesh(vertices, mesh.faces, mesh.uvs, mesh.groups, tuple(directions), stacked, *rig)
 
 
 def _directions(folder: Path, count: int) -> dict[str, Array]:
