@@ -36,9 +36,9 @@ def bare_share(avatar):
     marked = avatar.recolor("skin", "#ff00ff")
     hip = avatar.skeleton.joint("left_hip")
     shoulder = avatar.skeleton.joint("left_shoulder")
-    bust = (0.42 * shoulder[0], shoulder[2] - 0.115)
+    bust = (0.5 * shoulder[0], shoulder[2] - 0.115)
     windows = [(-1, 0, hip[2] - 0.04, 0.07, 0.07), (1, 0, hip[2] - 0.03, 0.16, 0.06)]
-    windows += [(-1, sign * bust[0], bust[1], 0.04, 0.04) for sign in (1, -1)]
+    windows += [(-1, sign * bust[0], bust[1], 0.06, 0.04) for sign in (1, -1)]
     shares = []
     for side, x, z, width, height in windows:
         size = (round(width * _PIXELS_PER_METRE), round(height * _PIXELS_PER_METRE))

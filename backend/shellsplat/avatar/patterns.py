@@ -20,7 +20,7 @@ _PINSTRIPES = _Bars(0.028, 0.3)
 _CHECK = _Bars(0.055, 0.45)
 _SLEEVE_CHECK = _Bars(0.05, 0.45)
 _CHECK_STRENGTH = 0.45  # of one bar, which doubles where two cross
-_BAND_CENTER = float(BUST_POINT[2]) + 0.024
+_BAND_CENTER = float(BUST_POINT[2]) + 0.019
 _BAND_HALF_HEIGHT = 0.05
 
 _TRUNK_AXIS = -0.03  # along Y

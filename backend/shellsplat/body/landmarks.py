@@ -6,7 +6,7 @@ from shellsplat.core.arrays import Array, dot
 
 SOLE = 0.012  # between the floor and the bare foot, which shoes fill
 CROTCH = 0.795  # height
-BUST_POINT = np.array([0.07, -0.152, 1.221])  # the left one
+BUST_POINT = np.array([0.103, -0.143, 1.226])  # the left one
 EYE_CENTER = np.array([0, -0.118, 1.565])  # midway between the eyeballs
 HEAD_AXIS = np.array([0, -0.045], np.float32)  # X and Y of an upright line through the skull
 SEAT_POINT = np.array([0.057, 0.093, 0.848])  # the middle of the left buttock

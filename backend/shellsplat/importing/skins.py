@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from shellsplat.avatar import underwear
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.body.body import Body
-from shellsplat.body.landmarks import CROTCH, EYE_CENTER, HIPS_HALF_WIDTH, mirrored_left
+from shellsplat.body.landmarks import BUST_POINT, CROTCH, EYE_CENTER, HIPS_HALF_WIDTH, mirrored_left
 from shellsplat.core.arrays import Array, smoothstep
 
 _PROBE_STRIDE = 8  # one Gaussian in so many probes the local tone
@@ -24,8 +24,7 @@ _HIPS = (CROTCH + 0.15, CROTCH + 0.05)  # and that of the legs
 _BRIEFS_TOP = (0.098, 0.092)  # above the crotch: the soft edge, from outside in
 _BRIEFS_LEG = (-0.02, -0.014)
 _LEG_SLOPE = 0.5
-_NIPPLE = np.array([0.103, -0.143, 1.226])  # the left one, where MakeHuman's textures have it
-_CHEST_PATCH = (0.045, 0.028)  # from there
+_CHEST_PATCH = (0.045, 0.028)  # from the bust point
 _CHEST_RING = (0.035, 0.05)  # whose colour the patch takes
 
 
@@ -71,6 +70,6 @@ def _modest(albedo: Array, points: Array) -> Array:
     briefs = smoothstep(*_BRIEFS_TOP, above_crotch) * smoothstep(*_BRIEFS_LEG, above_crotch - _LEG_SLOPE * x)
     briefs[x >= HIPS_HALF_WIDTH] = 0
     albedo = albedo + briefs[:, None] * (underwear.COLOR - albedo)
-    distances = np.linalg.norm(points - _NIPPLE, axis=1)
+    distances = np.linalg.norm(points - BUST_POINT, axis=1)
     around = np.median(albedo[(distances > _CHEST_RING[0]) & (distances < _CHEST_RING[1])], axis=0)
     return albedo + smoothstep(*_CHEST_PATCH, distances)[:, None] * (around - albedo)
