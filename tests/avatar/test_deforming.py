@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from poses import random_pose
-from shellsplat import Pose
+from shellsplat import POSES, Pose
 from shellsplat.avatar.deforming import Deformer, deform_reference
 from shellsplat.avatar.placement import bind, place
 from shellsplat.core.arrays import dot, normalized
@@ -53,6 +53,16 @@ def test_a_stretched_mesh_stretches_its_gaussians_along_the_surface(avatar):
     stretched = dressed.deformer(2 * dressed.proxy.vertices)
     growth = np.sort(stretched.scales / dressed.gaussians.scales, axis=1)
     assert np.median(growth, axis=0) == pytest.approx([1, 2, 2], abs=0.1)
+
+
+def test_raised_arms_stretch_no_skin_into_spikes(model):
+    def longest_growth(avatar):
+        skin = avatar.dressed.labels.layers == 0
+        return (avatar.posed(POSES["cheering"]).scales - avatar.dressed.gaussians.scales)[skin].max()
+
+    avatar = model.generate(5).without("dress").without("coat").wear(model.piece("halter_top"))
+    sharp = avatar.with_body(model.body_model.shaped(avatar.body.shape))
+    assert longest_growth(avatar) < 0.6 * longest_growth(sharp)
 
 
 def test_gaussians_on_a_triangle_without_area_stay_near_it(avatar):

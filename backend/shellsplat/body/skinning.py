@@ -52,6 +52,12 @@ class SkinWeights(Table):
         shares = kept / kept.sum(axis=1, keepdims=True)
         return cls(joints.astype(np.min_scalar_type(weights.shape[1] - 1)), shares.astype(np.float32))
 
+    def dense(self, joint_count: int) -> Array:
+        """[N, J] a weight for every joint."""
+        table = np.zeros((len(self), joint_count), np.float32)
+        np.add.at(table, (np.arange(len(self))[:, None], self.joints), self.weights)
+        return table
+
     def share(self, joints: list[int]) -> Array:
         """The total weight of `joints` at each point."""
         return (self.weights * np.isin(self.joints, joints)).sum(axis=1)

@@ -102,7 +102,8 @@ class Crowd:
         avatar = head if head.has_clothed_skin else head.redress(outfit, "outfit")
         tints = dict(zip(SLOTS, self.members.tints[index]))
         pieces = [piece if piece.slot == "skin" else tinted(piece, tints[piece.slot]) for piece in avatar.pieces]
-        return avatar.edited("leave crowd", pieces)
+        person = self.templates.person(self.members.heads[index])
+        return person.as_shown(avatar.edited("leave crowd", pieces), self.templates.model())
 
     def pose(self, index: int, seconds: float) -> Pose:
         """What `avatar(index)` does at that time, placed where they are if scaled by `members.sizes[index]`."""

@@ -9,6 +9,7 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.model import TRUNCATION, GenerateOptions, Model
 from shellsplat.body.shape import ANCESTRIES, FACE
 from shellsplat.core.errors import ShellsplatError
+from shellsplat.migrations import crowd_v1
 from shellsplat.wardrobe.identity import Identity
 from shellsplat.wardrobe.model import WardrobeModel
 
@@ -25,6 +26,7 @@ class Person:
 
     seed: int
     identity: Identity | None = None  # without one, the person is a GSM model's, whose seeds never change
+    of_version_1: bool = False  # whether a migrated crowd holds them
 
     def avatar(self, model: Model) -> Avatar:
         if self.identity is None:
@@ -35,7 +37,11 @@ class Person:
             raise ShellsplatError(f"the crowd was made with a wardrobe, and the model {model.name!r} is not one")
         if missing := {name for choice in self.identity.choices.values() for name in choice.mix} - model.items.keys():
             raise ShellsplatError(f"the crowd was made with another model: {model.name!r} has no {min(missing)}")
-        return model.avatar(self.identity, _options(self.seed, {}).origin(model.name))
+        return self.as_shown(model.avatar(self.identity, _options(self.seed, {}).origin(model.name)), model)
+
+    def as_shown(self, avatar: Avatar, model: Model) -> Avatar:
+        """Their avatar in any outfit, fitted as their crowd fits clothes."""
+        return crowd_v1.as_it_was(avatar, model) if self.of_version_1 and isinstance(model, WardrobeModel) else avatar
 
 
 def sample_person(model: Model, family: int, place: int) -> Person:

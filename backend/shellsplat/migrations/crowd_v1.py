@@ -7,6 +7,7 @@ crowd_v1.json.zst holds the identities that those seeds gave with the default mo
 family, as the earliest crowds had them. Later crowds differ only in the hair of ten of them.
 """
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +15,12 @@ from typing import Annotated
 import msgspec
 import zstandard
 
+from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.model import Model
+from shellsplat.migrations.layering_v1 import layer_v1
 from shellsplat.wardrobe.identity import Choice, Identity
+from shellsplat.wardrobe.model import WardrobeModel
 
 _TABLE = Path(__file__).with_suffix(".json.zst")
 _FIRST_SEED = 700_000
@@ -55,11 +59,17 @@ def upgraded(stored: object, model: Model) -> object:
         row = _LARGEST_FAMILY * family + place
         look = description.looks[template] if description.looks else None
         identity = _identity(row, look, model)
-        people.append({"seed": _FIRST_SEED + row, "identity": identity})
+        people.append({"seed": _FIRST_SEED + row, "identity": identity, "of_version_1": identity is not None})
         shape = identity.shape if identity and model.items else {}  # the wrong kind of model is refused when it is used
         hip_heights.append(model.body(shape).rest.skeleton.hip_height)
     upgrade = {"people": people, "hip_heights": hip_heights, "motions": description.motions, "slots": _SLOTS}
     return msgspec.to_builtins(upgrade)
+
+
+def as_it_was(avatar: Avatar, model: WardrobeModel) -> Avatar:
+    """With the skin weights and the layering that a version 1 crowd shows."""
+    body = model.body_model.shaped(avatar.body.shape)
+    return replace(avatar, body=body, known_layers=layer_v1(body, avatar.worn_gaussians()).rounded())
 
 
 def _identity(row: int, look: _Look | None, model: Model) -> Identity | None:

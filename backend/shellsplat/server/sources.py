@@ -141,17 +141,10 @@ def _whole_proxy(rig: Rig, names: tuple[str, ...], arrays: Mapping[str, Array]) 
     if "proxy/joints" in arrays:
         check_indices("proxy's joints", arrays["proxy/joints"], len(names))
         renumbered = np.array([names.index(name) if name in names else 0 for name in rig.skeleton.names])
-        before = _dense(renumbered[rig.skin_weights.joints], rig.skin_weights.weights, len(names))
-        after = _dense(arrays["proxy/joints"], arrays["proxy/weights"], len(names))
+        before = SkinWeights(renumbered[rig.skin_weights.joints], rig.skin_weights.weights).dense(len(names))
+        after = SkinWeights(arrays["proxy/joints"], arrays["proxy/weights"]).dense(len(names))
         is_changed = np.abs(after - before[ids]).max(axis=1) > _LEAST_REWEIGHT
         weights = np.where(is_changed[nearest, None], after[nearest], before)
         joints = np.argsort(-weights, axis=1, kind="stable")[:, : max(np.count_nonzero(weights, axis=1).max(), 1)]
         whole |= {"proxy/joints": joints, "proxy/weights": np.take_along_axis(weights, joints, axis=1)}
     return whole
-
-
-def _dense(joints: Array, weights: Array, count: int) -> Array:
-    """Weights [V, K] with a column for each of `count` joints."""
-    table = np.zeros((len(joints), count), np.float32)
-    np.add.at(table, (np.arange(len(joints))[:, None], joints), weights)
-    return table

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.model import VARIATION_REACH, GenerateOptions, Model, Slider
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import BODY, SLOT, slots_of
+from shellsplat.body.armpits import with_smooth_armpits
 from shellsplat.body.body import Body, BodyModel
 from shellsplat.body.shape import ANCESTRIES, SLIDERS, complete
 from shellsplat.core.arrays import Array
@@ -66,7 +68,11 @@ class WardrobeModel(Model):
         return self._piece(Choice({name: 1.0}))
 
     def body(self, shape: Mapping[str, float]) -> Body:
-        return self.body_model.shaped(shape)
+        return self._posable_bodies.shaped(shape)
+
+    @cached_property
+    def _posable_bodies(self) -> BodyModel:
+        return with_smooth_armpits(self.body_model)
 
     def with_albedo(self, albedos: Mapping[str, Array], credits: tuple[dict[str, Any], ...] = ()) -> "WardrobeModel":
         """A copy in which some items have another albedo, [N, 3] in the rows of `piece(name).gaussians`.

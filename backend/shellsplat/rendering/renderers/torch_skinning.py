@@ -49,9 +49,7 @@ def _resident(instances: Instances, device: str) -> dict[str, Tensor]:
     if skinned not in _uploads:
         columns = replace(skinned, gaussians=replace(skinned.gaussians, attributes={})).columns()
         if skinned.skin_weights is not None:
-            dense = np.zeros((len(skinned.gaussians), instances.tables.shape[1]), np.float32)
-            np.add.at(dense, (np.arange(len(dense))[:, None], columns["joints"]), columns["weights"])
-            columns["dense_weights"] = dense
+            columns["dense_weights"] = skinned.skin_weights.dense(instances.tables.shape[1])
             columns["quat_matrices"] = rotations.right_matrix(skinned.gaussians.quats)
         _uploads[skinned] = {name: upload(column, device) for name, column in columns.items()}
     return _uploads[skinned]
