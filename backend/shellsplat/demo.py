@@ -12,18 +12,20 @@ from shellsplat.loading import load_model, load_motion
 from shellsplat.rendering.pictures import render_frames
 from shellsplat.rendering.sheets import grid, shot
 
+_SEEDS = range(24, 36)
+
 
 def make_demo(folder: Path) -> Iterator[Path]:
     """Yields each file once it is written."""
     model = load_model()
     walk = load_motion("walk")
-    people = [model.generate(seed) for seed in range(12)]
+    people = [model.generate(seed) for seed in _SEEDS]
     bodies = [shot(person, "front", 480) for person in people]
     faces = [shot(person, "portrait", 240) for person in people]
     write_image(folder / "avatars.jpg", grid([np.vstack(pair) for pair in zip(bodies, faces)], 6))
     yield folder / "avatars.jpg"
 
-    first = people[0]
+    first = people[2]
     second = people[8]
     swaps = [
         first,

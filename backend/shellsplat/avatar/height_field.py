@@ -65,7 +65,7 @@ def penetration(inner: Array, outer: Array) -> Array:
 
 def widened(heights: Array, proxy: ProxyMesh) -> Array:
     """With steep slopes around every rise, since belt loops and the frames of glasses can lie between rays."""
-    slopes = dilated(np.nan_to_num(heights, nan=-_BELOW), proxy, _WIDENING_SLOPE)
+    slopes = dilated(np.nan_to_num(heights, nan=-float(_BELOW)), proxy, _WIDENING_SLOPE)
     return np.fmax(heights, np.fmin(slopes, heights + _MOST_WIDENING))
 
 

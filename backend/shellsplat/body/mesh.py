@@ -92,7 +92,7 @@ def _summed_normals(
 def _acos(cosine: float) -> float:
     x = min(abs(cosine), ONE)
     angle = math.sqrt(ONE - x) * (_ACOS[0] + x * (_ACOS[1] + x * (_ACOS[2] + x * _ACOS[3])))
-    return angle if cosine > 0 else _PI - angle
+    return angle if cosine > 0 else _PI - angle  # type: ignore[return-value]
 
 
 @kernel

@@ -46,7 +46,7 @@ def evaluate(
     walk = built_in("walk")
     counts = []
     holes = defaultdict(list)
-    errors = defaultdict(list)
+    errors: dict[str, list[float]] = defaultdict(list)
     for seed in tqdm(seeds, "Evaluating", unit="seed"):
         avatar = model.generate(seed)
         counts.append(len(avatar.dressed.gaussians))
