@@ -120,6 +120,16 @@ class SHELLSPLAT_OT_reshape(_Edit):
         return {"shape": {self.slider: self.value}}
 
 
+class SHELLSPLAT_OT_refit(_Edit):
+    """Bring back the skin and clothes under points that you have deleted, or a proxy that is gone"""
+
+    bl_idname = "shellsplat.refit"
+    bl_label = "Refit"
+
+    def edits(self) -> dict[str, Any]:
+        return {}
+
+
 class SHELLSPLAT_OT_edit(JobOperator):
     """Apply what the sidebar's sliders and swatches have gathered"""
 
@@ -220,6 +230,7 @@ CLASSES = (
     SHELLSPLAT_OT_take_off,
     SHELLSPLAT_OT_recolor,
     SHELLSPLAT_OT_reshape,
+    SHELLSPLAT_OT_refit,
     SHELLSPLAT_OT_edit,
     SHELLSPLAT_OT_redress,
     SHELLSPLAT_OT_isolate,

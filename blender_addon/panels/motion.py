@@ -35,7 +35,9 @@ def _draw_parts(layout: UILayout) -> None:
     active = current.objects().active
     mode = active.mode if active else None
     editing_points = avatars.is_avatar(active) and mode == "EDIT"
-    button(layout, "edit_part", "Edit Points", "POINTCLOUD_DATA", editing_points, part="POINTS", mode="EDIT")
+    row = layout.row(align=True)
+    button(row, "edit_part", "Edit Points", "POINTCLOUD_DATA", editing_points, part="POINTS", mode="EDIT")
+    button(row, "refit", "Refit", "FILE_REFRESH")
     layout.label(text="Proxy Mesh", icon="MESH_DATA")
     row = layout.row(align=True)
     for text, wanted in (("Select", "OBJECT"), ("Edit", "EDIT"), ("Sculpt", "SCULPT")):

@@ -172,10 +172,11 @@ def update(cloud: Object, response: Response) -> None:
 
 
 def _unshared_proxy(cloud: Object) -> Object:
+    """A duplicate, or points that were separated, keep the mesh that they follow."""
     mesh = proxy_of(cloud)
     if mesh is None:
         return proxy.add(rig_of(cloud), cloud)
-    if any(other != cloud and is_avatar(other) and deforming.followed(other) == mesh for other in bpy.data.objects):
+    if any(other != cloud and deforming.followed(other) == mesh for other in bpy.data.objects):
         mesh = mesh.copy()
         for collection in cloud.users_collection:
             collection.objects.link(mesh)

@@ -6,8 +6,9 @@ once, on the proxy's faces.
 
 from typing import NamedTuple, cast
 
-from bpy.types import GeometryNodeTree, NodesModifier, Object
+from bpy.types import Depsgraph, GeometryNodeTree, NodesModifier, Object
 
+from ..errors import Failure
 from . import nodes, points, proxy, space_nodes
 from .clouds import NATIVE, RADIUS_PER_DEVIATION, SH_ZERO
 from .nodes import Group, Socket
@@ -44,6 +45,18 @@ def followed(cloud: Object) -> Object | None:
     return (
         nodes.get_input(modifier, "Proxy") if modifier and "Proxy" in modifier.node_group.interface.items_tree else None
     )
+
+
+def check_following(cloud: Object, depsgraph: Depsgraph) -> None:
+    """Points stand in the bind pose when they cannot find their triangles, which must not pass for a result."""
+    modifier = nodes.modifier_of(cloud, "Pose")
+    if modifier is None or "Proxy" not in modifier.node_group.interface.items_tree:
+        return
+    mesh = followed(cloud)
+    if mesh is None:
+        raise Failure(f"{cloud.name} has lost its proxy; press Refit to get a new one")
+    if len(proxy.mesh_of(mesh.evaluated_get(depsgraph)).polygons) != nodes.get_input(modifier, "Proxy Faces"):
+        raise Failure(f"{mesh.name} has gained or lost faces, so nothing follows it; remove the modifier or undo")
 
 
 def bind(cloud: Object, mesh: Object) -> None:

@@ -10,6 +10,8 @@ from bpy.types import Object
 from . import armature, avatars, clouds, current, migrations, modes, points, proxy, spaces
 from .clouds import Array
 
+_UNIFORM = 1e-3  # of the size, by which scales may differ
+
 
 def gathered(cloud: Object, for_export: bool) -> dict[str, Array]:
     """An avatar file cannot hold shape keys, so `for_export` their present values count as a sculpt."""
@@ -61,6 +63,11 @@ def _flushed_proxy(cloud: Object) -> Object | None:
 
 
 def _size(cloud: Object, applied: Array) -> dict[str, Array]:
+    """Its scale in the world, as a size and, unless that is uniform, a stretch that keeps the volume."""
     bpy.context.evaluated_depsgraph_get()  # brings matrices up to date
-    volume = abs(np.linalg.det(np.array(cloud.matrix_world) @ applied))
-    return {"size": np.array(round(np.cbrt(volume) / current.metre(), 4))}
+    _, scales, axes = np.linalg.svd((np.array(cloud.matrix_world) @ applied)[:3, :3])
+    size = np.cbrt(scales.prod())
+    arrays = {"size": np.array(round(size / current.metre(), 4))}
+    if size > 0 and np.ptp(scales) > _UNIFORM * size:
+        arrays["stretch"] = axes.T * (scales / size) @ axes
+    return arrays

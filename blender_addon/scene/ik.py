@@ -5,7 +5,7 @@ or knee.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, cast
 
 import bpy
@@ -41,7 +41,7 @@ _LIMBS = {
 
 def is_on(rig: Object) -> bool:
     bones = armature.pose_bones(rig)
-    return any(limb.hinge in bones and _CONSTRAINT in bones[limb.hinge].constraints for limb in _LIMBS.values())
+    return any(limb.tip in bones and _CONSTRAINT in bones[limb.tip].constraints for limb in _LIMBS.values())
 
 
 def switch(rig: Object, on: bool) -> None:
@@ -95,6 +95,8 @@ def _add(rig: Object, matrices: dict[str, Matrix]) -> None:
         for joint in (limb.root, limb.hinge, limb.tip):
             if joint not in names:
                 raise Failure(f"{rig.name} has lost its {joint} bone; any change of the avatar brings it back")
+        if not _chain(armature.pose_bones(rig), limb):
+            raise Failure(f"{names[limb.tip]} does not hang from {names[limb.hinge]} and {names[limb.root]}")
     if missing := [name for name in _LIMBS if name not in names]:
         _add_controls(rig, {name: names[_LIMBS[name].tip] for name in missing})
     armature.collection(armature.data_of(rig), _COLLECTION).is_visible = True
@@ -106,13 +108,23 @@ def _add(rig: Object, matrices: dict[str, Matrix]) -> None:
         hinge.lock_ik_z = True
         hinge.use_ik_limit_x = True
         hinge.ik_min_x, hinge.ik_max_x = sorted((0, limb.bend * _GREATEST_BEND))
-        reach = cast(KinematicConstraint, hinge.constraints.new("IK"))
-        reach.chain_count = 2
+        chain = _chain(bones, limb)
+        for twist in (bone for bone in chain[:-1] if bone != hinge):
+            twist.lock_ik_x = twist.lock_ik_y = twist.lock_ik_z = True
+        reach = cast(KinematicConstraint, chain[0].constraints.new("IK"))
+        reach.chain_count = len(chain)
         aim = cast(CopyRotationConstraint, bones[limb.tip].constraints.new("COPY_ROTATION"))
         for constraint in (reach, aim):
             constraint.name = _CONSTRAINT
             constraint.target = rig
             constraint.subtarget = bones[name].name
+
+
+def _chain(bones: Mapping[str, PoseBone], limb: _Limb) -> list[PoseBone]:
+    """From the tip's parent up to the root, with any twist bones that the artist added. Empty if the limb is broken."""
+    ancestors = list(bones[limb.tip].parent_recursive)
+    chain = ancestors[: ancestors.index(bones[limb.root]) + 1] if bones[limb.root] in ancestors else []
+    return chain if bones[limb.hinge] in chain else []
 
 
 def _add_controls(rig: Object, tips: dict[str, str]) -> None:
@@ -138,11 +150,13 @@ def _add_controls(rig: Object, tips: dict[str, str]) -> None:
 
 def _remove(rig: Object, matrices: dict[str, Matrix]) -> None:
     """Controls that the artist has built on stay, hidden."""
+    assert rig.pose
+    for bone in rig.pose.bones:
+        if _CONSTRAINT in bone.constraints:
+            bone.constraints.remove(bone.constraints[_CONSTRAINT])
     bones = armature.pose_bones(rig)
     for limb in _LIMBS.values():
         for bone in filter(None, map(bones.get, (limb.root, limb.hinge, limb.tip))):
-            if _CONSTRAINT in bone.constraints:
-                bone.constraints.remove(bone.constraints[_CONSTRAINT])
             bone.matrix_basis = _converted(bone, matrices[bone.name], lambda each: matrices[each.name], invert=True)
     unused = [bones[name].name for name in _LIMBS if name in bones and not _is_built_on(rig, bones[name])]
     with edit_bones(rig) as edited:

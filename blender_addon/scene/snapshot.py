@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Camera, Depsgraph, Object, PointCloud, Scene, World
 
 from ..errors import Failure
-from . import avatars, clouds
+from . import avatars, clouds, deforming
 
 _TO_BACKEND_CAMERA = np.diag([1, -1, -1, 1])  # which looks along +z, with y down
 
@@ -31,6 +31,7 @@ def write_splats(depsgraph: Depsgraph, path: Path, wanted: Callable[[Object], bo
             continue
         address = drawn.data.as_pointer()
         if address not in indices:
+            deforming.check_following(drawn.original, depsgraph)
             indices[address] = len(indices)
             for name in ("position", "rotation", "scale", _color_attribute(drawn.data)):
                 arrays[f"{indices[address]}/{name}"] = clouds.read(drawn.data, name)

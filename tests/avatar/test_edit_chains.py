@@ -11,6 +11,7 @@ import pytest
 
 import shellsplat
 from shellsplat import Camera
+from shellsplat.body.landmarks import BUST_POINT
 
 CHAINS = int(os.environ.get("SHELLSPLAT_TEST_CHAINS", 26))
 SLOTS = ["skin", "eyes", "brows", "lashes", "socks", "shoes", "bottom", "top", "dress", "coat", "beard", "glasses"]
@@ -35,10 +36,11 @@ def bare_share(avatar):
     """The greatest share of skin in pictures of the groin, the buttocks and the two sides of the chest."""
     marked = avatar.recolor("skin", "#ff00ff")
     hip = avatar.skeleton.joint("left_hip")
-    shoulder = avatar.skeleton.joint("left_shoulder")
-    bust = (0.5 * shoulder[0], shoulder[2] - 0.115)
+    proxy = avatar.body.proxy
+    distances = np.where(proxy.vertices_in("skin"), np.linalg.norm(proxy.template - BUST_POINT, axis=1), np.inf)
+    bust = avatar.body.rest.vertices[distances.argmin()]
     windows = [(-1, 0, hip[2] - 0.04, 0.07, 0.07), (1, 0, hip[2] - 0.03, 0.16, 0.06)]
-    windows += [(-1, sign * bust[0], bust[1], 0.06, 0.04) for sign in (1, -1)]
+    windows += [(-1, sign * bust[0], bust[2], 0.04, 0.04) for sign in (1, -1)]
     shares = []
     for side, x, z, width, height in windows:
         size = (round(width * _PIXELS_PER_METRE), round(height * _PIXELS_PER_METRE))

@@ -182,3 +182,70 @@ def test_work_that_is_done_during_a_job_is_not_overwritten(addon):
     with pytest.raises(addon("errors").Failure, match="was edited while the job ran"):
         job.advance(30)
     assert np.array_equal(stored(cloud), positions)
+
+
+def test_separated_points_go_on_following_after_an_edit():
+    rig, cloud = person(1)
+    in_edit_mode(cloud, in_layer(cloud, "hair"), bpy.ops.pointcloud.separate)
+    (hair,) = (child for child in rig.children if child.type == "POINTCLOUD" and child != cloud)
+    select(rig)
+    ops.pose(preset="sitting")
+    before = attribute(hair)
+    ops.wear(item="long_gown")
+    assert np.abs(attribute(hair) - before).max() < 1e-3
+    assert not in_layer(cloud, "hair").any()
+
+
+def test_refit_shows_the_legs_under_deleted_trousers():
+    rig, cloud = person(1)
+
+    def shins():
+        return (np.abs(stored(cloud)[:, 2] - 0.3) < 0.05) & in_layer(cloud, "skin")
+
+    in_edit_mode(cloud, in_layer(cloud, "bottom") & (stored(cloud)[:, 2] < 0.5), bpy.ops.pointcloud.delete)
+    assert not shins().any()
+    select(rig)
+    ops.refit()
+    assert shins().sum() > 500
+
+
+def test_an_uneven_scale_reaches_the_exported_avatar(tmp_path):
+    rig, cloud = person(1)
+    rig.scale = (1.2, 1.2, 0.8)
+    bpy.ops.object.transform_apply()
+    ops.pose(preset="t_pose")
+    twin = cloud_of(_exported(rig, tmp_path))
+    ops.pose(preset="t_pose")
+    wanted, extent = (np.ptp(in_world(each)[0], axis=0) for each in (cloud, twin))
+    assert extent == pytest.approx(wanted, abs=0.02)  # hair and soles keep their thickness
+
+
+def test_a_figure_that_cannot_follow_its_proxy_is_not_rendered(tmp_path):
+    rig, _ = person(1)
+    proxy_of(rig).modifiers.new("Subdivision", "SUBSURF")
+    with pytest.raises(RuntimeError, match="gained or lost faces"):
+        ops.render(filepath=str(tmp_path / "a.png"))
+    bpy.data.objects.remove(proxy_of(rig))
+    with pytest.raises(RuntimeError, match="lost its proxy"):
+        ops.export_splats(filepath=str(tmp_path / "a.ply"))
+    ops.refit()
+    ops.export_splats(filepath=str(tmp_path / "a.ply"))
+    assert [path.name for path in tmp_path.iterdir() if "credits" not in path.name] == ["a.ply"]
+
+
+def test_ik_keeps_the_pose_of_an_arm_with_a_twist_bone():
+    rig, cloud = person(1)
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.select = bone.select_head = bone.select_tail = False
+    elbow = rig.data.edit_bones["left_elbow"]
+    elbow.select = elbow.select_head = elbow.select_tail = True
+    bpy.ops.armature.subdivide()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    ops.pose(preset="hands_on_hips")
+    before = attribute(cloud)
+    for enable in (True, False):
+        ops.ik(enable=enable)
+        assert np.abs(attribute(cloud) - before).max() < 0.01
+    assert not any(bone.constraints for bone in rig.pose.bones)

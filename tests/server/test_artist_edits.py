@@ -154,3 +154,16 @@ def test_points_that_are_not_finite_are_named(cloud):
     cloud.points["means"][5] = np.nan
     with pytest.raises(ShellsplatError, match="means"):
         cloud.edited()
+
+
+def test_an_edit_of_all_that_shows_of_a_piece_reaches_its_covered_part(cloud):
+    cloud = cloud.edited(wear=("fedora", "winter_coat"))
+    shown = cloud.layer("top").sum()
+    cloud.points["colors"][cloud.layer("top")] = RED
+    cloud.keep(~cloud.layer("hair"))
+    later = cloud.edited(remove=("hat", "coat"))
+    assert not later.layer("hair").any()
+    assert later.layer("top").sum() > 2 * shown
+    assert np.abs(later.points["colors"][later.layer("top")] - RED).max() < 0.01
+    with pytest.raises(ShellsplatError, match="top is painted all over"):
+        later.edited(colors={"top": ["#0000ff"]})

@@ -8,6 +8,7 @@ from typing import Any
 from shellsplat.avatar import cuts, redressing
 from shellsplat.avatar.dressing import Dressed, dress
 from shellsplat.avatar.dye import Dye
+from shellsplat.avatar.overrides import is_painted_over
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.simplifying import restored, simplified
 from shellsplat.avatar.slots import HAIRS, check_slot
@@ -78,6 +79,8 @@ class Avatar(AvatarState):
         """Colours are #rrggbb. Clothes can take a pattern in the accent colour."""
         if not (worn := self.worn(check_slot(slot))):
             raise ShellsplatError(f"the avatar wears no {slot} to recolour; it has {', '.join(self.outfit)}")
+        if all(map(is_painted_over, worn)):
+            raise ShellsplatError(f"the {slot} is painted all over, which hides any dye; wear it again to clear that")
         dye = Dye(color, pattern, accent)
         pieces = [replace(piece, dye=dye) if piece in worn else piece for piece in self.pieces]
         return self.edited(f"recolor {slot}", pieces, known_layers=self.known_layers)

@@ -7,7 +7,7 @@ import numpy as np
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dressing import Dressed, Labels, dress
-from shellsplat.avatar.overrides import with_differences
+from shellsplat.avatar.overrides import with_covered_rows_alike, with_differences
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES
 from shellsplat.core.arrays import Array, nearest_points
@@ -40,7 +40,9 @@ def captured(avatar: Avatar, edited: Gaussians, pieces: Array, rows: Array, full
         piece, piece_rows = _with_copies(piece, full.labels.rows[members[mine]], is_copy[points[mine]])
         before = shown.gaussians[sources[points[mine]]]
         piece = with_differences(piece, piece_rows, before, edited[points[mine]], full.gaussians.quats[members[mine]])
-        changed.append(_without_rows(piece, full.labels.rows[deleted & (full.labels.pieces == index)]))
+        drawn = full.labels.pieces == index
+        piece = _without_rows(piece, full.labels.rows[deleted & drawn])
+        changed.append(with_covered_rows_alike(piece, avatar.pieces[index], full.labels.rows[drawn], full.proxy))
     uncovers = any(avatar.pieces[index].slot in (*CLOTHES, "hat") for index in np.unique(full.labels.pieces[deleted]))
     return replace(avatar, pieces=tuple(changed), known_layers=None if uncovers else avatar.layers, known_merge=None)
 

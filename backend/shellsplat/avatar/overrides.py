@@ -8,11 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from shellsplat.avatar.piece import Piece
+from shellsplat.body.proxy import ProxyMesh
 from shellsplat.core import rotations
-from shellsplat.core.arrays import Array, dot, normalized
+from shellsplat.core.arrays import Array, dot, nearest_points, normalized
 from shellsplat.core.attributes import attribute
 from shellsplat.core.gaussians import Gaussians
 
+NEARLY_ALL = 0.9
+_PAINT = ("painted", "paint")
 # Smaller differences come from rounding on the way through Blender or a file.
 _LEAST_MOVE = 1e-4  # metres
 _LEAST_TURN = 1e-4  # one less the cosine of half the angle
@@ -73,6 +76,35 @@ def with_differences(piece: Piece, rows: Array, before: Gaussians, after: Gaussi
     for name, values in after.attributes.items():
         update(name, np.ones(len(rows), bool), values)
     return replace(piece, overrides=overrides)
+
+
+def with_covered_rows_alike(piece: Piece, before: Piece, drawn: Array, proxy: ProxyMesh) -> Piece:
+    """An edit of nearly all the `drawn` rows means the whole piece, so each covered row takes the nearest one's.
+
+    Moves and turns are left out, since neighbours do not share a frame.
+    """
+    covered = np.setdiff1d(np.flatnonzero(before.present), drawn, assume_unique=True)
+    if not len(drawn) or not len(covered):
+        return piece
+
+    def is_whole(*names: str) -> bool:
+        changes = (piece.override(name)[drawn] != before.override(name)[drawn] for name in names)
+        return bool(np.column_stack(list(changes)).any(axis=1).mean() > NEARLY_ALL)
+
+    names = [name for name in piece.overrides if name not in ("cut", "move", "turn", *_PAINT) and is_whole(name)]
+    if "paint" in piece.overrides and is_whole(*_PAINT):
+        names += _PAINT
+    if not names:
+        return piece
+    sites = piece.sites(proxy)
+    sources = np.arange(len(sites))
+    sources[covered] = drawn[nearest_points(sites[drawn], sites[covered])]
+    return replace(piece, overrides={**piece.overrides, **{name: piece.overrides[name][sources] for name in names}})
+
+
+def is_painted_over(piece: Piece) -> bool:
+    present = piece.present
+    return bool(piece.override("painted")[present].sum() > NEARLY_ALL * present.sum())
 
 
 def color_differs(a: Array, b: Array) -> Array:

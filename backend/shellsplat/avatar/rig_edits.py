@@ -87,6 +87,13 @@ class RigEdits:
         weights /= weights.sum(axis=1, keepdims=True)
         return replace(self, skin_weights=SkinWeights(joints.astype(np.uint16), weights.astype(np.float32)))
 
+    def stretched(self, body: Body, matrix: Array) -> "RigEdits":
+        """With the T-pose's joints and vertices taken through a matrix [3, 3]."""
+        skeleton, vertices, _ = self.rig(body)
+        labels = [self.bone_names.get(name, name) for name in skeleton.names]
+        edits = self.with_skeleton(body, replace(skeleton, joints=skeleton.joints @ matrix.T), labels)
+        return edits.with_vertices(body, vertices @ matrix.T)
+
     def on(self, old: ProxyMesh, new: ProxyMesh) -> "RigEdits":
         """For another proxy mesh. Parts that only the new one has are unedited."""
         if old.parts == new.parts:

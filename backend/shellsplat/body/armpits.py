@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shellsplat.body.body import BodyModel
+from shellsplat.body.body import Body
 from shellsplat.body.fields import smoothed
 from shellsplat.body.landmarks import ARMPIT_DROP, mirrored_left
 from shellsplat.body.skinning import SkinWeights
@@ -18,18 +18,18 @@ _ROUNDS = 20  # of smoothing
 _REACH = (0.17, 0.1)  # metres from the armpit, between which it fades in
 
 
-def with_smooth_armpits(body_model: BodyModel) -> BodyModel:
-    body = body_model.default
+def with_smooth_armpits(body: Body, rounds: int = _ROUNDS) -> Body:
+    """For a body on the default proxy mesh."""
     proxy = body.proxy
     armpit = body.skeleton.joint("left_shoulder") - (0, 0, ARMPIT_DROP)
-    amounts = smoothstep(*_REACH, np.linalg.norm(mirrored_left(proxy.template) - armpit, axis=1))
+    amounts = smoothstep(*_REACH, np.linalg.norm(mirrored_left(proxy.vertices) - armpit, axis=1))
     near = amounts > 0
     dense = proxy.skin_weights.dense(len(body.skeleton.names))
     for joint in np.flatnonzero(dense[near].any(axis=0)):
-        dense[:, joint] += amounts * (smoothed(dense[:, joint], proxy, _ROUNDS) - dense[:, joint])
+        dense[:, joint] += amounts * (smoothed(dense[:, joint], proxy, rounds) - dense[:, joint])
     changed = SkinWeights.strongest(dense[near])
     joints = proxy.skin_weights.joints.copy()
     weights = proxy.skin_weights.weights.copy()
     joints[near] = changed.joints
     weights[near] = changed.weights
-    return replace(body_model, default=replace(body, proxy=replace(proxy, skin_weights=SkinWeights(joints, weights))))
+    return replace(body, proxy=replace(proxy, skin_weights=SkinWeights(joints, weights)))

@@ -20,6 +20,7 @@ from shellsplat.avatar.placement import bind
 from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS
 from shellsplat.avatar.state import Merged
 from shellsplat.avatar.storage import check_bound, read_gaussians
+from shellsplat.body.armpits import with_smooth_armpits
 from shellsplat.body.body import Body
 from shellsplat.body.landmarks import CROTCH
 from shellsplat.body.pose import Pose
@@ -43,6 +44,7 @@ _GOWN_LENGTH = 0.08  # metres below the crotch, which no top reaches
 _HIPS_RADIUS = 0.03  # metres
 _SAME_PLACE = 0.006  # metres
 _WORTH_RESTORING = 0.2  # of a garment
+_ARMPIT_ROUNDS = 6  # which remove the spikes, and hardly change a picture with the arms down
 _COLUMNS = ("triangles", "barys", "offsets", "quats", "scales", "opacities", "colors", "shades")
 
 
@@ -111,7 +113,13 @@ def repaired(avatar: Avatar, default_model: Callable[[], Model]) -> Avatar:
                 pieces.append(replace(rest, inactive=piece.inactive or (trousers and not bare)))
                 layers = layers if pieces[-1].inactive else None
     merged = None if layers is None else avatar.known_merge
-    return on_default_proxy(replace(avatar, pieces=tuple(pieces), known_layers=layers, known_merge=merged))
+    whole = replace(avatar, body=posable(avatar.body), pieces=tuple(pieces), known_layers=layers, known_merge=merged)
+    return on_default_proxy(whole)
+
+
+def posable(body: Body) -> Body:
+    """Gaussians did not stretch in version 1. Now that they do, its armpits need some smoothing."""
+    return body if body.t_posed else with_smooth_armpits(body, _ARMPIT_ROUNDS)
 
 
 def _covers_hips(piece: Piece, proxy: ProxyMesh) -> bool:

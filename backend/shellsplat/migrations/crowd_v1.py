@@ -18,6 +18,7 @@ import zstandard
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.model import Model
+from shellsplat.migrations.avatar_v1 import posable
 from shellsplat.migrations.layering_v1 import layer_v1
 from shellsplat.wardrobe.identity import Choice, Identity
 from shellsplat.wardrobe.model import WardrobeModel
@@ -69,7 +70,7 @@ def upgraded(stored: object, model: Model) -> object:
 def as_it_was(avatar: Avatar, model: WardrobeModel) -> Avatar:
     """With the skin weights and the layering that a version 1 crowd shows."""
     body = model.body_model.shaped(avatar.body.shape)
-    return replace(avatar, body=body, known_layers=layer_v1(body, avatar.worn_gaussians()).rounded())
+    return replace(avatar, body=posable(body), known_layers=layer_v1(body, avatar.worn_gaussians()).rounded())
 
 
 def _identity(row: int, look: _Look | None, model: Model) -> Identity | None:

@@ -119,6 +119,9 @@ def _with_rig(avatar: Avatar, arrays: Mapping[str, Array]) -> Avatar:
         weights = arrays["proxy/weights"][:, :MAX_JOINTS_PER_VERTEX].astype(np.float32)
         check_array("proxy's weights", weights, len(body.proxy.vertices), joints.shape[1])
         edits = edits.with_skin_weights(body, SkinWeights(joints, weights), names)
+    if "stretch" in arrays:
+        check_array("stretch", arrays["stretch"], 3, 3)
+        edits = edits.stretched(body, arrays["stretch"])
     if "size" in arrays:
         edits = replace(edits, size=round(float(arrays["size"]), 6))
         if not 1 / MAX_SIZE <= edits.size <= MAX_SIZE:

@@ -72,7 +72,7 @@ class WardrobeModel(Model):
 
     @cached_property
     def _posable_bodies(self) -> BodyModel:
-        return with_smooth_armpits(self.body_model)
+        return replace(self.body_model, default=with_smooth_armpits(self.body_model.default))
 
     def with_albedo(self, albedos: Mapping[str, Array], credits: tuple[dict[str, Any], ...] = ()) -> "WardrobeModel":
         """A copy in which some items have another albedo, [N, 3] in the rows of `piece(name).gaussians`.
