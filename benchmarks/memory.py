@@ -13,6 +13,8 @@ def measure(folder: Path, _: str | None) -> None:
     """A thousand requests: 100 each of generating and drawing new people and redressing, and 700 small ones."""
     shellsplat.load_model().generate(SEEDS[1]).save(folder / "b.npz")
     made = str(folder / "made")
+    source = {"file": f"{made}.source.npz"}
+    donor = {"file": str(folder / "b.npz")}
     pipes = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-m", "shellsplat.server"], stdin=pipes, stdout=pipes, text=True) as server:
         assert server.stdin and server.stdout
@@ -20,10 +22,7 @@ def measure(folder: Path, _: str | None) -> None:
             requests = [
                 ("generate", {"output": made, "model": "", "seed": SEEDS[0] + turn}),
                 ("thumbnail", {"path": f"{made}.png", "model": "", "seed": SEEDS[0] + turn, "truncation": 0.7}),
-                (
-                    "redress",
-                    {"output": made, "source": f"{made}.source.npz", "donor": str(folder / "b.npz"), "region": "upper"},
-                ),
+                ("redress", {"output": made, "source": source, "donor": donor, "region": "upper"}),
                 *[("motion", {"output": f"{made}.npz", "source": "walk", "scene_fps": 24})] * 7,
             ]
             for call, arguments in requests:
