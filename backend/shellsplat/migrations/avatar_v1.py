@@ -20,12 +20,12 @@ from shellsplat.avatar.placement import bind
 from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS
 from shellsplat.avatar.state import Merged
 from shellsplat.avatar.storage import check_bound, read_gaussians
-from shellsplat.body.armpits import with_smooth_armpits
 from shellsplat.body.body import Body
 from shellsplat.body.landmarks import CROTCH
 from shellsplat.body.pose import Pose
 from shellsplat.body.proxy import DEFAULT_PARTS, Part, ProxyMesh, layout_of
 from shellsplat.body.shape import complete
+from shellsplat.body.shoulders import with_smooth_armpits
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights, skin
 from shellsplat.body.validation import check_body

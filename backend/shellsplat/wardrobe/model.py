@@ -11,9 +11,9 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.model import VARIATION_REACH, GenerateOptions, Model, Slider
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import BODY, SLOT, slots_of
-from shellsplat.body.armpits import with_smooth_armpits
 from shellsplat.body.body import Body, BodyModel
 from shellsplat.body.shape import ANCESTRIES, SLIDERS, complete
+from shellsplat.body.shoulders import with_smooth_armpits, with_steady_neck
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.wardrobe import encoder
@@ -72,7 +72,7 @@ class WardrobeModel(Model):
 
     @cached_property
     def _posable_bodies(self) -> BodyModel:
-        return replace(self.body_model, default=with_smooth_armpits(self.body_model.default))
+        return replace(self.body_model, default=with_steady_neck(with_smooth_armpits(self.body_model.default)))
 
     def with_albedo(self, albedos: Mapping[str, Array], credits: tuple[dict[str, Any], ...] = ()) -> "WardrobeModel":
         """A copy in which some items have another albedo, [N, 3] in the rows of `piece(name).gaussians`.
