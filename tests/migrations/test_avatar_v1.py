@@ -12,6 +12,7 @@ from conftest import ROOT
 from shellsplat.avatar.dressing import dress
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.body.skinning import unskin
+from shellsplat.migrations import avatar_v1
 from shellsplat.rendering.measures import psnr
 from shellsplat.server.sources import Source, read_source
 
@@ -74,7 +75,7 @@ def _as_blend_data(tmp_path, points):
 
 
 def test_points_from_a_version_1_blend_keep_their_edits(tmp_path):
-    avatar = replace(shellsplat.load_avatar(OLD_FILE), detail=None, known_merge=None)
+    avatar = replace(avatar_v1.read(np.load(OLD_FILE)), detail=None, known_merge=None)
     labels = avatar.dressed.labels
     binding = avatar.dressed.binding
     skin_weights = avatar.body.proxy.skin_weights_at(binding.triangles, binding.barys)

@@ -21,7 +21,7 @@ from shellsplat.avatar.slots import CLOTHES, SLOT
 from shellsplat.body import landmarks
 from shellsplat.body.body import Body
 from shellsplat.body.fields import dilated, distance_from
-from shellsplat.body.joints import Role
+from shellsplat.body.joints import SIDES, Role
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array, smoothstep
 
@@ -30,12 +30,14 @@ _THICKEST_SKIN = 0.02  # a ray that meets the skin twice, farther apart than thi
 _HIPS = (0.92, 0.84)  # the heights between which the legs begin
 _FOLD_RADIUS = 0.09  # of the armpits and the crotch
 _FOLD_SPAN = 0.045  # half the widest gap that cloth bridges there
+_SLEEVELESS_SHARE = 0.7  # of the upper arms, that is bare when no cloth spans the armpits
 _FOLD_PENETRATION = 0.012  # the most that is believed there
 _DEEPEST_INSIDE = 0.2  # up to which distances from an opening are measured
 
 _MARGIN = 0.022  # inside an opening, that stays visible
 _MARGIN_PER_GAP = 1.3  # more for each metre that the garment stands off, since one can look farther in
 _FOLD_MARGIN = 0.014  # less in an armpit, where a raised arm may part the cloth
+_STRAP_MARGIN = 0.02  # more on the upper back of a sleeveless garment, as its straps are finer than the mesh
 _WIDEST_GAP = 0.09
 _HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops mattering
 _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
@@ -69,6 +71,9 @@ class _Regions(NamedTuple):
     coverable: Array  # from 0 on the head and fingers, which no garment hides or presses, to 1
     folds: Array  # whether in an armpit or the crotch, where a ray along the normal meets the opposite side
     legs: Array  # from 0 above the hips to 1
+    armpits: Array  # whether in those folds
+    upper_arms: Array  # whether on an arm's skin there
+    upper_back: Array  # whether behind the shoulder joints, and not far below the armpits
 
 
 class _Layer(NamedTuple):
@@ -106,10 +111,14 @@ def _regions(body: Body) -> _Regions:
     exposed = proxy.skin_weights.share(body.skeleton.with_roles(Role.HEAD, Role.FINGER))
     armpit = body.skeleton.joint("left_shoulder") - (0, 0, landmarks.ARMPIT_DROP)
     crotch = body.skeleton.joint("left_hip") * (0, 1, 1) - (0, 0, landmarks.CROTCH_DROP)
-    folds = [landmarks.near(proxy.vertices, crease, _FOLD_RADIUS) for crease in (armpit, crotch)]
+    armpits = landmarks.near(proxy.vertices, armpit, _FOLD_RADIUS)
+    folds = armpits | landmarks.near(proxy.vertices, crotch, _FOLD_RADIUS)
+    skin = proxy.vertices_in(Part.SKIN)
+    on_arm = proxy.skin_weights.share([body.skeleton.names.index(f"{side}_shoulder") for side in SIDES]) > 0.5
     x, _, z = proxy.template.T
+    upper_back = (proxy.vertices[:, 1] > armpit[1]) & (proxy.vertices[:, 2] > armpit[2] - _FOLD_RADIUS)
     legs = smoothstep(*_HIPS, z) * (np.abs(x) < landmarks.HIPS_HALF_WIDTH)
-    return _Regions(1 - exposed * proxy.vertices_in(Part.SKIN), np.any(folds, axis=0), legs)
+    return _Regions(1 - exposed * skin, folds, legs, armpits, armpits & skin & on_arm, upper_back)
 
 
 def _skin(bound: BoundGaussians, proxy: ProxyMesh) -> _Layer:
@@ -201,13 +210,19 @@ def _distance_inside(garment: HeightField, regions: _Regions, proxy: ProxyMesh) 
     bare = np.isnan(garment.top)
     # Cloth spans a fold without lying over it. A morphological closing covers the fold if all around it is covered.
     far_outside = distance_from(~bare, proxy, 2 * _FOLD_SPAN) > _FOLD_SPAN
-    bare &= ~regions.folds | (distance_from(far_outside, proxy, 2 * _FOLD_SPAN) < _FOLD_SPAN + 0.01)
+    spanned = regions.folds & ~(regions.armpits & _is_sleeveless(garment, regions))
+    bare &= ~spanned | (distance_from(far_outside, proxy, 2 * _FOLD_SPAN) < _FOLD_SPAN + 0.01)
     return distance_from(bare | (regions.coverable < 0.5), proxy, _DEEPEST_INSIDE)
+
+
+def _is_sleeveless(garment: HeightField, regions: _Regions) -> bool:
+    return bool(np.isnan(garment.top[regions.upper_arms]).sum() > _SLEEVELESS_SHARE * regions.upper_arms.sum())
 
 
 def _margin(garment: HeightField, regions: _Regions) -> Array:
     gap = np.nan_to_num(garment.bottom).clip(0, _WIDEST_GAP)
-    return np.where(regions.folds, _FOLD_MARGIN, _MARGIN + _MARGIN_PER_GAP * gap)
+    straps = _STRAP_MARGIN * (regions.upper_back & _is_sleeveless(garment, regions))
+    return np.where(regions.folds, _FOLD_MARGIN, _MARGIN + _MARGIN_PER_GAP * gap) + straps.astype(np.float32)
 
 
 def _seen(cover: Array) -> Array:
