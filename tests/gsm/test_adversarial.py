@@ -86,7 +86,7 @@ def test_the_generator_learns_its_own_data(model, tmp_path):
     real = trainer.dataset.pictures(np.arange(8))
     one_color = real[:, 3:] * (real.sum(axis=(0, 2, 3)) / real[:, 3].sum())[:, None, None]
     before = np.square(_fakes(trainer) - real).mean()
-    for _ in range(80):
+    for _ in range(120):  # at 80, some runs are only just nearer than one colour
         trainer.step()
     after = np.square(_fakes(trainer) - real).mean()
     assert after < 0.6 * before
