@@ -10,7 +10,6 @@ from shellsplat.avatar.slots import SLOTS
 from shellsplat.core.archives import write_archive
 from shellsplat.core.arrays import Array
 from shellsplat.core.attributes import attribute
-from shellsplat.core.colors import to_linear
 from shellsplat.core.kernels import in_background
 
 
@@ -33,7 +32,6 @@ def _drawn(dressed: Dressed) -> dict[str, Array]:
         **replace(gaussians, attributes={}).columns(),
         **dressed.labels.columns(),
         **{f"custom/{name}": values for name, values in custom.items() if name},
-        "linear_colors": to_linear(gaussians.colors),
         "triangles": dressed.binding.triangles,
         "heights": dressed.binding.heights,
         "proxy/faces": dressed.proxy.faces,
