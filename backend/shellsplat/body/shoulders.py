@@ -39,7 +39,7 @@ def with_steady_neck(body: Body) -> Body:
     passed = amounts[:, None] * dense[:, arms]
     dense[:, arms] -= passed
     dense[:, collars] += passed
-    return _reweighted(body, dense, passed.any(axis=1))
+    return _reweighted(body, dense, passed.sum(axis=1) > 0)
 
 
 def _reweighted(body: Body, dense: Array, changed: Array) -> Body:
