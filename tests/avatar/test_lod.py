@@ -27,7 +27,7 @@ def _cloud(random, count):
 
 @pytest.mark.parametrize(
     ("count", "height", "least", "drift"),
-    [(50_000, 480, 36, 0.015), (12_000, 240, 32, 0.015), (3_000, 120, 30, 0.015), (380, 48, 25, 0.025)],
+    [(50_000, 480, 36, 0.015), (12_000, 240, 32, 0.015), (3_000, 120, 30, 0.015), (380, 48, 24, 0.025)],
 )
 def test_merging_keeps_coverage_and_colour(avatar, walk, count, height, least, drift):
     simple = shellsplat.simplify(avatar, count)

@@ -212,3 +212,12 @@ def test_a_whole_model_is_fine_tuned(pictures, trained, tmp_path):
     before, after = (shellsplat.load_model(folder).generate(1).posed() for folder in (trained, tmp_path))
     assert np.abs(before.means - after.means).mean() < 0.005
     assert 0 < np.abs(before.colors - after.colors).mean() < 0.1
+
+
+def test_the_default_model_is_fine_tuned_in_colour_alone(pictures, model, tmp_path):
+    options = ["--start", "default", "--size", "16x32", "--batch", "2", "--images", "4"]
+    assert main(["train", str(pictures), "-o", str(tmp_path), *options]) == 0
+    before, after = (each.generate(1).posed() for each in (model, shellsplat.load_model(tmp_path)))
+    assert np.array_equal(before.means, after.means)
+    assert np.array_equal(before.opacities, after.opacities)
+    assert 0 < np.abs(before.colors - after.colors).mean() < 0.02
