@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from shellsplat.core.arrays import Array
-from shellsplat.core.files import PathLike, reading, writing
+from shellsplat.core.files import PathLike, reading
+from shellsplat.core.writing import writing
 
 MAX_UNPACKED = 1 << 30
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from shellsplat.core.files import PathLike, write_bytes
+from shellsplat.core.files import PathLike
+from shellsplat.core.writing import write_bytes
 
 _PREFACE = """\
 Made with Shellsplat from the assets below, which were refitted, resampled as Gaussians and recoloured.

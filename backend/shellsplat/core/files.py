@@ -1,4 +1,4 @@
-"""Reading with one-line errors, and writing without ever leaving half a file."""
+"""Reading with one-line errors."""
 
 import csv
 import json
@@ -17,7 +17,6 @@ import numpy as np
 from safetensors import SafetensorError
 from zstandard import ZstdError
 
-from shellsplat.core.cleanup import temporary
 from shellsplat.core.errors import ShellsplatError
 
 Content = TypeVar("Content")
@@ -45,24 +44,6 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
         raise ShellsplatError(f"cannot read {path} as {kind}: it asks for more memory than there is") from error
     except _MALFORMED as error:
         raise ShellsplatError(f"cannot read {path} as {kind}: {error}") from error
-
-
-@contextmanager
-def writing(path: PathLike) -> Iterator[Path]:
-    """Yields a name to write to, which replaces `path` only once the block has finished."""
-    target = Path(path).resolve()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with temporary(target.parent, f".partial{target.suffix}") as partial:
-            yield partial
-            partial.replace(target)
-    except OSError as error:
-        raise ShellsplatError(f"cannot write {path}: {error.strerror or error}") from error
-
-
-def write_bytes(path: PathLike, content: bytes) -> None:
-    with writing(path) as partial:
-        partial.write_bytes(content)
 
 
 def read_json(path: PathLike, schema: type[Content]) -> Content:

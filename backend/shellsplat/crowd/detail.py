@@ -6,8 +6,9 @@ import msgspec
 import numpy as np
 
 from shellsplat.core.arrays import Array
-from shellsplat.core.files import PathLike, read_json, reading, write_bytes
+from shellsplat.core.files import PathLike, read_json, reading
 from shellsplat.core.validation import check_version
+from shellsplat.core.writing import write_bytes
 
 VERSION = 1
 FULL = 0  # the level that is not merged; level L above it has COUNTS[L - 1] Gaussians

@@ -9,8 +9,9 @@ from typing import Any
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, reading, write_bytes
+from shellsplat.core.files import PathLike, reading
 from shellsplat.core.sequences import is_sequence, numbered
+from shellsplat.core.writing import write_bytes
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.drawing import render_crowd
 from shellsplat.formats import video

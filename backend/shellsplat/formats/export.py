@@ -6,8 +6,9 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, writing
+from shellsplat.core.files import PathLike
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.writing import writing
 from shellsplat.formats.splats import WRITERS
 
 

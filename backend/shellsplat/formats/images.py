@@ -10,7 +10,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from shellsplat.core.arrays import Array
 from shellsplat.core.colors import BACKDROP, flattened, to_linear, to_linear_premultiplied
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import MAX_IMAGE_SIDE, PathLike, write_bytes
+from shellsplat.core.files import MAX_IMAGE_SIDE, PathLike
+from shellsplat.core.writing import write_bytes
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 SUFFIXES = (*_FORMATS, ".exr")

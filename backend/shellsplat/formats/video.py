@@ -12,7 +12,8 @@ import numpy as np
 from shellsplat.core.arrays import Array
 from shellsplat.core.colors import flattened
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, writing
+from shellsplat.core.files import PathLike
+from shellsplat.core.writing import writing
 
 SUFFIXES = (".mp4", ".mov", ".mkv")
 _BT709 = 1

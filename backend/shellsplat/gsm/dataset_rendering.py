@@ -13,8 +13,9 @@ from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.joints import SMPL_H
 from shellsplat.body.pose import Pose
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, write_bytes
+from shellsplat.core.files import PathLike
 from shellsplat.core.rotations import IDENTITY
+from shellsplat.core.writing import write_bytes
 from shellsplat.formats.images import write_image
 from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.labels import OURS, Label, Labels

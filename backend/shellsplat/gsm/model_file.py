@@ -14,8 +14,9 @@ from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.credits import credits_text, read_credits
-from shellsplat.core.files import reading, write_bytes
+from shellsplat.core.files import reading
 from shellsplat.core.validation import check_array, check_shape
+from shellsplat.core.writing import write_bytes
 from shellsplat.gsm.anchoring import BOX_PLANES, VOLUME_ANCHORINGS, Anchoring, ShellAnchors
 from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.network import CHANNELS, Config, ShellGenerator

@@ -14,8 +14,9 @@ from shellsplat.body.build.proxy_parts import build_body
 from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.core.attributes import attribute
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, read_json, reading, write_bytes
+from shellsplat.core.files import PathLike, read_json, reading
 from shellsplat.core.validation import check_array
+from shellsplat.core.writing import write_bytes
 from shellsplat.importing import anny
 from shellsplat.importing.asset_folder import Source, scan
 from shellsplat.importing.baker import Baker

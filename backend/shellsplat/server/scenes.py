@@ -9,7 +9,8 @@ from PIL import Image
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.colors import BACKDROP, flattened, to_linear_premultiplied
-from shellsplat.core.files import reading, write_bytes, writing
+from shellsplat.core.files import reading
+from shellsplat.core.writing import write_bytes, writing
 from shellsplat.formats import images, video
 from shellsplat.formats.export import export
 from shellsplat.rendering.passes import color_pass, depth_pass, normal_pass

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from shellsplat.core.files import writing
+from shellsplat.core.writing import writing
 
 _COLORS = ("#c8553d", "#e3a23b", "#2f6690", "#4f8a5b", "#7a5c99")
 

@@ -15,9 +15,10 @@ from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
 from shellsplat.core.arrays import Array, check_indices
-from shellsplat.core.files import reading, write_bytes
+from shellsplat.core.files import reading
 from shellsplat.core.packing import pack, unpack
 from shellsplat.core.validation import check_array
+from shellsplat.core.writing import write_bytes
 from shellsplat.wardrobe.anchors import Anchors
 
 _DIRECTION_STEP = 2e-5  # metres

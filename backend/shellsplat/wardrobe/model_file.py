@@ -8,7 +8,8 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from shellsplat.core.credits import credits_text, read_credits
-from shellsplat.core.files import reading, write_bytes
+from shellsplat.core.files import reading
+from shellsplat.core.writing import write_bytes
 from shellsplat.wardrobe.body_file import read_body
 from shellsplat.wardrobe.catalogue import Item, catalogue
 from shellsplat.wardrobe.codec import ALBEDO, GEOMETRY, Codec, stream_names

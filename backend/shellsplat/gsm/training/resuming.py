@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import writing
+from shellsplat.core.writing import writing
 from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
 
 

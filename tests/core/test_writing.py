@@ -1,7 +1,7 @@
 import pytest
 
 from shellsplat import ShellsplatError
-from shellsplat.core.files import writing
+from shellsplat.core.writing import writing
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):
