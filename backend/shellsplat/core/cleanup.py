@@ -59,7 +59,7 @@ def watched(leftover: str | int) -> Iterator[None]:
 
 
 def _report() -> None:
-    with _lock, suppress(OSError):  # the work itself can go on without a watchdog
+    with _lock, suppress(OSError, ValueError):  # the work can go on with no watchdog, or one dismissed at exit
         line = json.dumps(_watched.get(os.getpid(), [])).encode() + b"\n"
         _watchdog(os.getpid()).stdin.write(line)  # type: ignore[union-attr]
 
