@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
 from pathlib import Path
+
+import locks
 
 ROOT = Path(__file__).resolve().parent
 BACKEND = ROOT / ".venv"
@@ -19,14 +22,27 @@ def environment(folder: Path, *requirements: str) -> Path:
     stamp = folder / f"installed-{hashlib.sha256(repr([*requirements, *project]).encode()).hexdigest()[:12]}"
     if not stamp.exists():
         print(f"Installing into {folder.name}; this takes a few minutes, once", flush=True)
+        install = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
         if not python.exists():
             venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-        install = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
+        if folder == BACKEND and (platform.system(), platform.machine()) == ("Linux", "x86_64"):
+            install_cpu_torch(install)
         subprocess.run([*install, *requirements], cwd=ROOT, check=True)
         if folder == BACKEND:  # compiles the kernels, so that no later command waits for them
             subprocess.run([python, "-m", "shellsplat", "doctor"], check=True)
         stamp.touch()
     return python
+
+
+def install_cpu_torch(install: tuple[str | Path, ...]) -> None:
+    """Unless there is a torch already, which may be a CUDA build that was chosen on purpose."""
+    if any(BACKEND.glob("lib/*/site-packages/torch")):
+        return
+    for source in locks.CPU_TORCH_SOURCES:
+        command = [*install, *locks.PIP_OPTIONS, "--requirement", locks.CPU_TORCH, *source]
+        if subprocess.run(command, check=False, stderr=subprocess.DEVNULL).returncode == 0:
+            return
+    print("PyTorch's index is out of reach, so torch comes with CUDA, a download of 3 GB. Ctrl+C stops it", flush=True)
 
 
 def backend_environment(extras: str = "") -> Path:

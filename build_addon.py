@@ -6,23 +6,26 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from contextlib import suppress
 from pathlib import Path
+
+import locks
 
 ROOT = Path(__file__).resolve().parent
 ADDON = ROOT / "blender_addon"
 # What the zip takes from elsewhere in the project. The modules import only the standard library.
 BORROWED = {
     "LICENSE": ROOT / "LICENSE",
-    "constraints.txt": ROOT / "constraints.txt",
+    "locks/__init__.py": ROOT / "locks/__init__.py",
     "cleanup.py": ROOT / "backend/shellsplat/core/cleanup.py",
     "sequences.py": ROOT / "backend/shellsplat/core/sequences.py",
     "crowd_defaults.py": ROOT / "backend/shellsplat/crowd/defaults.py",
 }
 # Blender's name for each platform, and the wheel tags that run on it.
 PLATFORMS = {
-    "linux-x64": ["manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux2014_x86_64", "linux_x86_64"],
+    "linux-x64": [*(f"manylinux_2_{glibc}_x86_64" for glibc in range(28, 16, -1)), "manylinux2014_x86_64"],
     "windows-x64": ["win_amd64"],
-    "macos-arm64": ["macosx_14_0_arm64"],
+    "macos-arm64": [f"macosx_{locks.MACOS}_0_arm64"],
 }
 PYTHONS = {"4.5": "3.11", "5.2": "3.13", "5.3": "3.13"}  # by Blender version
 
@@ -32,15 +35,22 @@ def pip(*arguments: str | Path) -> None:
 
 
 def fill(folder: Path, target: str, offline: str | None) -> None:
-    """The backend's wheel and uv's. For an `offline` Blender version, also all that the backend needs."""
+    """The backend's wheel and pip's. For an `offline` Blender version, also all that the lock files list."""
     for stale in folder.glob("*.whl"):
         stale.unlink()
     pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    download = ("download", *locks.PIP_OPTIONS, "--dest", folder)
+    pip(*download, "--requirement", locks.PIP)
+    if not offline:
+        return
     tags = [f"--platform={tag}" for tag in PLATFORMS[target]]
-    wanted: list[str | Path] = ["uv"]
-    if offline:
-        wanted += [*folder.glob("shellsplat-*.whl"), "--python-version", PYTHONS[offline]]
-    pip("download", "--only-binary=:all:", "--dest", folder, "--constraint", ROOT / "constraints.txt", *tags, *wanted)
+    wanted = (*download, *tags, "--python-version", PYTHONS[offline], "--requirement")
+    pip(*wanted, locks.packages(target))
+    if locks.CPU_TORCH in locks.files(target):
+        for source in locks.CPU_TORCH_SOURCES:
+            with suppress(subprocess.CalledProcessError):
+                return pip(*wanted, locks.CPU_TORCH, *source)
+        print("build_addon.py: found no CPU build of torch, so this zip cannot use GSM checkpoints", file=sys.stderr)
 
 
 def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
@@ -56,6 +66,8 @@ def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
         archive.writestr("blender_manifest.toml", f'platforms = ["{target}"]\n{manifest}')
         for name, source in BORROWED.items():
             archive.write(source, name)
+        for source in (*locks.files(target), locks.SMPLX):
+            archive.write(source, source.relative_to(ROOT))
         for source in sorted(ADDON.rglob("*.py")):
             archive.write(source, source.relative_to(ADDON))
         for wheel in sorted(wheels.glob("*.whl")):

@@ -1,17 +1,23 @@
-"""The add-on's source, read without Blender."""
+"""The add-on's source and lock files, read without Blender."""
 
 import ast
 import graphlib
 import re
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from conftest import ROOT
 
 sys.path.append(str(ROOT))
 
-from build_addon import ADDON, BORROWED
+import locks
+from build_addon import ADDON, BORROWED, PLATFORMS
+
+_DOCUMENTED_MEGABYTES = 400  # README.md and docs/guide.md
 
 
 def _import_graph(folder):
@@ -67,3 +73,33 @@ def test_borrowed_modules_need_only_the_standard_library():
     for path in (path for path in BORROWED.values() if path.suffix == ".py"):
         imports = re.findall(r"^\s*(?:from|import) (\w+)", path.read_text("utf-8"), re.MULTILINE)
         assert set(imports) <= sys.stdlib_module_names, path
+
+
+def _pins(platform):
+    text = "".join(path.read_text("utf-8") for path in locks.files(platform))
+    return dict(re.findall(r"^([\w-]+)==(\S+)", text, re.MULTILINE))
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_the_lock_has_the_tested_version_of_every_dependency(platform):
+    """If this fails, run `python -m locks`."""
+    pins = _pins(platform)
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    constraints = re.findall(r"^\w\S+", (ROOT / "constraints.txt").read_text("utf-8"), re.MULTILINE)
+    for requirement in map(Requirement, required):
+        assert canonicalize_name(requirement.name) in pins
+    for requirement in map(Requirement, required + constraints):
+        version = pins.get(canonicalize_name(requirement.name))
+        assert version is None or version in requirement.specifier, requirement
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_the_lock_is_hashed_names_no_host_and_keeps_its_promise(platform):
+    entries = locks.packages(platform).read_text("utf-8").replace("\\\n", "").splitlines()[1:]
+    for entry in entries:
+        assert re.fullmatch(r"[\w-]+==[\w.]+( +--hash=sha256:[0-9a-f]{64})+  # [\d.]+ MB", entry)
+    pins = _pins(platform)
+    assert not [name for name in pins if re.search("nvidia|cuda|triton|gsplat", name)]
+    assert pins["torch"].endswith("+cpu") == (platform == "linux-x64")
+    assert ("msvc-runtime" in pins) == (platform == "windows-x64")
+    assert 200 < locks.megabytes(platform) <= _DOCUMENTED_MEGABYTES

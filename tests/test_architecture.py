@@ -5,9 +5,6 @@ import subprocess
 import sys
 import tomllib
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 import shellsplat
 from conftest import ROOT
 
@@ -107,9 +104,3 @@ def test_every_public_name_imports_and_is_documented():
 def test_versions_agree():
     manifest = tomllib.loads((ROOT / "blender_addon" / "blender_manifest.toml").read_text("utf-8"))
     assert _PROJECT["version"] == manifest["version"] == shellsplat.__version__
-
-
-def test_every_required_package_is_locked():
-    lines = [line.partition("#")[0].strip() for line in (ROOT / "constraints.txt").read_text("utf-8").splitlines()]
-    locked = {canonicalize_name(Requirement(line).name) for line in lines if line}
-    assert {canonicalize_name(Requirement(line).name) for line in _PROJECT["dependencies"]} <= locked

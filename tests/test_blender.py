@@ -46,7 +46,7 @@ def blender(request):
 def test_the_zip_passes_blenders_validator(archive, blender):
     assert subprocess.run([blender, "-c", _VALIDATE, archive], check=False).returncode == 0
     wheels = [name for name in zipfile.ZipFile(archive).namelist() if name.startswith("wheels/")]
-    assert [name.partition("-")[0] for name in wheels] == ["wheels/shellsplat", "wheels/uv"]
+    assert [name.partition("-")[0] for name in wheels] == ["wheels/pip", "wheels/shellsplat"]
 
 
 @pytest.mark.parametrize("tests", sorted(path.name for path in ROOT.glob("tests/blender/test_*.py")))

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -43,3 +44,13 @@ def check() -> Iterator[tuple[str, str]]:
     merged_levels(avatar, [_FEW])
     Surface([(0, 0, 0), (9, 0, 0), (0, 9, 0)], [(0, 1, 2)]).lattice(1, 1).world(np.ones((1, 2)))
     yield "renderer", f"{choose().name}, because {choose().reason}"
+    yield "torch", _check_torch()
+
+
+def _check_torch() -> str:
+    if find_spec("torch") is None:
+        return "not installed, so training, fitting and models with a network will not work"
+    import torch
+
+    torch.nn.functional.conv2d(torch.ones(1, 1, 3, 3), torch.ones(1, 1, 3, 3)).numpy()
+    return str(torch.__version__)

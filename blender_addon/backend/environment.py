@@ -1,115 +1,128 @@
-"""The backend's private environment, built from the bundled wheels by the bundled uv."""
+"""The backend's private environment, which the bundled pip fills with what the lock files list.
+
+pip follows a studio's pip.conf and proxy, and trusts the system's certificates.
+"""
 
 import json
 import os
 import shutil
 import sys
+import sysconfig
 import tempfile
 import time
-import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
 
-from .. import cleanup, preferences
+from .. import cleanup, locks, preferences
 from ..errors import Failure
 from ..jobs import Steps
-from .spawning import Command
+from . import bundle, folders
+from .spawning import Call, Command
 
-WHEELS = Path(__file__).parents[1] / "wheels"
-CONSTRAINTS = Path(__file__).parents[1] / "constraints.txt"  # the versions that were tested
+_MARKER = "ready.json"  # names the environment that passed its self-test
 _ABANDONED = 6 * 3600  # seconds after which an unfinished environment cannot be another Blender's work in progress
-
-
-def home() -> Path:
-    return Path(bpy.utils.extension_path_user(preferences.PACKAGE, path="backend", create=True))
+_ISOLATED = ("-I", "-X", "utf8")  # options of Python
+# msvc-runtime puts its DLLs in the environment's top folder, where Windows does not look.
+_FIND_RUNTIME = "import os, sys; os.add_dll_directory(sys.prefix)\n"
 
 
 def installed() -> Path | None:
-    """The interpreter of an environment that passed its self-test with this version of the add-on."""
-    try:
-        marker = json.loads((home() / "ready.json").read_bytes())
-        python = _python(home() / marker["folder"])
-        return python if marker["wheel"] == _wheel("shellsplat").name and python.exists() else None
-    except (OSError, ValueError, KeyError, Failure):
-        return None
+    """The interpreter of an environment that passed its self-test with this build of the add-on."""
+    marker = _marker()
+    with suppress(KeyError, Failure):
+        python = _python(folders.home() / marker["folder"])
+        if marker["fingerprint"] == bundle.fingerprint() and python.exists():
+            return python
+    return None
 
 
-def is_offline_bundle() -> bool:
-    return any(WHEELS.glob("torch-*.whl"))
+def removable() -> list[Path]:
+    """The folders that `remove` deletes."""
+    return [folder for folder in (folders.home(), *folders.stranded()) if folder.exists()]
 
 
-def build() -> Steps[None]:
-    """Builds a new environment. One that is already there stays in use until the new one has passed its test."""
-    offline = is_offline_bundle()
-    wheel = _wheel("shellsplat")
-    if not offline and not bpy.app.online_access:
+def build() -> Steps[bool]:
+    """Builds a new environment, and returns whether it has torch. The last one stays until this has passed its test."""
+    bundle.check_fit()
+    if not bundle.is_offline() and not bpy.app.online_access:
         raise Failure("Set-up downloads packages: turn on Allow Online Access in Preferences > System > Network")
-    previous = installed()
-    folder = Path(tempfile.mkdtemp(prefix="env-", dir=home()))
+    folder = Path(tempfile.mkdtemp(prefix="", dir=folders.make_home()))
     try:
         with cleanup.watched(str(folder)):
-            yield from _fill(folder, wheel, offline)
-        (folder / "ready.json").write_text(json.dumps({"folder": folder.name, "wheel": wheel.name}), "utf-8")
-        (folder / "ready.json").replace(home() / "ready.json")
+            has_torch = yield from _fill(folder)
+        previous = _marker().get("folder")
+        (folder / _MARKER).write_text(json.dumps({"folder": folder.name, "fingerprint": bundle.fingerprint()}), "utf-8")
+        (folder / _MARKER).replace(folders.home() / _MARKER)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    for other in set(home().glob("env-*")) - {folder}:
-        if _python(other) == previous or time.time() - other.stat().st_mtime > _ABANDONED:
-            shutil.rmtree(other, ignore_errors=True)
+    others = [other for other in folders.home().iterdir() if other.is_dir() and other != folder]
+    unused = [other for other in others if other.name == previous or time.time() - other.stat().st_mtime > _ABANDONED]
+    for other in unused + folders.stranded():
+        with suppress(Failure):  # another Blender is using it, and the next Set Up or Remove Backend will find it
+            yield Call("Removing an earlier environment", folders.delete, other)
+    return has_torch
 
 
 def remove() -> None:
-    (home() / "ready.json").unlink(missing_ok=True)
-    shutil.rmtree(home())
+    (folders.home() / _MARKER).unlink(missing_ok=True)
+    for folder in removable():
+        try:
+            folders.delete(folder)
+        except OSError as error:
+            raise Failure(f"Cannot remove all of {folder}: {error.strerror}. Is another Blender open?") from error
 
 
-def _fill(folder: Path, wheel: Path, offline: bool) -> Steps[None]:
-    uv = _unpack_uv(folder)
-    python = _python(folder)
-    cache = folder / "cache"
-    create = (uv, "venv", "--no-project", "--cache-dir", cache, "--python", sys.executable, folder / "venv")
-    yield Command("Creating the environment", *create)
-    yield 0.05
-    install = (uv, "pip", "install", "--python", python, "--cache-dir", cache, "--color", "never")
-    yield from _install_packages((*install, "--constraints", CONSTRAINTS), wheel, offline)
-    yield 0.7
-    yield Command("Testing, and compiling kernels", python, "-I", "-m", "shellsplat", "doctor")
-    uv.unlink()
-    shutil.rmtree(cache, ignore_errors=True)
-
-
-def _install_packages(install: tuple[str | Path, ...], wheel: Path, offline: bool) -> Steps[None]:
-    if offline:
-        yield Command("Installing packages", *install, "--offline", "--no-index", "--find-links", WHEELS, wheel)
-        return
-    nvidia = shutil.which("nvidia-smi") is not None
-    wanted = {"cuda": nvidia, "smpl": preferences.current().smplx}
-    extras = ",".join(extra for extra in wanted if wanted[extra])
-    requirement = f"shellsplat[{extras}] @ {wheel.as_uri()}"
+def _marker() -> dict[str, str]:
     try:
-        yield Command("Installing packages", *install, "--torch-backend", "auto" if nvidia else "cpu", requirement)
-    except Failure:  # studios often mirror the main package index and block PyTorch's own
-        yield Command("Installing packages", *install, requirement)
+        return dict(json.loads((folders.home() / _MARKER).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _fill(folder: Path) -> Steps[bool]:
+    python = _python(folder)
+    yield Command("Creating the environment", sys.executable, *_ISOLATED, "-m", "venv", "--without-pip", folder)
+    if sys.platform == "win32":
+        site_packages = sysconfig.get_path("purelib", "venv", {"base": str(folder)})
+        Path(site_packages, "msvc_runtime_path.pth").write_text(_FIND_RUNTIME, "utf-8")
+    yield 0.05
+    downloads = folder / "tmp"
+    downloads.mkdir()
+    if not bundle.is_offline():
+        yield from _download(python, downloads)
+    yield 0.4
+    wheels = sorted({*bundle.WHEELS.glob("*.whl"), *downloads.glob("*.whl")} - {bundle.wheel("pip")})
+    # With none of the user's settings for pip, which could send the packages elsewhere.
+    install = ("install", "--isolated", "--no-index", "--no-compile", "--no-warn-script-location", *wheels)
+    yield _pip("Installing packages", python, downloads, *install, PIP_CONFIG_FILE=os.devnull)
+    shutil.rmtree(downloads, ignore_errors=True)
+    yield 0.6
+    yield Command("Testing, and compiling kernels", python, *_ISOLATED, "-m", "shellsplat", "doctor")
+    return any(wheel.name.startswith("torch-") for wheel in wheels)
+
+
+def _download(python: Path, downloads: Path) -> Steps[None]:
+    download = ("download", "--progress-bar=off", "--dest", downloads, "--requirement")
+    yield _pip("Downloading packages", python, downloads, *download, locks.packages(bundle.PLATFORM))
+    if preferences.current().smplx:
+        yield _pip("Downloading smplx", python, downloads, *download, locks.SMPLX)
+    yield 0.25
+    if locks.CPU_TORCH in locks.files(bundle.PLATFORM):
+        for source in locks.CPU_TORCH_SOURCES:
+            with suppress(Failure):  # studios often block PyTorch's index, and the default model needs no torch
+                yield _pip("Downloading PyTorch", python, downloads, *download, locks.CPU_TORCH, *source)
+                return
+
+
+def _pip(label: str, python: Path, scratch: Path, *arguments: str | Path, **variables: str) -> Command:
+    """pip runs from its wheel, and leaves files nowhere but in `scratch`."""
+    options = (*locks.PIP_OPTIONS, "--no-cache-dir", "--no-input", "--no-color", "--disable-pip-version-check")
+    program = (python, *_ISOLATED, bundle.wheel("pip") / "pip")
+    return Command(label, *program, *arguments, *options, TMPDIR=str(scratch), **variables)
 
 
 def _python(folder: Path) -> Path:
-    return folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-
-
-def _wheel(name: str) -> Path:
-    for wheel in WHEELS.glob(f"{name}-*.whl"):
-        return wheel
-    raise Failure(f"The add-on has no {name} wheel: install the zip that build_addon.py makes")
-
-
-def _unpack_uv(folder: Path) -> Path:
-    program = folder / ("uv.exe" if os.name == "nt" else "uv")
-    with zipfile.ZipFile(_wheel("uv")) as wheel:
-        members = [name for name in wheel.namelist() if name.endswith(f"/scripts/{program.name}")]
-        if not members:
-            raise Failure("This zip was built for another operating system")
-        program.write_bytes(wheel.read(members[0]))
-    program.chmod(0o755)
-    return program
+    return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")

@@ -1,20 +1,22 @@
 """The long-lived backend. It starts with the first call, again after it has died, and exits when its pipe closes."""
 
+import atexit
 import itertools
 import json
 import subprocess
 import tempfile
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from .. import cleanup, preferences
 from ..errors import Failure
 from ..jobs import Task
-from . import environment
+from . import bundle, environment
 from .spawning import spawn
 
 _GRACE = 2  # seconds that the backend gets to exit by itself
+_GREETING = {"id": "greeting", "call": "hello", "arguments": {"device": "cpu"}}  # which every version answers
 
 
 class _Request(Task):
@@ -28,6 +30,8 @@ class _Request(Task):
 
 
 class Backend:
+    """It is sent no call until it has reported the add-on's own version."""
+
     def __init__(self, command: list[str]) -> None:
         self.command = command
         self.alive = True
@@ -37,7 +41,14 @@ class Backend:
         self._lock = threading.RLock()  # the render engine calls from its own thread
         self._pending: dict[int, Task] = {}
         self._exit_message = ""
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._held: list[dict[str, Any]] | None = []  # until the version is known
+        self._refusal = ""
+        self._watching = ExitStack()
+        self._watching.enter_context(cleanup.watched(self.process.pid))
+        self._write(_GREETING)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+        atexit.register(self.stop)  # after the watchdog's own, so that this runs first
 
     def call(self, name: str, arguments: dict[str, Any]) -> Task:
         with self._lock:
@@ -49,10 +60,14 @@ class Backend:
         return request
 
     def send(self, message: dict[str, Any]) -> None:
-        with self._lock, suppress(OSError, ValueError):  # a closed pipe is reported by the listener
-            print(json.dumps(message, default=str), file=self.process.stdin, flush=True)
+        with self._lock:
+            if self._held is None:
+                self._write(message)
+            else:
+                self._held.append(message)
 
     def stop(self) -> None:
+        atexit.unregister(self.stop)
         with suppress(OSError):
             self.process.stdin.close()  # type: ignore[union-attr]
         try:
@@ -60,26 +75,47 @@ class Backend:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+        self._listener.join(_GRACE)
+
+    def _write(self, message: dict[str, Any]) -> None:
+        with suppress(OSError, ValueError):  # a closed pipe is reported by the listener
+            print(json.dumps(message, default=str), file=self.process.stdin, flush=True)
+
+    def _check_version(self, reply: dict[str, Any]) -> None:
+        version = reply.get("result", {}).get("version", "unknown")
+        if version != bundle.VERSION:
+            self._refusal = (
+                f"The backend in {self.command[0]} is version {version}, and the add-on is {bundle.VERSION}: "
+                "update it there, or name no interpreter and press Set Up"
+            )
+            self.process.kill()
+            return
+        with self._lock:
+            for message in self._held or ():
+                self._write(message)
+            self._held = None
 
     def _read_replies(self) -> None:
         for line in self.process.stdout or ():
             with suppress(ValueError, KeyError, TypeError):  # whatever an interpreter prints as it starts
                 reply = json.loads(line)
-                if "progress" in reply:
+                if reply["id"] == _GREETING["id"]:
+                    self._check_version(reply)
+                elif "progress" in reply:
                     self._pending[reply["id"]].progress = reply["progress"]
                 else:
                     error = reply.get("error")
                     self._pending.pop(reply["id"]).finish(reply.get("result"), error and error[0].upper() + error[1:])
 
     def _listen(self) -> None:
-        with cleanup.watched(self.process.pid):
+        with self._watching:
             self._read_replies()
         status = self.process.wait()
         with self._lock, self._log:
             self._log.seek(0)
             last_line = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
             self.alive = False
-            self._exit_message = ": ".join([f"The backend stopped with status {status}", *last_line])
+            self._exit_message = self._refusal or ": ".join([f"The backend stopped with status {status}", *last_line])
             for request in self._pending.values():
                 request.finish(error=self._exit_message)
 

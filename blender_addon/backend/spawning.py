@@ -1,9 +1,10 @@
-"""Starting other programs."""
+"""Starting other programs, and other work that must not hold Blender up."""
 
 import os
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,12 @@ from ..errors import Failure
 from ..jobs import Task
 
 
-def spawn(command: Sequence[str | Path], **streams: Any) -> subprocess.Popen[str]:
+def spawn(
+    command: Sequence[str | Path], variables: Mapping[str, str] | None = None, **streams: Any
+) -> subprocess.Popen[str]:
     """With no console window, and none of Blender's own Python settings."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
+    environment.update(variables or {})
     quiet = getattr(subprocess, "CREATE_NO_WINDOW", 0)
     try:
         return subprocess.Popen(
@@ -25,11 +29,12 @@ def spawn(command: Sequence[str | Path], **streams: Any) -> subprocess.Popen[str
 
 
 class Command(Task):
-    """Runs a program to its end."""
+    """Runs a program to its end. `variables` are added to its environment."""
 
-    def __init__(self, label: str, *command: str | Path) -> None:
+    def __init__(self, label: str, *command: str | Path, **variables: str) -> None:
         super().__init__(label)
-        self._process = spawn(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self._process = spawn(command, variables, **streams)
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
@@ -37,12 +42,32 @@ class Command(Task):
         lines = []
         with cleanup.watched(self._process.pid), self._process as process:
             for line in process.stdout or ():
-                print(line, end="")
+                with suppress(OSError, ValueError):  # a console that is closed, or lacks a character
+                    print(line, end="")
                 lines.append(line.strip())
-                if line.startswith("Downloading "):
-                    self.label = line.strip()
+                if lines[-1].startswith("Collecting "):
+                    self.label = f"Downloading {line.split()[1].partition('=')[0]}"
         self.finish(error=f"{title} failed: {' '.join(lines[-3:])}" if process.returncode else None)
 
     def cancel(self) -> None:
         self._process.kill()
         self._process.wait()
+
+
+class Call(Task):
+    """Runs a function on another thread. A cancel only stops the waiting."""
+
+    def __init__(self, label: str, function: Callable[..., None], *arguments: object) -> None:
+        super().__init__(label)
+        threading.Thread(target=self._run, args=(function, *arguments), daemon=True).start()
+
+    def _run(self, function: Callable[..., None], *arguments: object) -> None:
+        try:
+            function(*arguments)
+        except OSError as error:
+            self.finish(error=f"{self.label} failed: {error}")
+        else:
+            self.finish()
+
+    def cancel(self) -> None:
+        pass

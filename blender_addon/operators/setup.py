@@ -10,6 +10,11 @@ from ..backend import catalog, environment, process
 from ..scene import current
 from .base import FileOperator, JobOperator, SceneOperator, Status
 
+_NO_TORCH = (
+    "Shellsplat is ready, but PyTorch could not be had from download.pytorch.org. "
+    "Only GSM checkpoints and model folders from 0.2.0 need it"
+)
+
 
 class SHELLSPLAT_OT_set_up(JobOperator):
     """Build the backend's private Python environment and test it. Run it again to repair one"""
@@ -21,12 +26,15 @@ class SHELLSPLAT_OT_set_up(JobOperator):
 
     def steps(self, context: Context) -> jobs.Steps[None]:
         process.stop()
-        yield from environment.build()
-        self.report({"INFO"}, "Shellsplat is ready")
+        has_torch = yield from environment.build()
+        if has_torch:
+            self.report({"INFO"}, "Shellsplat is ready")
+        else:
+            self.report({"WARNING"}, _NO_TORCH)
 
 
 class SHELLSPLAT_OT_remove_backend(SceneOperator):
-    """Delete the backend's private environment. Avatars in your files are not touched"""
+    """Delete the backend's environment, and any that earlier versions left. Your avatars are not touched"""
 
     bl_idname = "shellsplat.remove_backend"
     bl_label = "Remove Backend"

@@ -3,8 +3,8 @@
 import bpy
 from bpy.types import Context, UILayout
 
-from .. import jobs, preferences
-from ..backend import catalog, environment, process
+from .. import jobs, locks, preferences
+from ..backend import bundle, catalog, environment, folders, process
 from ..scene import current
 from ..settings import Settings
 from .base import Panel, button, paragraph
@@ -33,10 +33,10 @@ def _draw_status(layout: UILayout) -> None:
 
 
 def _draw_set_up(layout: UILayout) -> None:
-    if environment.is_offline_bundle():
+    if bundle.is_offline():
         paragraph(layout, "Set-up unpacks the backend once. It takes a few minutes.")
     else:
-        paragraph(layout, "Set-up downloads the backend once: about 0.5 GB, or 4 GB with an NVIDIA GPU.")
+        paragraph(layout, f"Set-up downloads the backend once: at most {locks.megabytes(bundle.PLATFORM)} MB.")
         if not bpy.app.online_access:
             layout.prop(current.preferences().system, "use_online_access", text="Allow Online Access")
     row = layout.row()
@@ -56,10 +56,12 @@ class SHELLSPLAT_AP_preferences(bpy.types.AddonPreferences, preferences.Preferen
             column.prop(self, name)
         if process.command() is not None:
             button(layout, "import_checkpoint", icon="IMPORT")
+        row = layout.row()
         if environment.installed():
-            row = layout.row()
             button(row, "set_up", "Repair Backend", "FILE_REFRESH")
+        if environment.removable():
             button(row, "remove_backend", icon="TRASH")
+            paragraph(layout, f"The backend is kept in {folders.root()}. Remove it before you uninstall the add-on.")
 
 
 class SHELLSPLAT_PT_status(Panel):

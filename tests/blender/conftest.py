@@ -11,7 +11,9 @@ import pytest
 
 FAILED_PICTURES = Path(__file__).parents[2] / "build" / "failed-pictures"
 RESOURCES = tempfile.TemporaryDirectory(prefix="blender é ")
-os.environ["BLENDER_USER_RESOURCES"] = RESOURCES.name
+os.environ["BLENDER_USER_RESOURCES"] = str(Path(RESOURCES.name, "4.0"))  # with room for other versions beside it
+os.environ["XDG_DATA_HOME"] = os.environ["LOCALAPPDATA"] = RESOURCES.name  # where Set Up builds
+Path(os.environ["BLENDER_USER_RESOURCES"]).mkdir()
 
 sys.path.append(str(Path(__file__).parents[1]))  # for the helpers that both suites use
 

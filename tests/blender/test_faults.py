@@ -3,7 +3,6 @@ import random
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -84,22 +83,6 @@ def test_no_file_can_choose_the_interpreter(addon, monkeypatch):
         ops.generate()
     with pytest.raises(RuntimeError, match="Allow Online Access"):
         ops.set_up()
-
-
-def test_online_set_up_keeps_to_the_constraints_in_the_zip(addon, monkeypatch):
-    environment = addon("backend.environment")
-    shipped = environment.CONSTRAINTS.read_bytes()
-    assert shipped == (Path(__file__).parents[2] / "constraints.txt").read_bytes()
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    environment.CONSTRAINTS.write_text("shellsplat==0.0.1")
-    bpy.context.preferences.system.use_online_access = True
-    try:
-        with pytest.raises(RuntimeError, match=r"shellsplat\S*==0\.0\.1"):
-            ops.set_up()
-    finally:
-        bpy.context.preferences.system.use_online_access = False
-        environment.CONSTRAINTS.write_bytes(shipped)
-    assert not list(environment.home().iterdir())
 
 
 @pytest.mark.parametrize("damage", ["", "[]", '{"origin": {}}', None])
