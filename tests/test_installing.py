@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from compiled import compiled_kernels
 from conftest import ROOT
 
 _MAIN_JOB = """
@@ -31,10 +32,14 @@ def test_an_installed_copy_runs_the_main_job(source, tmp_path):
         pytest.skip("this is not a git checkout")
     _pip(
         "install",
+        "--no-compile",
         "--target",
         tmp_path / "site",
         *(tmp_path.glob("*.whl") if source == "wheel" else [f"git+{ROOT.as_uri()}"]),
     )
+    for path, name in compiled_kernels():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, tmp_path / "site" / name)
     variables = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     subprocess.run([sys.executable, "-c", _MAIN_JOB, tmp_path], check=True, cwd=tmp_path, env=variables)
     assert (tmp_path / "a.ply").stat().st_size > 5_000_000

@@ -14,6 +14,7 @@ import bpy
 import pytest
 from support import PACKAGE, attribute, generate, ops
 
+from compiled import compiled_kernels
 from killing import KILLS, doomed
 
 _SECOND_BLENDER = f"""
@@ -91,6 +92,9 @@ def test_set_up_cancel_kill_and_remove(addon, tmp_path):
     orphan = addon("backend.folders").root() / "abcdef"
     orphan.mkdir(parents=True)
     (orphan / "python.txt").write_bytes(os.fsencode(tmp_path / "gone"))
+    with zipfile.ZipFile(addon("backend.bundle").wheel("shellsplat"), "a") as wheel:
+        for path, name in compiled_kernels():
+            wheel.write(path, name)
     ops.set_up()
     python = environment.installed()
     assert user_folder not in python.parents
@@ -128,9 +132,8 @@ def test_online_set_up_takes_from_a_mirror_only_what_is_locked(addon, mirror, ca
     assert sorted(path.stem for path in packages) == ["locked-1.0", "shellsplat-0.0"]
     assert "PyTorch could not be had" in "".join(capfd.readouterr())
 
-    _wheel(mirror.with_name("wheels"), "shellsplat", "0.1").replace(
-        mirror / "../wheels/shellsplat-0.0-py3-none-any.whl"
-    )
+    with zipfile.ZipFile(addon("backend.bundle").wheel("shellsplat"), "a") as rebuilt:
+        rebuilt.writestr("shellsplat/more.py", "")
     addon("backend.bundle").fingerprint.cache_clear()
     assert addon("backend.environment").installed() is None
 
