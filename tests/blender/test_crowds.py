@@ -34,7 +34,7 @@ camera = ss.Camera.look_at((0, -22, 8), (0, -22 + np.sin(1.26), 8 - np.cos(1.26)
 ss.write_image(sys.argv[1], ss.render_crowd(crowd, 2.5, camera=camera, shadows=False).rgba)"""
     in_backend(code, tmp_path / "backend.png")
     assert psnr(ours, pixels(tmp_path / "backend.png")) > 33
-    assert psnr(ours, rendered(tmp_path / "cycles.png", "CYCLES")) > 15
+    assert psnr(ours, rendered(tmp_path / "cycles.png", "CYCLES")) > 22
 
 
 def test_people_stand_on_a_mesh(scene):

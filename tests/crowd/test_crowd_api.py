@@ -82,7 +82,7 @@ def test_levels_and_culling_keep_the_picture(crowd):
     assert 0 < sum(len(each.tables) for each in scene) < 2 * 0.8 * len(crowd)
     wide = Camera(camera.view, (720, 720), camera.focal, (360, 360))
     full = shellsplat.render_crowd(crowd, 1, camera=wide, quality=100, shadows=False).rgba[240:480, 240:480]
-    assert psnr(cpu.draw(scene, camera).rgba, full) > 29
+    assert psnr(cpu.draw(scene, camera).rgba, full) > 30
 
 
 def test_the_gpu_paths_poser_draws_the_same_crowd(crowd):

@@ -31,7 +31,7 @@ class _File(_Header, kw_only=True):
 class Thresholds:
     """Counts of Gaussians, each with the height in pixels up to which it passes for full detail."""
 
-    pixels: tuple[tuple[int, float], ...] = ((3_000, 105.0), (12_000, 240.0), (50_000, 560.0))
+    pixels: tuple[tuple[int, float], ...] = ((750, 46.0), (3_000, 80.0), (12_000, 240.0), (50_000, 560.0))
 
     def heights(self) -> Array:
         """The height in pixels up to which each of COUNTS serves."""
