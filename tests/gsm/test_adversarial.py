@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 import time
@@ -68,10 +69,14 @@ def test_a_run_leaves_a_model_curves_and_sheets(trained, walk):
     assert (trained / "training" / "images-00000080.png").exists()
 
 
+def _paint_green(dataset):
+    given = dataset.pictures
+    dataset.pictures = lambda indices: given(indices)[:, 3:] * np.array([0.1, 0.9, 0.1, 1], "f")[:, None, None]
+
+
 def test_the_generator_learns_the_colour_of_its_pictures(pictures):
     trainer = _trainer(pictures)
-    given = trainer.dataset.pictures
-    trainer.dataset.pictures = lambda indices: given(indices)[:, 3:] * np.array([0.1, 0.9, 0.1, 1], "f")[:, None, None]
+    _paint_green(trainer.dataset)
     for _ in range(25):
         trainer.step()
     red, green, blue, _ = _fakes(trainer).sum(axis=(0, 2, 3))
@@ -208,10 +213,27 @@ def test_the_discriminator_sees_half_the_size_until_the_full_one_fades_in():
 
 
 def test_a_whole_model_is_fine_tuned(pictures, trained, tmp_path):
-    run.train(pictures, tmp_path, replace(QUICK, images=8, learning_rate=0.001), shellsplat.load_model(trained))
+    run.train(pictures, tmp_path, replace(QUICK, images=8), shellsplat.load_model(trained))
     before, after = (shellsplat.load_model(folder).generate(1).posed() for folder in (trained, tmp_path))
     assert np.abs(before.means - after.means).mean() < 0.005
     assert 0 < np.abs(before.colors - after.colors).mean() < 0.1
+
+
+def test_the_default_models_colours_learn_a_known_correction(pictures, model):
+    generator = run.gan_generator(model, "cpu")
+    labels = Dataset(pictures, None, "default").labels[:1]
+    known = copy.deepcopy(generator.network).requires_grad_(False)
+    known.of_slots[:, 3] = -0.4  # each piece gets darker towards its top
+    wanted = generator.draw(known, labels, (32, 64), [1]).pictures
+    optimizer = torch.optim.Adam(generator.network.parameters(), 0.04)
+    errors = []
+    for _ in range(4):
+        optimizer.zero_grad()
+        error = (generator.draw(generator.network, labels, (32, 64), [1]).pictures - wanted).square().mean()
+        error.backward()
+        optimizer.step()
+        errors.append(error.item())
+    assert errors[-1] < 0.4 * errors[0]
 
 
 def test_the_default_model_is_fine_tuned_in_colour_alone(pictures, model, tmp_path):
