@@ -31,6 +31,7 @@ def analyze(trials: pd.DataFrame) -> dict[str, Any]:
         analysis = {
             "participants": len(scores),
             "incomplete": incomplete,
+            "interrupted": _interrupted(trials),
             "effects": effects(scores.to_numpy().reshape(len(scores), *shape), FACTORS),
             "cells": _accuracies(scores),
             "lod_by_pixels": _accuracies(by_size),
@@ -43,28 +44,44 @@ def analyze(trials: pd.DataFrame) -> dict[str, Any]:
 
 
 def thresholds_of(analysis: dict[str, Any]) -> Thresholds:
-    return Thresholds(tuple((round(row["lod"]), row["height"]) for row in analysis["thresholds"]))
+    return Thresholds(tuple((row["lod"], row["height"]) for row in analysis["thresholds"]))
 
 
 def _scores(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
-    """Each complete participant's accuracy in each cell, and who answered fewer trials than most did in some cell."""
+    """Each complete participant's accuracy in each cell, and who is not complete.
+
+    Interrupted trials are not scored. They make nobody incomplete, unless a cell has no others.
+    """
     levels = [np.sort(trials[factor].unique()) for factor in FACTORS]
     if np.prod([len(each) for each in levels], dtype=float) > _MAX_CELLS:
         raise ShellsplatError(f"the responses have more than {_MAX_CELLS} combinations of motion, lod and pixels")
     design = pd.MultiIndex.from_product(levels, names=FACTORS)
-    grouped = trials.groupby(["participant", *FACTORS])["correct"]
-    counts = grouped.count().unstack(list(FACTORS)).reindex(columns=design)
-    scores = grouped.mean().unstack(list(FACTORS)).reindex(columns=design)
+    cells = [trials[name] for name in ("participant", *FACTORS)]
+    scored = trials["correct"].mask(trials["interrupted"])
+    counts = trials["correct"].groupby(cells).count().unstack(list(FACTORS)).reindex(columns=design).fillna(0)
+    scores = scored.groupby(cells).mean().unstack(list(FACTORS)).reindex(columns=design)
     if (unasked := scores.isna().all()).any():
-        raise ShellsplatError("nobody has a response for motion {}, lod {:g} and pixels {:g}".format(*unasked.idxmax()))
-    lacking = (np.ceil(counts[counts > 0].median()) - counts.fillna(0)).clip(lower=0).sum(axis=1)
+        cell = "motion {!r}, lod {:g} and pixels {:g}".format(*unasked.idxmax())
+        raise ShellsplatError(f"nobody has an uninterrupted response for {cell}")
+    usual = np.ceil(counts[counts > 0].median())
+    if (doubled := (counts >= 2 * usual).all(axis=1)).any():
+        raise ShellsplatError(
+            f"participant {doubled.idxmax()!r} has at least twice as many trials as most; give each person an id of "
+            "their own, and list each trial once"
+        )
+    lacking = (usual - counts.where(scores.notna(), 0)).clip(lower=0).sum(axis=1)
     incomplete = [{"participant": name, "missing_trials": int(count)} for name, count in lacking[lacking > 0].items()]
     if (lacking == 0).sum() < 2:
         named = "".join(
-            f"; {row['participant']} lacks {row['missing_trials']} trials" for row in incomplete[:_MAX_NAMED]
+            f"; {row['participant']!r} lacks {row['missing_trials']} trials" for row in incomplete[:_MAX_NAMED]
         )
         raise ShellsplatError(f"the analysis needs at least two participants who answered everything{named}")
     return scores[lacking == 0], incomplete
+
+
+def _interrupted(trials: pd.DataFrame) -> list[dict[str, Any]]:
+    counts = trials.groupby("participant")["interrupted"].sum()
+    return [{"participant": name, "trials": count} for name, count in counts[counts > 0].items()]
 
 
 def _accuracies(scores: pd.DataFrame) -> list[dict[str, Any]]:
@@ -89,7 +106,8 @@ def _compared(scores: pd.DataFrame, factor: str) -> list[dict[str, Any]]:
 
 def _screen_check(scores: pd.DataFrame, trials: pd.DataFrame) -> dict[str, Any] | None:
     """A one-way ANOVA of each participant's mean accuracy over their screen sizes."""
-    screens = trials[trials["screen"].fillna("") != ""].groupby("participant")["screen"].first().reindex(scores.index)
+    given = trials[trials["screen"] != ""].groupby("participant")["screen"]
+    screens = given.agg(lambda sizes: sizes.mode().iloc[0]).reindex(scores.index)
     groups = scores.mean(axis=1).groupby(screens)
     if not 1 < len(groups) < screens.count():
         return None

@@ -17,6 +17,7 @@ def text(analysis: dict[str, Any]) -> str:
     accuracy = pd.DataFrame(analysis["cells"]).pivot_table("accuracy", ["motion", "lod"], "pixels")
     sections = {
         f"Analysed: {analysis['participants']} participants. Left out as incomplete": table(analysis["incomplete"]),
+        "Interrupted trials, which are left out of the scores": table(analysis["interrupted"]),
         "Accuracy": accuracy.to_string(float_format="{:.3f}".format),
         "Repeated-measures ANOVA; gg is with the Greenhouse-Geisser correction": table(analysis["effects"]),
         "Pairwise comparisons": table(analysis["comparisons"]),

@@ -1,26 +1,30 @@
 """Reads responses: the page's files with their key, or plain tables."""
 
-import csv
-import re
-import unicodedata
 from collections.abc import Sequence
-from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
 
+from shellsplat.avatar.avatar import LEAST_DETAIL
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, check_size, reading
+from shellsplat.core.files import PathLike, reading
 from shellsplat.study import FACTORS
+from shellsplat.study.tables import counts, numbers, read_table, require
 
-_NEEDED = ("participant", *FACTORS, "reference_side", "choice")
-_MAX_MEBIBYTES = 64
-_HEADER = re.compile(r"(?i)[,;\t][\s\"]*(choice|lod)\b")
-_DECORATION = re.compile(r"\s|%$|(?<=\d)[,.'](?=\d{3}(?![\de]))")  # spaces, a percent sign, thousands separators
+_CONDITION = [*FACTORS, "reference_side"]
+_NEEDED = ["participant", *_CONDITION, "choice"]
+_OPTIONAL = ["screen", "clip", "interrupted"]
+_KEY = ["clip", "block", *_CONDITION]
+_SIDES = ["left", "right"]
+_YES = ["yes", "true", "1"]
+_NO = ["no", "false", "0", ""]
+_MAX_LOD = 1_000_000_000
+_MIN_PERCENT = 3  # fractions lie below this
+_MAX_PERCENT = 200  # and heights in pixels above
 
 
 def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd.DataFrame:
-    """A row for each trial: participant, motion, lod, pixels, screen and whether it was `correct`, if answered.
+    """A row for each trial: participant, screen, the factors, `interrupted`, and whether it was `correct`, if answered.
 
     Without `key`, a key.csv among `paths` or beside a response file is used.
     """
@@ -33,72 +37,84 @@ def read_responses(paths: Sequence[PathLike], key: PathLike | None = None) -> pd
     ]
     if not tables:
         raise ShellsplatError("there are no response files, only a key")
-    trials = pd.concat(tables, ignore_index=True)
-    return trials[trials["clip"].isna() | ~trials.duplicated(["participant", "clip"])]  # a file that was sent twice
-
-
-def _table(path: Path) -> pd.DataFrame:
-    """All cells as text, from the header on. The index is the line number."""
-    check_size(path.stat().st_size, _MAX_MEBIBYTES)
-    lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", "backslashreplace")).splitlines() or [""]
-    first = next((at for at, line in enumerate(lines) if _HEADER.search(line)), 0)
-    reader = csv.reader(lines[first:], delimiter=max(",;\t", key=lines[first].count), skipinitialspace=True)
-    numbered = enumerate(([cell.strip() for cell in row] for row in reader), first + 1)
-    rows = {line: row for line, row in numbered if any(row)}
-    if len(rows) < 2:
-        raise ValueError("it has no rows")
-    cells = zip_longest(*rows.values(), fillvalue="")  # by column, since rows may end early
-    table = pd.DataFrame(dict(enumerate(cells)), list(rows))
-    table.columns = table.iloc[0].str.lower().str.replace(" ", "_")
-    if repeated := set(table.columns[table.columns.duplicated()]) - {""}:
-        raise ValueError(f"it has two columns named {min(repeated)}")
-    return table.iloc[1:].loc[:, table.columns != ""]
+    trials = _without_copies(pd.concat(tables, ignore_index=True))
+    _check_ids(trials)
+    return trials
 
 
 def _trials(path: Path, key: Path) -> pd.DataFrame:
     with reading(path, "study responses"):
-        table = _table(path)
+        table = read_table(path, {*_NEEDED, *_OPTIONAL})
         if "clip" in table and "reference_side" not in table:
             table = _joined(table, key)
-        if missing := [name for name in _NEEDED if name not in table]:
-            raise ValueError(f"it has no {missing[0]} column")
-        for name in ("participant", "motion"):
-            _require(table[name], table[name] != "", "filled in")
-        sides = table["reference_side"].str.lower()
+        else:
+            _require_columns(table, _NEEDED)
+            table = table.assign(**_conditions(table), clip="")  # a plain table may show a clip more than once
+        _require_columns(table, _NEEDED)
+        table = table.reindex(columns=[*_NEEDED, *_OPTIONAL], fill_value="")
         choices = table["choice"].str.lower()
-        _require(sides, sides.isin(["left", "right"]), "left or right")
-        _require(choices, choices.isin(["left", "right", ""]), "left or right")
-        columns = {
-            "motion": table["motion"].str.lower(),
-            "lod": _numbers(table["lod"]),
-            "pixels": _numbers(table["pixels"]),
-        }
-        return table.reindex(columns=["participant", "screen", "clip"]).assign(
-            **columns, correct=(sides == choices).where(choices != "").astype(float)
-        )
+        marks = table["interrupted"].str.lower()
+        require(table["participant"], table["participant"] != "", "filled in")
+        require(choices, choices.isin([*_SIDES, ""]), "left or right")
+        require(marks, marks.isin(_YES + _NO), "yes or no")
+        correct = (table["reference_side"] == choices).where(choices != "").astype(float)
+        return table.assign(choice=choices, interrupted=marks.isin(_YES), correct=correct, file=str(path))
+
+
+def _require_columns(table: pd.DataFrame, names: list[str]) -> None:
+    if missing := [name for name in names if name not in table]:
+        raise ValueError(f"it has no {missing[0]} column")
+
+
+def _conditions(table: pd.DataFrame) -> pd.DataFrame:
+    motions = table["motion"].str.lower()
+    lods = counts(table["lod"])
+    pixels = numbers(table["pixels"])
+    sides = table["reference_side"].str.lower()
+    require(motions, motions != "", "filled in")
+    require(table["lod"], lods.between(LEAST_DETAIL, _MAX_LOD), f"a count of {LEAST_DETAIL} or more Gaussians")
+    percentage = f"a percentage from {_MIN_PERCENT} to {_MAX_PERCENT}; write 80 for 80 %, not a fraction or a height"
+    require(table["pixels"], pixels.between(_MIN_PERCENT, _MAX_PERCENT), percentage)
+    require(sides, sides.isin(_SIDES), "left or right")
+    if (pixels % 1 == 0).all():
+        pixels = pixels.astype(int)
+    return pd.DataFrame({"motion": motions, "lod": lods.round().astype(int), "pixels": pixels, "reference_side": sides})
 
 
 def _joined(table: pd.DataFrame, key: Path) -> pd.DataFrame:
+    """The trials of `table` that are not practice, with what the key says of their clips."""
     if not key.is_file():
         raise ValueError(f"it needs the study's key, and there is no {key}; name it with --key")
     with reading(key, "a study's key"):
-        conditions = _table(key).set_index("clip")[["block", *FACTORS, "reference_side"]]
-        if not conditions.index.is_unique:
-            raise ValueError("it lists a clip twice")
-    _require(table["clip"], table["clip"].isin(conditions.index), f"in {key}")
+        clips = read_table(key, set(_KEY))
+        _require_columns(clips, _KEY)
+        require(clips["clip"], ~clips["clip"].duplicated(), "the only one of that name")
+        conditions = _conditions(clips).assign(block=clips["block"].str.lower()).set_index(clips["clip"])
+    require(table["clip"], table["clip"].isin(conditions.index), f"in {key}")
     joined = table.merge(conditions, "left", left_on="clip", right_index=True, suffixes=("_given", ""))
     return joined[joined["block"] != "practice"]
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
-    """As spreadsheets show them: 12000, 12,000, 12 000, 12.000, 12k, 80%, or 62,5."""
-    plain = cells.str.lower().str.replace(_DECORATION, "", regex=True)
-    numbers = pd.to_numeric(plain.str.replace(",", ".").str.replace("k", "e3"), errors="coerce")
-    _require(cells, numbers.between(1e-3, 1e9), "a positive number")
-    return numbers
+def _without_copies(trials: pd.DataFrame) -> pd.DataFrame:
+    """Counts once what was sent twice: a participant's rows that another file has too, or the same answer to a clip."""
+    content = [*_NEEDED, *_OPTIONAL]
+    hashes = pd.util.hash_pandas_object(trials[content], index=False)
+    sums = hashes.groupby([trials["file"], trials["participant"]]).transform("sum")
+    trials = trials[trials["file"] == trials["file"].groupby(sums).transform("first")]
+    return trials[(trials["clip"] == "") | ~trials.duplicated(content)]
 
 
-def _require(cells: pd.Series, good: pd.Series, wanted: str) -> None:
-    if not good.all():
-        line = good.idxmin()
-        raise ValueError(f"its {cells.name} on line {line} is {cells[line][:40]!r}, which is not {wanted}")
+def _check_ids(trials: pd.DataFrame) -> None:
+    """Refuses an id that stands for two people. One person's trials may be spread over files, by condition."""
+    faults = {
+        "different answers to the same trials": trials.groupby(["participant", *_CONDITION])["file"].nunique() > 1,
+        "two answers to one clip": trials[trials["clip"] != ""].groupby(["participant", "clip"]).size() > 1,
+    }
+    for fault, found in faults.items():
+        if found.any():
+            participant = found.idxmax()[0]
+            files = trials.loc[trials["participant"] == participant, "file"].unique()
+            raise ShellsplatError(
+                f"participant {participant!r} has {fault} in {' and '.join(files[:2])}; give each person an id of "
+                "their own, or put one person's repeated trials in one plain table"
+            )
