@@ -17,10 +17,10 @@ from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
 from shellsplat.formats.video import write_video
-from shellsplat.study.stimuli import CRF, FPS, LODS, MOTIONS, PIXELS, camera_for, cycle, paired
+from shellsplat.study.stimuli import CRF, FPS, LODS, MOTIONS, PIXELS, PRACTICE_MOTION, camera_for, cycle, paired
 
 _SIDES = ("left", "right")
-_PRACTICE = {("cyclical", 3_000, 100), ("complex", 12_000, 80)}  # motion, lod and pixels
+_PRACTICE = ((3_000, 100), (12_000, 80))  # lod and pixels
 CLIPS = len(_SIDES) * len(MOTIONS) * len(LODS) * len(PIXELS) + len(_PRACTICE)
 _MIN_SECONDS = 0.1
 _MAX_SECONDS = 60
@@ -72,12 +72,17 @@ def _clips(avatar: Avatar, frames: int) -> Iterator[tuple[_Clip, Iterator[Array]
     simplified = {lod: simplify(avatar, lod) for lod in LODS}
     for motion, pixels in product(MOTIONS, PIXELS):
         camera = camera_for(avatar, pixels)
-        full = cycle(avatar, motion, camera, frames)
+        full = cycle(avatar, MOTIONS[motion], camera, frames)
         for lod in LODS:
-            merged = cycle(simplified[lod], motion, camera, frames)
-            trials = [("main", side) for side in _SIDES]
-            if (motion, lod, pixels) in _PRACTICE:
-                trials.append(("practice", secrets.choice(_SIDES)))
-            for block, side in trials:
-                name = f"clip{secrets.token_hex(_NAME_BYTES)}"
-                yield _Clip(name, block, motion, lod, pixels, side), paired(full, merged, side, frames)
+            merged = cycle(simplified[lod], MOTIONS[motion], camera, frames)
+            for side in _SIDES:
+                yield _Clip(_name(), "main", motion, lod, pixels, side), paired(full, merged, side, frames)
+    for (lod, pixels), side in zip(_PRACTICE, secrets.SystemRandom().sample(_SIDES, len(_SIDES))):
+        camera = camera_for(avatar, pixels)
+        full = cycle(avatar, PRACTICE_MOTION, camera, frames)
+        merged = cycle(simplified[lod], PRACTICE_MOTION, camera, frames)
+        yield _Clip(_name(), "practice", PRACTICE_MOTION, lod, pixels, side), paired(full, merged, side, frames)
+
+
+def _name() -> str:
+    return f"clip{secrets.token_hex(_NAME_BYTES)}"

@@ -15,11 +15,12 @@ from shellsplat.rendering.pictures import render_frames
 from shellsplat.study import HEIGHT
 
 MOTIONS = {"cyclical": "jog", "complex": "kick"}
+PRACTICE_MOTION = "walk"  # in no trial, so that practice shows none of them beforehand
 LODS = (50_000, 12_000, 3_000)
 PIXELS = (100, 80, 60, 50, 40)
 FPS = 30
 CRF = 1  # the finest H.264 that every browser plays
-_FRAME = 520, 440  # of each half
+_FRAME = 520, 440  # of each half; the page has the size of the whole
 _DISTANCE = 3.0  # metres, at 100 percent
 _AZIMUTH = 0.5  # radians around the figure
 _AIM_Y = -0.1  # metres: a little in front of it, where the kick goes
@@ -36,8 +37,8 @@ def camera_for(avatar: Avatar, pixels: int) -> Camera:
 
 
 def cycle(avatar: Avatar, motion: str, camera: Camera, frames: int) -> list[Array]:
-    """One loop of a motion, or its first `frames`, as 8-bit pictures."""
-    poses = list(built_in(MOTIONS[motion]))[:frames]
+    """One loop of a built-in motion, or its first `frames`, as 8-bit pictures."""
+    poses = list(built_in(motion))[:frames]
     return [flattened(frame.rgba) for frame in render_frames(avatar, poses, camera=camera)]
 
 
