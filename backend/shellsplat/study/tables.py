@@ -13,6 +13,7 @@ from shellsplat.core.files import check_size
 _MAX_MEBIBYTES = 64
 _MAX_TITLE_LINES = 100
 _MAX_HEADER_LENGTH = 10_000
+_NAMES_IN_HEADER = 3
 _MAX_QUOTED = 40  # characters of a cell, in an error
 _DELIMITERS = ",;\t"
 _THOUSANDS = r"[1-9]\d{0,2}([,.']\d{3})+"
@@ -24,12 +25,12 @@ def read_table(path: Path, known: set[str]) -> pd.DataFrame:
     lines = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", "backslashreplace")).split("\n")
     first, delimiter = _find_header(lines, known)
     reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
-    header = [cell.strip() for cell in next(reader)]
-    names = [_column_name(cell) for cell in header]
+    names = [_column_name(cell) for cell in next(reader)]
     rows = {}
     for cells in reader:
         row = [cell.strip() for cell in cells]
-        if any(row) and row != header:  # files that were joined end to end repeat it
+        is_header = len(known.intersection(map(str.lower, row))) >= _NAMES_IN_HEADER  # of a file joined to this one
+        if any(row) and not is_header:
             rows[first + reader.line_num] = row
     if not rows:
         raise ValueError("it has no rows")
