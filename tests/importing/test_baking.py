@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import shellsplat
 from conftest import ROOT
 from shellsplat import ShellsplatError
-from shellsplat.avatar.slots import REQUIRED
+from shellsplat.avatar.slots import REQUIRED, SLOTS
 from shellsplat.body.landmarks import CROTCH
 from shellsplat.cli import main
 from shellsplat.importing import skins
@@ -48,6 +48,24 @@ def test_a_users_garment_is_worn_at_once(model, avatar, tmp_path):
     assert 200 < ((green > 2 * red) & (green > 2 * blue) & (alpha > 0.9)).sum() < 600
     assert piece.credits[0]["author"] == "A tester"
     assert piece.gaussians.rounded() is piece.gaussians
+
+
+def test_skin_that_an_asset_deletes_is_hidden_while_it_is_worn(model, avatar, tmp_path):
+    def toes(wearer):
+        on_skin = wearer.dressed.labels.layers == SLOTS.index("skin")
+        _, y, z = wearer.dressed.gaussians.means[on_skin].T
+        return ((y < -0.1) & (z < 0.06)).sum()
+
+    avatar = avatar.without("socks")
+    path = _write_asset(tmp_path / "tube", model, 0.3, 0.32)
+    feet = np.flatnonzero(model.body_model.fitting_mesh[:13380, 2] < 0.12)
+    path.write_text(f"{path.read_text()}\ndelete_verts\n{' '.join(map(str, feet))}")
+    piece = shellsplat.bake_piece(path, "shoes", model)
+    assert toes(avatar.wear(replace(piece, hidden_skin=()))) > 500
+    avatar.wear(piece).save(tmp_path / "a.npz")
+    reshaped = model.reshape(shellsplat.load_avatar(tmp_path / "a.npz"), {"height": 0.3})
+    assert toes(reshaped) == 0
+    assert toes(reshaped.wear(replace(piece, hidden_skin=()))) > 500
 
 
 def test_what_cannot_be_baked_is_named(model, tmp_path):

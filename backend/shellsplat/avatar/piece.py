@@ -9,7 +9,7 @@ import numpy as np
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dye import Dye, dyed, main_color, parse_color
 from shellsplat.avatar.slots import check_slot
-from shellsplat.body.proxy import Layout, ProxyMesh, renumbered_faces
+from shellsplat.body.proxy import Layout, ProxyMesh, VertexRanges, renumbered_faces
 from shellsplat.core.arrays import Array, read_only
 from shellsplat.core.attributes import attribute
 from shellsplat.core.errors import ShellsplatError
@@ -28,6 +28,7 @@ class Piece:
     clothed: bool = False  # whether it is a skin with clothes of its own, as a GSM model's and a fit's are
     inactive: bool = False  # whether a dress stands in for it
     overrides: Mapping[str, Array] = field(default_factory=dict)  # cuts and the artist's edits, for each Gaussian
+    hidden_skin: VertexRanges = ()  # that its author hides under it, beyond what layering finds
 
     def __post_init__(self) -> None:
         check_slot(self.slot)

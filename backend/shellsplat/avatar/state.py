@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.hidden_skin import with_skin_hidden
 from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.avatar.layering import layer
 from shellsplat.avatar.piece import Piece
@@ -64,7 +65,7 @@ class AvatarState:
     def layers(self) -> LayerFields:
         if self.known_layers is not None:
             return self.known_layers
-        return layer(self.body, self.worn_gaussians()).rounded()
+        return with_skin_hidden(layer(self.body, self.worn_gaussians()), self.body.proxy, self.pieces).rounded()
 
     def worn(self, slot: str) -> list[Piece]:
         """The pieces that show in a slot."""

@@ -1,6 +1,7 @@
 """The avatar file. docs/formats.md lists its arrays, and `migrations` reads its older versions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.rig_edits import AddedJoint, Point, RigEdits
 from shellsplat.avatar.state import AvatarState, Merged
 from shellsplat.body.body import Body
-from shellsplat.body.proxy import ProxyMesh, ProxyPart
+from shellsplat.body.proxy import ProxyMesh, ProxyPart, VertexRanges
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
@@ -48,6 +49,7 @@ class _Piece(msgspec.Struct):
     inactive: bool
     columns: list[str]
     overrides: list[str]
+    hidden_skin: VertexRanges = ()
 
 
 class _Rig(msgspec.Struct):
@@ -158,6 +160,7 @@ def _describe(avatar: AvatarState) -> _Description:
             inactive=piece.inactive,
             columns=list(piece.gaussians.columns()),
             overrides=list(piece.overrides),
+            hidden_skin=piece.hidden_skin,
         )
         for piece in avatar.pieces
     ]
@@ -192,9 +195,8 @@ def _piece(entry: _Piece, prefix: str, arrays: Mapping[str, Array], proxy: Proxy
     for name, values in overrides.items():
         check_shape(name, values, *attribute(name).shape(len(gaussians)))
     credits = read_credits(entry.credits)
-    return Piece(
-        entry.slot, entry.name, gaussians, proxy.parts, credits, entry.dye, entry.clothed, entry.inactive, overrides
-    )
+    piece = Piece(entry.slot, entry.name, gaussians, proxy.parts, credits, entry.dye, entry.clothed, entry.inactive)
+    return replace(piece, overrides=overrides, hidden_skin=entry.hidden_skin)
 
 
 def _rig_edits(entry: _Rig, arrays: Mapping[str, Array], body: Body) -> RigEdits:

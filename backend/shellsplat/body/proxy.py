@@ -43,6 +43,7 @@ class ProxyPart:
 
 
 Layout = tuple[ProxyPart, ...]  # parts, in the order in which their vertices and faces are numbered
+VertexRanges = tuple[tuple[int, int], ...]  # the first and last of each run of vertices in one part
 
 
 def layout_of(template: Array, faces: Array, vertex_counts: Mapping[str, int]) -> Layout:

@@ -1,14 +1,18 @@
 """MakeHuman assets: .obj meshes, .mhclo fitting rules and .mhmat materials."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from shellsplat.core.arrays import Array
+from shellsplat.body.proxy import VertexRanges
+from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.files import check_size, reading
-from shellsplat.core.validation import check_array
+from shellsplat.core.validation import check_array, check_shape
+from shellsplat.formats.asset_paths import find_file, needed_file
 from shellsplat.formats.images import read_image
 
 _DECIMETRE = 0.1
@@ -16,6 +20,15 @@ _FROM_MAKEHUMAN = _DECIMETRE * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # d
 _SCALE_AXES = {"x_scale": 0, "z_scale": 1, "y_scale": 2}
 _MAX_MEBIBYTES = 64
 _RULE_WIDTH = 9  # three vertices of the base mesh, their weights, and an offset
+_ASSET = "a MakeHuman asset"
+_HEADINGS = ("verts", "delete_verts", "weights")
+_GREY = (0.8, 0.8, 0.8)
+# The keys of each map, without their ending "texture". MPFB2 takes all of these.
+_TEXTURE_KEYS = {
+    "color": ("diffuse", "diffusemap", "albedo", "albedomap", "basecolor", "basecolormap"),
+    "opacity": ("opacitymap", "opacity", "transparencymap"),
+    "creases": ("aomap",),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +58,6 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
             yield words[0], words[-1].strip()
 
 
-def _beside(path: Path, name: str) -> Path:
-    """The file that an asset names. Authors leave their own folders and letter case in, so only the name counts."""
-    wanted = PureWindowsPath(name).name.lower()
-    for candidate in sorted(path.parent.rglob("*"), key=lambda file: len(file.parts)):
-        if candidate.name.lower() == wanted:
-            return candidate
-    raise ValueError(f"it needs {name}, which is not in its folder")
-
-
 def read_obj(path: Path) -> Mesh:
     with reading(path, "an OBJ mesh"):
         vertices = []
@@ -74,53 +78,116 @@ def read_obj(path: Path) -> Mesh:
                 groups += [group] * (len(polygon) - 2)
         if not corners or not uvs:
             raise ValueError("it has no faces with texture coordinates")
-        indices = np.array(corners, int) - 1
-        if indices.min() < 0 or indices[..., 0].max() >= len(vertices):
-            raise ValueError("a face names a vertex that does not exist")
-        corner_uvs = np.asarray_chkfinite(uvs, float)[indices[..., 1]]
+        indices = np.array(corners, float) - 1
+        check_shape("faces' vertices and texture coordinates", indices, len(corners), 3, 2)
+        faces = _indices("faces' vertices", indices[..., 0], len(vertices))
+        corner_uvs = np.asarray_chkfinite(uvs, float)[_indices("faces' texture coordinates", indices[..., 1], len(uvs))]
         check_array("texture coordinates", corner_uvs, len(corners), 3, 2)
-        return Mesh(from_makehuman(np.array(vertices, float)), indices[..., 0], corner_uvs, np.array(groups))
+        points = np.array(vertices, float)
+        check_shape("vertices", points, len(points), 3)
+        return Mesh(from_makehuman(points), faces, corner_uvs, np.array(groups))
 
 
-def read_texture(material: Path) -> Array:
-    """A material's diffuse texture with its painted creases, [height, width, RGBA] in 0..1."""
+def read_texture(material: Path, asset: Path | None = None) -> Array:
+    """A material's colour with its painted creases and its cut-outs, [height, width, RGBA] in 0..1."""
     with reading(material, "a MakeHuman material"):
-        settings = dict(_lines(material))
-        if not settings.keys() & {"diffuseTexture", "diffuseColor", "name", "shader"}:
+        settings = _settings(material)
+        files = _texture_files(settings, material, asset or material)
+        if not files and not settings.keys() & {"diffusecolor", "name", "shader"}:
             raise ValueError("it has no name, colour or texture")
-        if "diffuseTexture" not in settings:
-            color = np.asarray_chkfinite(settings.get("diffuseColor", "0.8 0.8 0.8").split(), np.float32).clip(0, 1)
-            return np.append(color, np.float32(1)).reshape(1, 1, 4)
-        image = read_image(_beside(material, settings["diffuseTexture"]))
-        texture = np.asarray(image.convert("RGBA")) / np.float32(255)
-        if "aomapTexture" in settings:
-            creases = read_image(_beside(material, settings["aomapTexture"])).convert("L").resize(image.size)
-            texture[..., :3] *= np.sqrt(np.asarray(creases) / 255)[..., None]
+        images = {role: read_image(file) for role, file in files.items()}
+        size = next((image.size for image in images.values()), (1, 1))
+        if "color" in images:
+            texture = np.asarray(images["color"].convert("RGBA")) / np.float32(255)
+        else:
+            texture = _plain(settings["diffusecolor"].split() if "diffusecolor" in settings else _GREY, size)
+        greys = {role: np.asarray(images[role].convert("L").resize(size)) / 255 for role in images.keys() - {"color"}}
+        if "creases" in greys:
+            texture[..., :3] *= np.sqrt(greys["creases"])[..., None]
+        texture[..., 3] *= greys.get("opacity", 1)
         return texture
 
 
 def read_asset(path: Path, base: Array) -> tuple[Mesh, Array]:
     """The mesh of a .mhclo file, fitted to the 19,158 vertices of `base`, and its texture."""
-    with reading(path, "a MakeHuman asset"):
-        settings: dict[str, str] = {}
-        rows = []
-        for key, rest in _lines(path):
-            if key[0].isalpha():
-                settings[key] = rest
-            elif key.isdigit() and "verts" in settings and "delete_verts" not in settings:
-                rows.append([key, key, key, 1, 0, 0, 0, 0, 0] if rest == key else [key, *rest.split()])
-        if missing := [key for key in ("obj_file", "material", "verts") if key not in settings]:
+    with reading(path, _ASSET):
+        settings = _settings(path)
+        if missing := [key for key in ("obj_file", "verts") if key not in settings]:
             raise ValueError(f"it has no {missing[0]} line")
-        mesh = read_obj(_beside(path, settings["obj_file"]))
+        rows = [[*words * 3, 1, 0, 0, 0, 0, 0] if len(words) == 1 else words for words in _section(path, "verts")]
+        mesh = read_obj(needed_file(settings["obj_file"], path, path))
         if len(rows) != len(mesh.vertices) or any(len(row) != _RULE_WIDTH for row in rows):
             raise ValueError(f"it does not have a whole row for each of its mesh's {len(mesh.vertices)} vertices")
         corners, weights, offsets = np.hsplit(np.asarray_chkfinite(rows, float), 3)
         scale = np.ones(3)
         for key, axis in _SCALE_AXES.items():
             if key in settings:
-                a, b, length = settings[key].split()
-                scale[axis] = abs(base[int(a), axis] - base[int(b), axis]) / (_DECIMETRE * float(length))
-        bound = np.einsum("vk,vkd->vd", weights, base[corners.astype(int)])
+                a, b, length = np.asarray_chkfinite(settings[key].split(), float)
+                ends = base[_indices("scales' vertices", [a, b], len(base)), axis]
+                scale[axis] = np.ptp(ends) / (_DECIMETRE * length)
+        bound = np.einsum("vk,vkd->vd", weights, base[_indices("vertices of the body", corners, len(base))])
         fitted = Mesh(bound + from_makehuman(offsets) * scale, mesh.faces, mesh.uvs, mesh.groups)
         check_array("fitted vertices", fitted.vertices, len(rows), 3)
-        return fitted, read_texture(_beside(path, settings["material"]))
+        material = _material(settings, path)
+        return fitted, read_texture(material, path) if material else _plain(_GREY, (1, 1))
+
+
+def read_hidden_skin(path: Path) -> VertexRanges:
+    """The vertices of the body that an asset's `delete_verts` hides."""
+    with reading(path, _ASSET):
+        text = " ".join(word for words in _section(path, "delete_verts") for word in words)
+        return tuple((int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?: ?- ?(\d+))?", text))
+
+
+def linked_files(path: Path) -> list[Path]:
+    """The mesh, material and textures that a .mhclo or .mhmat names."""
+    with reading(path, _ASSET):
+        settings = _settings(path)
+        mesh = [needed_file(settings["obj_file"], path, path)] if "obj_file" in settings else []
+        material = path if path.suffix.lower() == ".mhmat" else _material(settings, path)
+        return [*mesh, material, *_texture_files(_settings(material), material, path).values()] if material else mesh
+
+
+def _settings(path: Path) -> dict[str, str]:
+    """By keys in lower case, as MPFB2 reads them."""
+    return {key.lower(): rest for key, rest in _lines(path) if key[0].isalpha()}
+
+
+def _section(path: Path, name: str) -> Iterator[list[str]]:
+    """The words of each line of numbers under a heading."""
+    heading = ""
+    for key, *rest in filter(None, map(str.split, read_text(path).splitlines())):
+        if key.lower() in _HEADINGS:
+            heading = key.lower()
+        elif key[0].isdigit() and heading == name:
+            yield [key, *rest]
+
+
+def _material(settings: dict[str, str], asset: Path) -> Path | None:
+    """An asset that names none gets the one in its folder, preferring its own name."""
+    if "material" in settings:
+        return needed_file(settings["material"], asset, asset)
+    beside = [file.name for file in sorted(asset.parent.iterdir()) if file.suffix.lower() == ".mhmat"]
+    return find_file(beside[0] if len(beside) == 1 else f"{asset.stem}.mhmat", asset, asset)
+
+
+def _texture_files(settings: dict[str, str], material: Path, asset: Path) -> dict[str, Path]:
+    """By role. Packs often leave out the map of creases, and the bake shades those anyway."""
+    files = {}
+    for role, keys in _TEXTURE_KEYS.items():
+        name = next((settings[f"{key}texture"] for key in keys if f"{key}texture" in settings), None)
+        if name and (file := (find_file if role == "creases" else needed_file)(name, material, asset)):
+            files[role] = file
+    return files
+
+
+def _plain(color: ArrayLike, size: tuple[int, int]) -> Array:
+    rgb = np.asarray_chkfinite(color, np.float32).clip(0, 1)[:3]
+    check_array("colour's values", rgb, 3)
+    return np.tile(np.append(rgb, np.float32(1)), (*size[::-1], 1))
+
+
+def _indices(name: str, values: ArrayLike, count: int) -> Array:
+    indices = np.asarray_chkfinite(values, float).clip(-1, count).astype(int)
+    check_indices(name, indices, count)
+    return indices

@@ -12,10 +12,11 @@ from pathlib import Path
 from shellsplat.avatar.slots import REQUIRED, SLOT, SLOTS, Material
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import reading
-from shellsplat.formats.makehuman import read_text
+from shellsplat.formats.makehuman import read_hidden_skin, read_text
 from shellsplat.wardrobe.catalogue import Item
 
 DATA = Path(__file__).parents[1] / "data"
+_HEADER_LINE = re.compile(r"^#?[ \t]*+(author|license):?[ \t]++(.*\S)", re.MULTILINE | re.IGNORECASE)
 _SLOT_NAMES = {slot: slot for slot in SLOTS} | {
     "skins": "skin", "eyebrows": "brows", "eyelashes": "lashes", "beards": "beard", "hats": "hat", "tops": "top",
     "bottoms": "bottom", "full": "dress", "dresses": "dress", "outer": "coat", "coats": "coat",
@@ -41,7 +42,7 @@ def asset_suffix(slot: str) -> str:
 def header_credit(path: Path) -> dict[str, str]:
     """The credit that an asset states about itself."""
     with reading(path, "a MakeHuman asset"):
-        stated = dict(re.findall(r"^#?[ \t]*+(author|license):?[ \t]++(.*\S)", read_text(path), re.M))
+        stated = {key.lower(): value for key, value in _HEADER_LINE.findall(read_text(path))}
     return {"title": path.stem, "author": stated.get("author", ""), "licence": stated.get("license", ""), "source": ""}
 
 
@@ -65,7 +66,9 @@ def scan(folder: Path) -> list[Source]:
         credit["source"] = row.get("asset_page", "")
         known = [note for note in notes if note["asset"] == path.stem]
         items = [_noted(note, credit) for note in known if not note["left_out"]]
-        sources += [Source(item, path) for item in (items if known else [Item(path.stem, slot, credit)])]
+        if not known:
+            items = [Item(path.stem, slot, credit, hidden_skin=read_hidden_skin(path))]
+        sources += [Source(item, path) for item in items]
 
     names = [source.item.name for source in sources]
     if repeated := {name for name in names if names.count(name) > 1}:

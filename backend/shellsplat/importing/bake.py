@@ -17,6 +17,7 @@ from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, read_json, reading
 from shellsplat.core.validation import check_array
 from shellsplat.core.writing import write_bytes
+from shellsplat.formats.makehuman import linked_files
 from shellsplat.importing import anny
 from shellsplat.importing.asset_folder import Source, scan
 from shellsplat.importing.baker import Baker
@@ -114,6 +115,7 @@ def _stamp(source: Source, body_file: Path) -> str:
     digest = hashlib.sha256(f"{_REVISION} {source.item.slot} {source.item.tags}".encode())
     for retouch in retouches(source.path):
         digest.update(repr(retouch).encode())
-    for path in (body_file, *sorted(source.path.parent.iterdir())):
+    elsewhere = [file for file in linked_files(source.path) if file.resolve().parent != source.path.resolve().parent]
+    for path in (body_file, *sorted(source.path.parent.iterdir()), *elsewhere):
         digest.update(path.read_bytes() if path.is_file() else b"")
     return digest.hexdigest()[:_STAMP_DIGITS]

@@ -7,6 +7,7 @@ from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import check_slot
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
+from shellsplat.formats.makehuman import read_hidden_skin
 from shellsplat.importing.asset_folder import asset_suffix, header_credit
 from shellsplat.importing.baker import Baker
 from shellsplat.wardrobe.model import WardrobeModel
@@ -24,4 +25,11 @@ def bake_piece(path: PathLike, slot: str, model: Model) -> Piece:
         raise ShellsplatError(f"a {slot} is baked from a MakeHuman {suffix} file, not {asset.name}")
     credit = header_credit(asset)
     gaussians = Baker(model.body_model, model.wardrobe.anchors).bake_asset(asset, slot).rounded()
-    return Piece(slot, asset.stem, gaussians, model.body_model.default.proxy.parts, (credit,))
+    return Piece(
+        slot,
+        asset.stem,
+        gaussians,
+        model.body_model.default.proxy.parts,
+        (credit,),
+        hidden_skin=read_hidden_skin(asset),
+    )

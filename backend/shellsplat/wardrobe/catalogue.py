@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.slots import REQUIRED, SLOTS
+from shellsplat.body.proxy import VertexRanges
 from shellsplat.core.credits import read_credits
 from shellsplat.wardrobe.anchors import Anchors
 from shellsplat.wardrobe.palettes import PALETTES
@@ -23,6 +24,7 @@ class Item:
     palette: str = ""  # what a seed dyes it with; empty to keep its own colours
     frequency: float = 1.0
     tags: tuple[str, ...] = ()  # docs/training.md lists them
+    hidden_skin: VertexRanges = ()  # as in `Piece`
 
     def __post_init__(self) -> None:
         if self.slot not in SLOTS or self.palette not in ("", *PALETTES) or not 0 <= self.frequency < _MOST_FREQUENT:

@@ -95,7 +95,8 @@ class WardrobeModel(Model):
         credits = (*(item.credit for item in items), *self.credits)
         gaussians = self.wardrobe.gaussians(choice.mix).rounded()
         parts = self.body_model.default.proxy.parts
-        return Piece(items[0].slot, choice.name, gaussians, parts, credits, choice.dye, inactive=inactive)
+        piece = Piece(items[0].slot, choice.name, gaussians, parts, credits, choice.dye)
+        return replace(piece, inactive=inactive, hidden_skin=items[0].hidden_skin)
 
     def _kept_shape(self, base: Avatar, lock: tuple[str, ...]) -> dict[str, float]:
         """All sliders of a locked body. Otherwise its sex, if something locked is made for only one."""
