@@ -243,3 +243,6 @@ def test_the_default_model_is_fine_tuned_in_colour_alone(pictures, model, tmp_pa
     assert np.array_equal(before.means, after.means)
     assert np.array_equal(before.opacities, after.opacities)
     assert 0 < np.abs(before.colors - after.colors).mean() < 0.02
+    learned_from = Dataset(pictures, None, "default").credits
+    assert learned_from
+    assert all(credit in shellsplat.load_model(tmp_path).piece("shag").credits for credit in learned_from)

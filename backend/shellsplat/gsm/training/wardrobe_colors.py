@@ -69,8 +69,8 @@ class WardrobeGenerator:
         for name in self._model.items:
             piece = self._model.piece(name)
             albedos[name] = _corrected(piece, network(piece, piece.sites(self._proxy))).gaussians.albedo
-        known = [*self._model.credits, *(item.credit for item in self._model.items.values())]
-        further = tuple(credit for credit in credits if credit not in known)
+        # Every item has learned from every picture, so a credit counts even if it is also one item's own.
+        further = tuple(credit for credit in credits if credit not in self._model.credits)
         write_wardrobe_model(folder, self._model.with_albedo(albedos, further))
 
     def _picture(self, network: ColorCorrection, label: Label, size: tuple[int, int], seed: int) -> Tensor:
