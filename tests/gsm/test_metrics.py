@@ -1,4 +1,7 @@
+import inspect
 import json
+import sys
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from shellsplat.cli import main
 from shellsplat.gsm.blank import blank_model
 from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.metrics import keypoints
-from shellsplat.gsm.metrics.distances import distances
+from shellsplat.gsm.metrics.distances import distances, feature_network
 from shellsplat.gsm.model_file import write_gsm_model
 from shellsplat.gsm.training.config import PRESETS
 
@@ -44,6 +47,15 @@ def test_fid_is_the_frechet_distance_and_kid_is_unbiased():
     apart, alike = (distances(torch.from_numpy(first), torch.from_numpy(other)) for other in (second, third))
     assert apart["fid"] == pytest.approx(wanted, abs=0.002)
     assert abs(alike["kid"]) < 0.05 * apart["kid"]
+
+
+def test_inception_resizes_as_the_standard_fid_does(monkeypatch):
+    """Its weights are a download, so this stops at the arguments that torchmetrics gets."""
+    from torchmetrics.image import fid
+
+    monkeypatch.setitem(sys.modules, "torch_fidelity", ModuleType("torch_fidelity"))
+    monkeypatch.setattr(fid, "NoTrainInceptionV3", inspect.signature(fid.NoTrainInceptionV3).bind)
+    assert feature_network("inception").arguments["antialias"] is False
 
 
 def test_pck_counts_confident_keypoints_within_half_a_head():

@@ -37,7 +37,7 @@ def feature_network(name: str) -> nn.Module:
             import torch_fidelity  # noqa: F401
             from torchmetrics.image.fid import NoTrainInceptionV3
 
-            return NoTrainInceptionV3("inception-v3-compat", ["2048"])
+            return NoTrainInceptionV3("inception-v3-compat", ["2048"], antialias=False)  # as the standard FID resizes
     except ShellsplatError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
