@@ -1,4 +1,7 @@
-"""Every reader gives a usable result or refuses in one line. `--hypothesis-profile thorough` fuzzes for longer."""
+"""Every reader gives a usable result or refuses in one line. Any other exception is a bug, and fails here.
+
+`--hypothesis-profile thorough` fuzzes for longer.
+"""
 
 import io
 import json
@@ -19,6 +22,7 @@ TEXTS = [name for name in READERS if name.endswith((".json", ".bvh", ".txt", ".m
 ARRAYS = [
     name for name in READERS if name.endswith(".npz") or (name.startswith("whole/") and name != "whole/model.json")
 ]
+VERSIONED = [name for name in READERS if name.endswith(".json") and not name.startswith("easymocap")]
 _WORDS = [
     "nan",
     "NaN",
@@ -99,18 +103,33 @@ def test_wrong_arrays(samples, name, random):
     arrays = dict(np.load(path)) if name.endswith(".npz") else load(path.read_bytes())
     key = random.choice(sorted(arrays))
     own = np.atleast_1d(arrays.pop(key))
-    spoilt = np.where(np.arange(own.size).reshape(own.shape), own, random.choice([np.nan, np.inf, -1, 1e9]))
-    changes = [
-        {},
-        *({key: new} for new in (own[:0], own[1:], own.ravel(), own[None], own * 0, own > 0, spoilt, own.astype("f8"))),
+    with np.errstate(over="ignore"):
+        spoilt = np.where(np.arange(own.size).reshape(own.shape), own, random.choice([np.nan, np.inf, -1, 1e9]))
+    wrong = [
+        own[:0],
+        own[1:],
+        own.ravel(),
+        own[None],
+        own * 0,
+        own > 0,
+        spoilt,
+        own.astype("f8"),
+        np.array(own.flat[0]),
     ]
-    arrays |= changes[random.randint(0, len(changes) - 1)]
+    wrong += [np.full(own.shape[:2], "a")] * name.endswith(".npz")
+    arrays |= random.choice([{}, *({key: new} for new in wrong)])
     np.savez(content := io.BytesIO(), **arrays)
     with suppress(ShellsplatError):
         _read(samples, name, content.getvalue() if name.endswith(".npz") else save(arrays))
 
 
-@pytest.mark.parametrize("name", [name for name in READERS if name.endswith(".json")])
+@pytest.mark.parametrize("name", VERSIONED)
+def test_a_version_may_have_a_decimal_point(samples, name):
+    content = json.loads((samples / name).read_bytes())
+    _read(samples, name, json.dumps(content | {"format_version": float(content["format_version"])}).encode())
+
+
+@pytest.mark.parametrize("name", VERSIONED)
 def test_a_newer_version_is_named(samples, name):
     with pytest.raises(ShellsplatError, match=r"version 99.*update Shellsplat"):
         _read(samples, name, json.dumps(json.loads((samples / name).read_bytes()) | {"format_version": 99}).encode())

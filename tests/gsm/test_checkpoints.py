@@ -15,7 +15,7 @@ from shellsplat.body.joints import SMPL
 from shellsplat.body.linear_model import UPRIGHT
 from shellsplat.cli import main
 from shellsplat.core import rotations
-from shellsplat.formats import pickles
+from shellsplat.formats import pickled_values, pickles
 from shellsplat.gsm.model import TRAINING_ORIENTATION
 from snapshots import Options
 
@@ -167,6 +167,17 @@ def test_snapshots_of_other_sizes_and_options(tmp_path, options):
     assert all(np.abs(getattr(gaussians, name) - column).max() < 1e-4 for name, column in wanted.items())
 
 
+@pytest.mark.parametrize("arguments", [{}, {"rotate_gaussians": True}])
+def test_what_older_code_did_not_store_is_derived(small, tmp_path, arguments):
+    generator = snapshots.snapshot(Options())
+    del generator.tex_final_res, generator.num_shells, generator.gaussians._rotate_gaussians
+    generator.gaussians._init_kwargs |= arguments
+    older = shellsplat.import_checkpoint(snapshots.write(tmp_path / "a.pkl", generator), tmp_path / "model")
+    assert older.network.config == small.network.config
+    assert older.pose_first == bool(arguments)
+    assert np.array_equal(older.generate(1).posed().colors, small.generate(1).posed().colors)
+
+
 @pytest.mark.parametrize("option", ["progressive_tex", "use_base_shell_for_correspondence"])
 def test_options_that_are_not_understood_are_named(tmp_path, option):
     generator = snapshots.snapshot(Options())
@@ -185,4 +196,4 @@ def test_nothing_in_a_checkpoint_is_run(tmp_path):
 def test_tensors_keep_their_offsets_and_strides(tmp_path):
     original = torch.arange(6000.0).reshape(60, 100)[3:, 5::2].T
     (tmp_path / "a.pkl").write_bytes(pickle.dumps(torch.nn.Parameter(original), 4))
-    assert np.array_equal(pickles.tensor(pickles.load(tmp_path / "a.pkl")), original)
+    assert np.array_equal(pickled_values.array(pickles.load(tmp_path / "a.pkl")), original)

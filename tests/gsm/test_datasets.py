@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from shellsplat import ShellsplatError
 from shellsplat.gsm.dataset import Dataset
 from shellsplat.gsm.default_body import default_body
+from shellsplat.gsm.labels import parse_ours
 from shellsplat.gsm.training.landmarks import crops, landmarks
 
 ALL = np.arange(8)
@@ -73,6 +74,12 @@ def test_a_matlab_file_that_crashes_scipy_is_refused(tmp_path):
     (tmp_path / "dataset.mat").write_bytes(content)
     with pytest.raises(ShellsplatError, match="not a whole MATLAB file"):
         Dataset(tmp_path, None, "smpl")
+
+
+@pytest.mark.parametrize(("written", "body"), [("SMPL", "smpl"), ("SMPL-X", "smpl"), ("Default", "default")])
+def test_the_body_is_named_in_any_case(pictures, written, body):
+    content = json.loads((pictures / "labels.json").read_bytes()) | {"body": written}
+    assert parse_ours(json.dumps(content).encode()).body == body
 
 
 def test_a_dataset_as_people_save_it_reads_the_same(pictures, copy):

@@ -3,13 +3,11 @@
 import csv
 import json
 import os
-import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
-from typing import TypeVar
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import msgspec
@@ -22,10 +20,9 @@ from shellsplat.core.errors import ShellsplatError
 Content = TypeVar("Content")
 PathLike = str | os.PathLike[str]
 MAX_IMAGE_SIDE = 8192  # pixels, of what is read and of what is rendered
-_MALFORMED = (
-    ValueError, TypeError, IndexError, AttributeError, ArithmeticError, EOFError, RuntimeError, SyntaxError, TokenError,
-    BadZipFile, SafetensorError, struct.error, ZstdError, csv.Error, zlib.error,
-)  # fmt: skip
+_EXACT_INTEGERS = 2**53  # up to which a float holds every one
+# What checks and parsers raise for bad input. TypeError, IndexError and the like are bugs, and must show as such.
+_MALFORMED = (ValueError, BadZipFile, SafetensorError, ZstdError, csv.Error, zlib.error)
 
 
 @contextmanager
@@ -46,9 +43,33 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
         raise ShellsplatError(f"cannot read {path} as {kind}: {error}") from error
 
 
+@contextmanager
+def library_errors(cause: str = "") -> Iterator[None]:
+    """For a call to a library's parser, which may raise anything for bad input. No logic of ours belongs inside."""
+    try:
+        yield
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError(cause or str(error)) from error
+
+
+def parse_json(content: bytes) -> Any:
+    """For files that people may edit: Python's parser, unlike msgspec's, takes a byte-order mark and UTF-16.
+
+    JSON has one kind of number, so 1.0 serves wherever 1 does.
+    """
+    with library_errors():
+        return json.loads(content, parse_float=_number)
+
+
 def read_json(path: PathLike, schema: type[Content]) -> Content:
-    """For files that people may edit: Python's parser, unlike msgspec's, takes a byte-order mark and UTF-16."""
-    return msgspec.convert(json.loads(Path(path).read_bytes()), schema, str_keys=True)
+    return msgspec.convert(parse_json(Path(path).read_bytes()), schema, str_keys=True)
+
+
+def _number(text: str) -> float:
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < _EXACT_INTEGERS else value
 
 
 def check_size(size: int, mebibytes: int) -> None:

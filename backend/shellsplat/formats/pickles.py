@@ -1,22 +1,28 @@
-"""Reads pickles without running them. Every class or function that one names becomes a `Record` of its arguments."""
+"""Reads pickles without running them. Every class or function that one names becomes a `Record` of its arguments.
+
+`pickled_values` makes arrays and numbers of those records.
+"""
 
 import io
 import math
 import mmap
 import pickle
-import re
+import zipfile
+import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shellsplat.core.arrays import Array
+from shellsplat.core.archives import MAX_UNPACKED, check_unpacked_size, open_zip
+from shellsplat.core.files import library_errors
 
-_STORAGES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Byte": "u1", "Bool": "?"}
-_MAX_VALUES = 1 << 28
 _LONG_READ = 4096  # bytes
-_STORAGE_HEADER = 4096  # bytes, at most
-_STORAGE_COUNT = 8  # bytes
+_ZIP_START = b"PK"
+_COMPRESSED_STARTS = (b"\x78", b"\x1f\x8b")  # zlib and gzip, which joblib's `compress` writes
+_ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+_MAX_AXES = 32
 
 
 class Record(dict[Any, Any]):
@@ -40,6 +46,14 @@ class Record(dict[Any, Any]):
 
 
 class _Reader(pickle._Unpickler):  # the Python one, which takes views for bytes
+    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)  # type: ignore[misc]
+    stack: list[Any]
+    read: Callable[[int], Any]
+
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self._file = file
+
     def find_class(self, module: str, name: str) -> Any:
         return type("Record", (Record,), {"name": name})
 
@@ -49,13 +63,41 @@ class _Reader(pickle._Unpickler):  # the Python one, which takes views for bytes
     def persistent_load(self, identity: Any) -> Any:
         return identity
 
+    def _load_build(self) -> None:
+        """In a joblib file, an array's bytes follow the object that describes it."""
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        match self.stack[-1]:
+            case Record(name="NumpyArrayWrapper", state={"dtype": Record(arguments=("O8" | "O4", *_))}):
+                self.stack[-1] = _Reader(self._file).load()
+            case Record(name="NumpyArrayWrapper", state={"dtype": Record(arguments=(str(code), *_))} as state):
+                if state.get("numpy_array_alignment_bytes") is not None:
+                    self.read(self.read(1)[0])
+                size = np.dtype(f"S{4 * int(code[1:])}" if code[0] == "U" else code).itemsize
+                state["content"] = self.read(size * math.prod(sizes(state["shape"])))
+
+    dispatch[pickle.BUILD[0]] = _load_build
+
+
+class _TorchReader(_Reader):
+    """For the zip that `torch.save` writes, in which each storage is a member of its own."""
+
+    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
+        super().__init__(io.BytesIO(archive.read(name)))
+        members = (member for member in archive.namelist() if Path(member).parent.name == "data")
+        self._storages = {Path(member).name: archive.read(member) for member in members}
+
+    def persistent_load(self, identity: Any) -> Any:
+        _, kind, key, *_ = identity
+        return kind, self._storages[key]
+
 
 class _Mapped:
     """A file whose long reads are views, so that tensors are only paged in if they are used."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, start: int = 0) -> None:
         with path.open("rb") as file:
             self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._map.seek(start)
         self.readline = self._map.readline
 
     def read(self, count: int) -> Any:
@@ -69,76 +111,55 @@ class _Mapped:
 
 
 def load(path: Path) -> Any:
-    try:
-        return _Reader(_Mapped(path)).load()
-    except (KeyError, EOFError, pickle.UnpicklingError) as error:
-        raise ValueError("it is not a whole pickle") from error
+    """What `pickle.dump`, `joblib.dump` or `torch.save` wrote."""
+    with path.open("rb") as file:
+        start = file.read(len(_ZIP_START))
+    if start == _ZIP_START:
+        return _load_torch(path)
+    return load_next(io.BytesIO(_decompressed(path)) if start.startswith(_COMPRESSED_STARTS) else _Mapped(path))
 
 
-def attributes(value: Any) -> dict[str, Any]:
-    """Those of an object, with a torch module's parameters, buffers and children among them."""
-    state = value.arguments[0]["state"] if value.name == "_reconstruct_persistent_obj" else value.state
-    return {**state, **state.get("_parameters", {}), **state.get("_buffers", {}), **state.get("_modules", {})}
+def load_next(file: Any) -> Any:
+    """The pickle that starts where a binary file stands."""
+    with library_errors("it is not a whole pickle"):
+        return _Reader(file).load()
 
 
-def number(value: Any) -> float:
-    """A Python number, a NumPy scalar or a tensor of one value."""
-    if isinstance(value, Record) and value.name == "scalar":
-        dtype, raw = value.arguments
-        return float(np.frombuffer(raw, {"f8": "<f8", "f4": "<f4", "i8": "<i8", "i4": "<i4"}[dtype.arguments[0]])[0])
-    return float(tensor(value).item() if isinstance(value, Record) else value)
+def load_npy(path: Path) -> Any:
+    """What `np.save` wrote: an array of numbers, or the one object that it pickled."""
+    with path.open("rb") as file, library_errors("it is not a whole NumPy file"):
+        major, _ = np.lib.format.read_magic(file)
+        read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+        if not read_header(file)[2].hasobject:
+            return np.load(path, allow_pickle=False)
+        start = file.tell()
+    match load_next(_Mapped(path, start)):
+        case Record(name="_reconstruct", state=(*_, [only])):
+            return only
+    raise ValueError("it holds an array of objects")
 
 
-def array(value: Record) -> Array:
-    """A NumPy array, a chumpy array or a selection from one, or one of SciPy's compressed sparse matrices."""
-    if value.name == "_frombuffer":
-        raw, dtype, shape, order, *axes = value.arguments
-        return _from_bytes(raw, dtype, shape, order == "F").transpose(*axes or [range(len(shape))])
-    if value.name == "_reconstruct":
-        *_, shape, dtype, fortran, raw = value.state
-        return _from_bytes(raw, dtype, shape, fortran)
-    state = value.state
-    if "x" in state:
-        return array(state["x"])
-    if "idxs" in state:
-        return array(state["a"]).ravel()[array(state["idxs"])].reshape(state.get("preferred_shape") or -1)
-    from scipy import sparse
-
-    shape = state.get("_shape") or state["shape"]
-    if math.prod(shape) > _MAX_VALUES:
-        raise ValueError("a matrix in it is impossibly large")
-    name = value.arguments[0].name if value.name == "_reconstructor" else value.name
-    kind = sparse.csc_array if name.startswith("csc") else sparse.csr_array
-    matrix = kind(tuple(array(state[key]) for key in ("data", "indices", "indptr")), shape=shape)
-    matrix.check_format()
-    return matrix.toarray()
+def sizes(values: Any) -> tuple[int, ...]:
+    """A shape or strides."""
+    is_list = isinstance(values, tuple | list) and len(values) <= _MAX_AXES
+    if not is_list or not all(type(size) is int and 0 <= size <= MAX_UNPACKED for size in values):
+        raise ValueError("an array in it has an impossible layout")
+    return tuple(values)
 
 
-def _from_bytes(raw: Any, dtype: Record, shape: Any, fortran: bool) -> Array:
-    if isinstance(raw, Record):  # how Python 3 writes bytes for Python 2
-        raw = raw.arguments[0]
-    if not re.fullmatch("[fiu][1248]", code := dtype.arguments[0]):
-        raise ValueError("an array in it does not hold numbers")
-    content = raw.encode("latin-1") if isinstance(raw, str) else raw
-    byte_order = ">" if dtype.state[1] == ">" else "<"
-    return np.frombuffer(content, byte_order + code).reshape(shape, order="F" if fortran else "C")
+def _load_torch(path: Path) -> Any:
+    with open_zip(path) as archive:
+        check_unpacked_size(archive)
+        name = next((name for name in archive.namelist() if name.endswith("/data.pkl")), None)
+        if name is None:
+            raise ValueError("it is a zip archive, but not one that torch saved")
+        with library_errors("it is not a whole torch file"):
+            return _TorchReader(archive, name).load()
 
 
-def tensor(value: Record) -> Array:
-    if value.name.startswith("_rebuild_parameter"):
-        return tensor(value.arguments[0])
-    storage, offset, shape, strides = value.arguments[:4]
-    values = _storage(storage.arguments[0])
-    if min(offset, *shape, *strides, 0) < 0 or math.prod(shape) > _MAX_VALUES:
-        raise ValueError("a tensor in it has an impossible layout")
-    byte_strides = [values.itemsize * stride for stride in strides]
-    view = np.ndarray(shape, values.dtype, values, offset * values.itemsize, byte_strides)  # NumPy checks its bounds
-    return np.asarray_chkfinite(view).copy()
-
-
-def _storage(blob: Any) -> Array:
-    """Torch's legacy stream: five small pickles, a count, and the values."""
-    head = io.BytesIO(blob[:_STORAGE_HEADER])
-    _magic, _protocol, _system, identity, _keys = (_Reader(head).load() for _ in range(5))
-    _, kind, _key, _device, count, *_ = identity
-    return np.frombuffer(blob, _STORAGES[kind.name.removesuffix("Storage")], count, head.tell() + _STORAGE_COUNT)
+def _decompressed(path: Path) -> bytes:
+    stream = zlib.decompressobj(_ZLIB_OR_GZIP)
+    content = stream.decompress(path.read_bytes(), MAX_UNPACKED)
+    if stream.unconsumed_tail:
+        raise ValueError("it unpacks to more than 1 GiB")
+    return content

@@ -1,8 +1,9 @@
 """SMPL, SMPL-H and SMPL-X model files. Nothing in them is run, and chumpy is not needed."""
 
-from collections.abc import Callable, Container
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from shellsplat.core.files import PathLike, reading
 from shellsplat.core.validation import check_array
 from shellsplat.formats import pickles
 from shellsplat.formats.makehuman import read_obj
+from shellsplat.formats.pickled_values import attributes, tensor
 
 _KIND = "an SMPL model"
 
@@ -23,11 +25,10 @@ def load_smpl(path: PathLike, uv_mesh: PathLike | None = None) -> Smpl:
     """From a .pkl or .npz. `uv_mesh` is an .obj with the same vertices, for files that have no UVs."""
     if Path(path).suffix.lower() == ".npz":
         with open_archive(path, _KIND) as arrays:
-            model = _checked(arrays, arrays.__getitem__)
+            model = _checked(arrays)
     else:
         with reading(path, _KIND):
-            entries = pickles.load(Path(path))
-            model = _checked(entries, lambda key: pickles.array(entries[key]))
+            model = _checked(attributes(pickles.load(Path(path))))
     if uv_mesh is None:
         return model
     mesh = read_obj(Path(uv_mesh))
@@ -36,24 +37,31 @@ def load_smpl(path: PathLike, uv_mesh: PathLike | None = None) -> Smpl:
     return replace(model, faces=mesh.faces.astype(np.int32), uvs=mesh.uvs.astype(np.float32))
 
 
-def _checked(keys: Container[str], get: Callable[[str], Array]) -> Smpl:
-    names = "v_template", "shapedirs", "posedirs", "J_regressor", "weights"
-    template, shapes, poses, regressor, weights = arrays = [get(name).astype(np.float32) for name in names]
-    faces = get("f").astype(np.int32)
-    parents = get("kintree_table")[0].astype(np.int64)
+def _checked(entries: Mapping[str, Any]) -> Smpl:
+    def floats(name: str, *shape: int | None) -> Array:
+        values = tensor(entries, name, *shape).astype(np.float32)
+        check_array(f"{name} values", values, *values.shape)
+        return values
+
+    parents = tensor(entries, "kintree_table", None, None)[0].astype(np.int64)
     parents[0] = -1
-    count = len(template)
     joints = len(parents)
     if joints not in (24, 52, 55):
         raise ValueError(f"it has {joints} joints instead of SMPL's 24, SMPL-H's 52 or SMPL-X's 55")
-    expected = (count, 3), (count, 3, shapes.shape[-1]), (count, 3, 9 * (joints - 1)), (joints, count), (count, joints)
-    for name, array, shape in zip(names, arrays, expected):
-        check_array(f"{name} values", array, *shape)
+    template = floats("v_template", None, 3)
+    count = len(template)
+    shapes = floats("shapedirs", count, 3, None)
+    poses = floats("posedirs", count, 3, 9 * (joints - 1))
+    regressor = floats("J_regressor", joints, count)
+    weights = floats("weights", count, joints)
+    faces = tensor(entries, "f", None, 3).astype(np.int32)
+    check_indices("faces", faces, count)
     uvs = None
-    if "vt" in keys and "ft" in keys:
-        check_indices("UV faces", get("ft"), len(get("vt")))
-        uvs = get("vt")[get("ft")].astype(np.float32)
-        check_array("UVs", uvs, len(faces), 3, 2)
+    if "vt" in entries and "ft" in entries:
+        corners = floats("vt", None, 2)
+        uv_faces = tensor(entries, "ft", len(faces), 3)
+        check_indices("UV faces", uv_faces, len(corners))
+        uvs = corners[uv_faces]
     model = Smpl(template, shapes, poses, regressor, parents, weights, faces, uvs)
     check_body(model.linear.default)
     return model

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
-from shellsplat.formats.pickles import attributes, load
+from shellsplat.formats.pickled_values import Attributes, attributes
+from shellsplat.formats.pickles import Record, load
 from shellsplat.gsm.checkpoint_body import read_anchors, read_shells
-from shellsplat.gsm.checkpoint_network import Attributes, read_network
+from shellsplat.gsm.checkpoint_network import option, read_network
 from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.model_file import write_gsm_model
 from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
@@ -35,7 +36,7 @@ def import_checkpoint(path: PathLike, folder: PathLike) -> GsmModel:
         network = read_network(generator, gaussians)
         body = read_shells(gaussians)
         anchors = read_anchors(gaussians, body.default.proxy.faces, network.config.shells)
-        pose_first = bool(gaussians["_rotate_gaussians"])
+        pose_first = bool(option(gaussians, "rotate_gaussians", False))
     model = GsmModel(network, body, anchors, Path(folder).resolve().name, antialiased=False, pose_first=pose_first)
     write_gsm_model(Path(folder), model)
     return model
@@ -46,5 +47,6 @@ def _check_supported(generator: Attributes) -> None:
     for name, supported in _SUPPORTED_OPTIONS.items():
         if (options.get(name) or supported) != supported:
             raise ValueError(f"it was trained with {name}={options[name]!r}, which is not supported")
-    if (kind := generator["gaussians"].arguments[0]["class_name"]) != "ShellGaussianModel":
-        raise ValueError(f"its Gaussians are a {kind}, not a ShellGaussianModel")
+    match generator["gaussians"]:
+        case Record(arguments=({"class_name": kind}, *_)) | Record(name=kind) if kind != "ShellGaussianModel":
+            raise ValueError(f"its Gaussians are a {kind}, not a ShellGaussianModel")

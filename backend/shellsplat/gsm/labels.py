@@ -1,6 +1,6 @@
 """The labels of a dataset, in our layout or the GSM authors'. docs/formats.md describes both."""
 
-import json
+import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +15,7 @@ from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.credits import read_credits
 from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.files import parse_json
 from shellsplat.core.validation import check_version
 from shellsplat.gsm import matlab
 from shellsplat.rendering.camera import Camera
@@ -24,6 +25,7 @@ MAX_PICTURES = 1_000_000
 OURS = "labels.json"
 AUTHORS = "dataset.mat"
 _KEYS = ("image", "mask", "camera", "intrinsics", "pose", "betas", "translation")
+_BODY_NAMES: dict[str, BodyKind] = {"default": "default", "smpl": "smpl", "smplh": "smpl", "smplx": "smpl"}
 _AUTHORS_LENGTH = 107
 _AUTHORS_LAYOUT: dict[str, slice | list[int]] = {
     "camera": slice(0, 16),
@@ -49,7 +51,7 @@ class _Header(msgspec.Struct):
 
 
 class _File(_Header, kw_only=True):
-    body: BodyKind = "smpl"
+    body: str = "smpl"
     credits: list[dict[str, Any]] = []
     images: list[Entry]
 
@@ -106,11 +108,14 @@ def check_count(count: int) -> None:
 
 
 def parse_ours(content: bytes) -> Labels:
-    parsed = json.loads(content)  # which takes a byte-order mark, and the NaN that Python writes, so it can be named
+    parsed = parse_json(content)  # which takes the NaN that Python writes, so it can be named
     check_version(msgspec.convert(parsed, _Header).format_version, VERSION)
     file = msgspec.convert(parsed, _File)
     check_count(len(file.images))
-    return Labels([_label(entry) for entry in file.images], file.body, read_credits(file.credits))
+    body = _BODY_NAMES.get(re.sub(r"[-+_ ]", "", file.body.lower()))
+    if body is None:
+        raise ValueError(f"its body is {file.body!r} instead of smpl or default")
+    return Labels([_label(entry) for entry in file.images], body, read_credits(file.credits))
 
 
 def parse_authors(content: bytes) -> Labels:
@@ -157,7 +162,7 @@ def _numbers(entry: Entry, key: str, counts: Container[int], limit: float) -> Ar
         raise ValueError(f"the label of {image} has no {key}")
     try:
         values = np.array(entry[key], float).ravel()
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         values = np.array([np.nan])
     if not (np.abs(values) < limit).all():
         raise ValueError(f"the {key} of {image} must be finite numbers under {limit}")

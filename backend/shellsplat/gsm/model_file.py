@@ -136,7 +136,7 @@ def _ties(arrays: Mapping[str, Array], vertex_count: int, beta_count: int) -> Ti
 
 def _anchors(description: Description, arrays: Mapping[str, Array]) -> ShellAnchors:
     shells = description.network.shells
-    count = max(len(arrays["triangles"]) // shells, 1) * shells
+    count = max(arrays["triangles"].size // shells, 1) * shells
     shapes: dict[str, tuple[int, ...]] = {"barys": (count, 2), "offsets": (count, 3), "uvs": (count, 2)}
     if description.anchoring in VOLUME_ANCHORINGS:
         shapes["depths"] = (count,)
