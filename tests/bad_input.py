@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from scipy.io import savemat
 
+import motion_files
 import shellsplat
 import smpl_files
 import snapshots
@@ -41,6 +42,9 @@ _JOINTS = {
 }
 
 
+_MOTIONS = ("split.npz", "kimodo.npz", "gvhmr.pt", "wham.pkl", "4d_humans.pkl", "mdm.npy", "easymocap/000001.json")
+
+
 def bvh(frames=3):
     def lines(joints, word="JOINT"):
         for joint, children in joints.items():
@@ -68,6 +72,8 @@ def write_samples(folder, pictures):
     snapshots.write(folder / "checkpoint.pkl", snapshots.snapshot(snapshots.Options()))
     (folder / "motion.bvh").write_text(bvh())
     np.savez(folder / "motion.npz", poses=np.full((3, 156), 0.1), trans=np.zeros((3, 3)), mocap_framerate=30.0)
+    for name in _MOTIONS:
+        motion_files.FILES[name][1](folder / name, *motion_files.walk_in_a_curve(shellsplat.load_motion("walk"), 3))
     (folder / "thresholds.json").write_text('{"format_version": 1, "pixels": {"3000": 105, "12000": 240}}')
     (folder / "selection.txt").write_text("1.0e+00\n2.0e+02\n")
 
@@ -140,6 +146,7 @@ READERS = {
     "checkpoint.pkl": _checkpoint,
     "motion.bvh": _motion,
     "motion.npz": _motion,
+    **dict.fromkeys(_MOTIONS, _motion),
     "thresholds.json": lambda path: _finite(shellsplat.Thresholds.load(path).heights()),
     "selection.txt": lambda path: shellsplat.load_selection(path, shellsplat.load_avatar(path.with_name("avatar.npz"))),
     "smpl.npz": lambda path: _finite(shellsplat.load_smpl(path).linear.directions),

@@ -11,7 +11,7 @@ from shellsplat.core.archives import open_archive
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
 from shellsplat.core.validation import check_version
-from shellsplat.formats.amass import read_amass
+from shellsplat.formats import amass
 from shellsplat.formats.bvh import read_bvh
 from shellsplat.migrations import avatar_v1, model_kind_v2
 from shellsplat.motion import builtin
@@ -61,14 +61,16 @@ def load_avatar(path: PathLike) -> Avatar:
 
 
 def load_motion(source: PathLike, fps: float | None = None, up: str | None = None) -> Motion:
-    """A built-in motion by name, or a .bvh or .npz file. `fps` and `up` override what the file says or suggests."""
+    """A built-in motion by name, or a motion file. `fps` and `up` override what the file says or suggests."""
     path = Path(source)
     if str(source).lower() in builtin.NAMES:
         motion = builtin.built_in(str(source).lower())
     elif path.suffix.lower() == ".bvh":
         motion = retarget(read_bvh(path), up)
-    elif path.suffix.lower() == ".npz":
-        motion = read_amass(path, up)
+    elif path.suffix.lower() in amass.SUFFIXES or path.is_dir():
+        motion = amass.read_amass(path, up)
     else:
-        raise ShellsplatError(f"{source} is neither a .bvh or .npz file nor one of {', '.join(builtin.NAMES)}")
+        raise ShellsplatError(
+            f"{source} is neither a .bvh, {', '.join(amass.SUFFIXES)} file nor one of {', '.join(builtin.NAMES)}"
+        )
     return motion if fps is None else replace(motion, fps=fps)

@@ -1,39 +1,59 @@
-"""SMPL, SMPL-H and SMPL-X motions in .npz archives, as AMASS and most pose estimators write them."""
+"""Motions from the files of AMASS, of pose estimators and of motion generators. Nothing in a pickle is run."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from shellsplat.body.joints import BODY, HANDS, LAYOUTS
+from shellsplat.body.joints import BODY
 from shellsplat.body.standard import STANDARD
 from shellsplat.core import rotations
 from shellsplat.core.archives import open_archive
+from shellsplat.core.files import reading
+from shellsplat.formats import pickles
+from shellsplat.formats.generated_motions import POSITION_KEYS, read_kimodo, read_positions
+from shellsplat.formats.smpl_parameters import SmplParameters, find_key, pose_key
+from shellsplat.formats.tracks import read_easymocap, read_people
 from shellsplat.motion.capture import Capture
-from shellsplat.motion.motion import Motion, check_frames
+from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import UP_AXES, retarget
 
-_RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps")
-_ASSUMED_FPS = 30.0
+SUFFIXES = (".npz", ".smpl", ".pkl", ".pt", ".pth", ".npy", ".json")
+_KIND = "a motion"
 
 
 def read_amass(path: Path, up: str | None = None) -> Motion:
-    with open_archive(path, "an SMPL motion") as arrays:
-        if "poses" not in arrays:
-            raise ValueError(f"it has no poses, only {', '.join(list(arrays)[:8]) or 'an empty archive'}")
-        poses = np.atleast_2d(np.asarray_chkfinite(arrays["poses"], float))
-        poses = poses.reshape(check_frames(len(poses)), -1)
-        if poses.shape[1] / 3 not in LAYOUTS:
-            raise ValueError(f"its poses have {poses.shape[1]} values instead of 72, 156 or 165")
-        trans = np.asarray_chkfinite(arrays.get("trans", np.zeros((len(poses), 3))), float).reshape(len(poses), 3)
-        fps = next((float(arrays[key].item()) for key in _RATE_KEYS if key in arrays), _ASSUMED_FPS)
-
-    rotvecs = dict(zip(LAYOUTS[poses.shape[1] // 3], poses.reshape(len(poses), -1, 3).swapaxes(0, 1)))
+    """From a file with one of SUFFIXES, or EasyMocap's folder."""
+    source = _read(path)
+    if isinstance(source, Capture):
+        return retarget(source, up or "y")
     # SMPL's own T-pose has Y up, and its hips near the origin.
     rest = rotations.rotate(rotations.inverse(UP_AXES["y"]), STANDARD.joints - STANDARD.joints[0])
-    local = rotations.from_rotvecs(np.stack([rotvecs[name] for name in BODY], axis=1))
-    body = replace(STANDARD, joints=rest).forward(local, trans)
-    motion = retarget(Capture(path.stem, BODY, STANDARD.parents, rest, body.quats, body.apply(rest), fps), up, "z")
-    if HANDS[0] in rotvecs and (fingers := np.stack([rotvecs[name] for name in HANDS], axis=1)).any():
-        motion.quats[:, len(BODY) :] = rotations.from_rotvecs(rotations.rotate(UP_AXES["y"], fingers))
+    body = replace(STANDARD, joints=rest).forward(source.body, source.translations)
+    capture = Capture(path.stem, BODY, STANDARD.parents, rest, body.quats, body.apply(rest), source.fps)
+    motion = retarget(capture, up or source.up, source.usual_up)
+    if source.fingers is not None:
+        upright = rotations.multiply(UP_AXES["y"], source.fingers)
+        motion.quats[:, len(BODY) :] = rotations.multiply(upright, rotations.inverse(UP_AXES["y"]))
     return motion
+
+
+def _read(path: Path) -> SmplParameters | Capture:
+    suffix = path.suffix.lower()
+    if suffix in (".npz", ".smpl"):
+        with open_archive(path, _KIND) as arrays:
+            return _recognized(path.stem, arrays)
+    with reading(path, _KIND):
+        if suffix == ".json" or path.is_dir():
+            return read_easymocap(path)
+        content = pickles.load_npy(path) if suffix == ".npy" else pickles.load(path)
+        is_table = isinstance(content, dict) and (len(content) or not isinstance(content, pickles.Record))
+        return _recognized(path.stem, content if is_table else {POSITION_KEYS[0]: content})
+
+
+def _recognized(name: str, entries: Mapping[Any, Any]) -> SmplParameters | Capture:
+    if "global_rot_mats" in entries:
+        return read_kimodo(name, entries)
+    if not pose_key(entries) and (key := find_key(entries, *POSITION_KEYS)):
+        return read_positions(name, entries, key)
+    return read_people(entries)
