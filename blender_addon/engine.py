@@ -10,9 +10,9 @@ from . import preferences
 from .backend.process import call
 from .errors import Failure
 from .jobs import scratch
-from .scene import snapshot
+from .scene import as_rendered, snapshot
 
-NAME = "SHELLSPLAT"
+NAME = as_rendered.ENGINE
 _TICK = 0.05  # seconds between two looks at whether the render was cancelled
 _PASSES = {"Combined": ("RGBA", "COLOR"), "Depth": ("Z", "VALUE"), "Normal": ("XYZ", "VECTOR")}
 
@@ -35,6 +35,8 @@ class SHELLSPLAT_RE_engine(bpy.types.RenderEngine):
             self.register_pass(scene, renderlayer, name, len(channels), channels, kind)  # type: ignore[arg-type]
 
     def render(self, depsgraph: Depsgraph) -> None:  # type: ignore[override]
+        if as_rendered.reader:
+            return as_rendered.reader(depsgraph, self.camera_override)  # type: ignore[arg-type]
         try:
             self._render(depsgraph)
         except Failure as failure:
@@ -56,8 +58,9 @@ class SHELLSPLAT_RE_engine(bpy.types.RenderEngine):
             top = int(render.border_max_y * height)
             camera |= {"size": (right - left, top - bottom), "center": (x - left, y - height + top)}
         with scratch() as folder:
-            snapshot.write_splats(depsgraph, folder / "scene.npz", lambda _: True)
-            task = call("passes", output=folder / "pass", scene=folder / "scene.npz", shot=shot, names=names)
+            credits = snapshot.write_splats(depsgraph, folder / "scene.npz", lambda _: True)
+            files = {"output": folder / "pass", "scene": folder / "scene.npz"}
+            task = call("passes", **files, shot=shot, names=names, credits=credits)
             while not task.done.wait(_TICK):
                 if self.test_break():
                     return task.cancel()
@@ -67,6 +70,10 @@ class SHELLSPLAT_RE_engine(bpy.types.RenderEngine):
             for name in names:
                 result.layers[0].passes[name].rect.foreach_set(np.load(folder / f"pass.{name}.npy").ravel())
             self.end_result(result)
+        if task.result["is_empty"] and not self.is_animation:
+            self.report({"WARNING"}, f"No splats of {depsgraph.view_layer.name} are in the camera's view")
+        if task.result["credits"]:
+            self.get_result().stamp_data_add_field("Credits", task.result["credits"])
 
 
 def _panels() -> list[Any]:

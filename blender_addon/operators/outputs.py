@@ -9,14 +9,16 @@ from bpy.types import Context, Object
 
 from .. import engine
 from ..jobs import Steps
-from ..scene import avatars, cameras, current, people
+from ..scene import avatars, cameras, current, framing, modes
 from ..workflows import outputs
 from .base import JobOperator, SceneOperator, WritingOperator
 
 
 class _SceneWriter(WritingOperator):
     animation: BoolProperty(name="Every Frame", description="One numbered file for each frame of the scene's range")
-    credits: BoolProperty(name="Write Credits", description="List the source assets' authors in a file beside it")
+    credits: BoolProperty(
+        name="Write Credits", description="List the source assets' authors in a file beside it", default=True
+    )
     file_format: Any
 
     def suggestion(self) -> str:
@@ -91,7 +93,7 @@ class SHELLSPLAT_OT_add_camera(SceneOperator):
     bl_label = "Frame Avatars"
 
     def run(self, context: Context) -> None:
-        cameras.add(cameras.framing(_subjects(context)))
+        cameras.add(framing.of_poses(_subjects()))
         _look_through_camera(context)
 
 
@@ -102,12 +104,13 @@ class SHELLSPLAT_OT_turntable(SceneOperator):
     bl_label = "Turntable"
 
     def run(self, context: Context) -> None:
-        cameras.add_turntable(_subjects(context))
+        framing.add_turntable(_subjects())
         _look_through_camera(context)
 
 
-def _subjects(context: Context) -> list[Object]:
-    return avatars.selected() or people.among(context.visible_objects)
+def _subjects() -> list[Object]:
+    """The selected avatars and instanced collections. With none, everyone is framed."""
+    return [*avatars.selected(), *(each for each in modes.selected() if each.instance_collection)]
 
 
 def _look_through_camera(context: Context) -> None:

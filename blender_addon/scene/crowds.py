@@ -1,7 +1,6 @@
 """A crowd: one object, whose own points are its people."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -114,21 +113,6 @@ def _follow_image_size(modifier: NodesModifier) -> None:
         variable.targets[0].context_property = "ACTIVE_SCENE"
         variable.targets[0].data_path = f"render.{setting}"
     driver.expression = "max(x, y) * percent / 100"
-
-
-@contextmanager
-def at_render_detail() -> Iterator[None]:
-    def set_all(names: list[str], value: bool) -> None:
-        for crowd in (bpy.data.objects[name] for name in names if name in bpy.data.objects):
-            nodes.set_input(nodes.modifier_of(crowd, "Crowd"), "Render Detail in Viewport", value)
-
-    modifiers = [nodes.modifier_of(each, "Crowd") for each in bpy.data.objects if is_crowd(each)]
-    rough = [each.id_data.name for each in modifiers if each and not nodes.get_input(each, "Render Detail in Viewport")]
-    set_all(rough, True)
-    try:
-        yield
-    finally:
-        set_all(rough, False)
 
 
 def write_ground(ground: Object, path: Path) -> None:

@@ -1,9 +1,11 @@
 """Avatars and crowds alike."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from bpy.types import Object
 
+from ..errors import Failure
 from . import avatars, crowds
 
 
@@ -12,4 +14,7 @@ def among(objects: Iterable[Object]) -> list[Object]:
 
 
 def credits(cloud: Object) -> list[dict[str, str]]:
-    return crowds.description(cloud)["credits"] if crowds.is_crowd(cloud) else avatars.credits(cloud)
+    """None where the description is damaged or from a newer release, as such a person still renders."""
+    with suppress(Failure):
+        return crowds.description(cloud)["credits"] if crowds.is_crowd(cloud) else avatars.credits(cloud)
+    return []

@@ -16,7 +16,7 @@ HEIGHT_UNIT = 2.0**-20  # metres
 _LARGEST_INT8 = 127
 _CHECKSUM = "shellsplat_checksum"
 _EDITABLE = ("position", "rotation", "scale", "albedo", "piece", "row")
-_STORED = (*_EDITABLE, "layer", "shell", "triangle", "height0", "height1", "height2", "height_step")
+_STORED = (*_EDITABLE, "layer", "shell", "baked_shade", "triangle", "height0", "height1", "height2", "height_step")
 _DERIVED = ("radius", "radiance:base")  # by the nodes
 # Rounding leaves zero bits, so that files compress. It is finer than anything that the backend takes as an edit.
 _POSITION_STEP = 2.0**-14  # metres
@@ -38,6 +38,7 @@ def create(
         "shell": ("INT8", drawn["shells"]),
         "piece": ("INT8", drawn["pieces"] + 1),  # Blender gives 0 to points that are joined from elsewhere
         "row": ("INT", drawn["rows"]),
+        "baked_shade": ("INT8", drawn["shades"]),
         "triangle": ("INT", face_rows[drawn["triangles"]]),
     }
     columns |= {label: ("INT8", values) for label, values in _packed_heights(drawn["heights"]).items()}

@@ -1,6 +1,6 @@
 """The evaluated scene as the backend wants it: splats in a file, and the camera and lights as plain data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,8 +8,10 @@ import numpy as np
 from bpy.types import Camera, Depsgraph, Object, PointCloud, Scene, World
 
 from ..errors import Failure
-from . import avatars, clouds, deforming
+from . import avatars, clouds, deforming, people
+from .clouds import Array
 
+Filter = Callable[[Object], bool]
 _TO_BACKEND_CAMERA = np.diag([1, -1, -1, 1])  # which looks along +z, with y down
 
 
@@ -18,27 +20,52 @@ def is_splats(data: PointCloud) -> bool:
     return "scale" in names and "rotation" in names and ("albedo" in names or "radiance:base" in names)
 
 
-def write_splats(depsgraph: Depsgraph, path: Path, wanted: Callable[[Object], bool]) -> int:
-    """Every instance of splats, ours or imported, whose original object is `wanted`. Returns how many there are."""
+def splat_instances(depsgraph: Depsgraph, wanted: Filter) -> Iterator[tuple[Any, Array]]:
+    """Each evaluated object of splats that the camera may see, ours or imported, with its matrix in the world.
+
+    `wanted` is asked about the original object that is in the scene, which for an instance is its instancer. An object
+    is valid only until the next.
+    """
+    for instance in depsgraph.object_instances:
+        drawn: Any = instance.object
+        owner: Any = instance.parent if instance.is_instance else drawn
+        is_seen = instance.show_self and drawn.visible_camera and owner.visible_camera
+        if drawn.type == "POINTCLOUD" and is_splats(drawn.data) and is_seen and wanted(owner.original):
+            yield drawn, np.array(instance.matrix_world)
+
+
+def write_splats(depsgraph: Depsgraph, path: Path, wanted: Filter) -> list[dict[str, str]]:
+    """Writes those instances, and returns their credits."""
     arrays: dict[str, Any] = {}
     indices: dict[int, int] = {}  # by the address of the point cloud
     instances = []
     matrices = []
-    for instance in depsgraph.object_instances:
-        drawn: Any = instance.object
-        owner: Any = instance.parent if instance.is_instance else drawn
-        if drawn.type != "POINTCLOUD" or not is_splats(drawn.data) or not wanted(owner.original):
-            continue
+    antialiased = []
+    shown = set()
+    for drawn, matrix in splat_instances(depsgraph, wanted):
         address = drawn.data.as_pointer()
         if address not in indices:
             deforming.check_following(drawn.original, depsgraph)
             indices[address] = len(indices)
-            for name in ("position", "rotation", "scale", _color_attribute(drawn.data)):
-                arrays[f"{indices[address]}/{name}"] = clouds.read(drawn.data, name)
+            for name in ("position", "rotation", "scale", _color_attribute(drawn.data), "baked_shade"):
+                if name in drawn.data.attributes:
+                    arrays[f"{indices[address]}/{name}"] = clouds.read(drawn.data, name)
+            shown.update(_sources(drawn, depsgraph))
         instances.append(indices[address])
-        matrices.append(np.array(instance.matrix_world))
-    np.savez(path, clouds=len(indices), instances=np.array(instances, int), matrices=matrices, **arrays)
-    return len(instances)
+        matrices.append(matrix)
+        antialiased.append(not avatars.is_classic(drawn))
+    arrays |= {"instances": np.array(instances, int), "matrices": matrices, "antialiased": antialiased}
+    np.savez(path, clouds=len(indices), **arrays)
+    return [credit for person in shown for credit in people.credits(person)]
+
+
+def _sources(drawn: Any, depsgraph: Depsgraph) -> list[Object]:
+    """The avatars and crowds that splats come from. Those that nodes took from other objects may be anyone's."""
+    if own := people.among([drawn.original]):
+        return own
+    if "albedo" not in drawn.data.attributes:
+        return []
+    return people.among(each.original for each in depsgraph.ids if isinstance(each, Object))  # type: ignore[misc]
 
 
 def _color_attribute(data: PointCloud) -> str:
@@ -61,7 +88,6 @@ def shot(depsgraph: Depsgraph, camera: Object | None, device: str) -> dict[str, 
         "background": None if scene.render.film_transparent else sky,
         "lighting": _lighting(depsgraph, sky) if scene.shellsplat.lit else None,
         "device": device,
-        "antialiased": not any(map(avatars.is_classic, scene.objects)),
     }
 
 
@@ -103,7 +129,7 @@ def _lighting(depsgraph: Depsgraph, sky: list[float]) -> dict[str, Any]:
     colors = []
     for instance in depsgraph.object_instances:
         lamp: Any = instance.object
-        if lamp.type == "LIGHT" and lamp.data.type == "SUN" and not lamp.original.hide_render:
+        if lamp.type == "LIGHT" and lamp.data.type == "SUN":
             suns.append(np.array(instance.matrix_world)[:3, 2].tolist())
             colors.append([channel * lamp.data.energy * 2**lamp.data.exposure for channel in lamp.data.color])
     return {"ambient": sky, "suns": suns, "colors": colors}

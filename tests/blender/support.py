@@ -199,3 +199,22 @@ def assert_posed_as_in_backend(rig, addon, folder):
         assert np.linalg.norm(attribute(cloud) - wanted["means"], axis=1).max() < 1e-3
         assert np.degrees(2 * np.arccos(agreement.clip(0, 1))).max() < 1
         assert np.abs(attribute(cloud, "scale") / wanted["scales"] - 1).max() < 0.03
+
+
+def instanced(scene, collection):
+    if collection.name in scene.collection.children:
+        scene.collection.children.unlink(collection)
+    empty = bpy.data.objects.new("Instance", None)
+    empty.instance_type = "COLLECTION"
+    empty.instance_collection = collection
+    scene.collection.objects.link(empty)
+    return empty
+
+
+def linked(collection, path):
+    bpy.data.libraries.write(str(path), {collection})
+    name = collection.name
+    bpy.data.batch_remove([collection, *collection.objects])
+    with bpy.data.libraries.load(str(path), link=True) as (_, loaded):
+        loaded.collections = [name]
+    return loaded.collections[0]

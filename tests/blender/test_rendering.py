@@ -8,7 +8,11 @@ from mathutils import Vector
 from support import (
     NATIVE,
     attribute,
+    described,
     in_backend,
+    in_world,
+    instanced,
+    linked,
     ops,
     person,
     pixels,
@@ -16,6 +20,7 @@ from support import (
     rendered,
     select,
     simplified_person,
+    store,
 )
 
 EEVEE = "BLENDER_EEVEE_NEXT" if bpy.app.version < (5,) else "BLENDER_EEVEE"
@@ -134,7 +139,8 @@ def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
     ops.export_splats(filepath=str(tmp_path / "a.ply"), selected=True, animation=True)
     ops.export_splats(filepath=str(tmp_path / "a.glb"), selected=True)
     ops.export_splats(filepath=str(tmp_path / "a.spz"), selected=True)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.glb", "a.spz", "a0001.ply", "a0002.ply"]
+    names = ["a.credits.txt", "a.glb", "a.spz", "a0001.ply", "a0002.ply"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == names
     readers = [
         lambda: bpy.ops.wm.ply_import(filepath=str(tmp_path / "a0002.ply"), forward_axis="Z", up_axis="NEGATIVE_Y")
     ]
@@ -152,3 +158,70 @@ def test_splat_exports_are_read_back_by_blender(scene, tmp_path):
             assert np.allclose(
                 np.sort(attribute(imported, "scale")), 2 * np.sort(attribute(cloud, "scale")), rtol=0.04, atol=5e-5
             )
+
+
+def test_a_sun_replaces_the_baked_daylight_and_is_not_clipped(scene, tmp_path):
+    _, cloud = simplified_person()
+    bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2, 0, 0))
+    bpy.context.active_object.data.energy = 30
+    scene.shellsplat.lit = True
+    ops.render(filepath=str(tmp_path / "shaded.exr"))
+    shaded = pixels(tmp_path / "shaded.exr")
+    assert shaded[..., :3].max() > 3
+
+    occlusion = 1 - attribute(cloud, "baked_shade", "value", 1, "i1") / 127
+    assert occlusion.min() < 0.7
+    colors = attribute(cloud, "albedo", "color_srgb", 4)
+    colors[:, :3] /= occlusion.clip(0.1)
+    store(cloud, "albedo", colors.clip(0, 1), "color_srgb")
+    cloud.data.attributes.remove(cloud.data.attributes["baked_shade"])
+    ops.render(filepath=str(tmp_path / "plain.exr"))
+    dimmed = (0.1, 0.1, 0.1, 1)
+    assert psnr(shaded * dimmed, pixels(tmp_path / "plain.exr") * dimmed) > 45
+
+
+def _assert_in_view(scene, cloud, frames, offset=(0, 0, 0)):
+    for frame in frames:
+        scene.frame_set(frame)
+        points = in_world(cloud)[0][::10] + offset
+        places = np.array([world_to_camera_view(scene, scene.camera, Vector(point))[:2] for point in points])
+        assert 0 < places.min() < places.max() < 1, frame
+
+
+def test_cameras_hold_a_whole_kick_and_a_seated_figure(scene, tmp_path):
+    rig, cloud = simplified_person()
+    rig.rotation_euler.z = 1
+    scene.render.resolution_x = 64
+    ops.pose(preset="sitting")
+    scene.frame_end = 4
+    ops.turntable()
+    _assert_in_view(scene, cloud, range(1, 5))
+
+    select(rig)
+    ops.animate(motion="kick")
+    scene.frame_end = round(rig.animation_data.action.frame_range[1])
+    scene.frame_step = 6
+    frames = range(1, scene.frame_end, 6)
+    for add in (ops.add_camera, lambda: ops.render(filepath=str(tmp_path / "a.mp4"))):
+        scene.frame_set(1)
+        scene.camera = None
+        add()
+        _assert_in_view(scene, cloud, frames)
+
+
+def test_a_linked_avatar_in_an_instanced_collection_is_framed_and_credited(scene, tmp_path):
+    rig, cloud = simplified_person()
+    title = described(cloud)["pieces"]["shoes"]["credits"][0]["title"]
+    ops.render(filepath=str(tmp_path / "local.png"), credits=False)
+    scene.camera = None
+    collection = bpy.data.collections.new("Person")
+    for member in (rig, *rig.children):
+        collection.objects.link(member)
+    instance = instanced(scene, linked(collection, tmp_path / "library.blend"))
+    instance.location = (5, 3, 0)
+    instance.rotation_euler.z = np.pi
+    ops.add_camera()
+    ops.render(filepath=str(tmp_path / "linked.png"))
+    assert psnr(pixels(tmp_path / "local.png"), pixels(tmp_path / "linked.png")) > 35
+    assert title in (tmp_path / "linked.credits.txt").read_text("utf-8")
+    assert not (tmp_path / "local.credits.txt").exists()

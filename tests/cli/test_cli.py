@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -65,3 +66,41 @@ def test_errors_are_one_line_and_write_nothing(run, avatar_file, tmp_path, capsy
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
     assert not list(tmp_path.iterdir())
+
+
+def test_no_command_overwrites_a_file_of_another_kind(run, avatar_file, tmp_path, capsys):
+    (tmp_path / "scene.blend").write_bytes(b"BLENDER-v405")
+    np.savez(tmp_path / "motion.npz", poses=np.zeros((2, 72)))
+    (tmp_path / "mesh1.ply").write_text("ply\nformat ascii 1.0\nelement vertex 0\nelement face 0\nend_header\n")
+    (tmp_path / "mesh.gltf").write_text('{"asset": {"version": "2.0"}}')
+    (tmp_path / "mesh01.glb").write_bytes(b"glTF")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for line in (
+        "edit -o scene.blend",
+        "edit -o motion.npz",
+        "fit -o motion.npz",
+        "render -o scene.blend",
+        "export -o mesh1.ply",
+        "export -o mesh.gltf",
+        "export --motion walk --frames 2 -o mesh##.glb",
+    ):
+        assert run(line, avatar_file) == 1
+        assert line.split()[-1].replace("##", "01") in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_two_outputs_of_one_name_keep_both_credits(run, model, avatar, avatar_file, tmp_path):
+    donor = avatar.wear(model.piece("over_knee_boots"))
+    avatar.redress(donor, "shoes").save("b.npz")
+    assert run("render --size 32x32 -o shot.png", avatar_file) == run("export b.npz -o shot.ply") == 0
+    _, of_picture, of_splats = (tmp_path / "shot.credits.txt").read_text("utf-8").split("\nIn shot.")
+    old, new = (each.piece("shoes").credits[0]["title"] + " by " for each in (avatar, donor))
+    assert [old in of_picture, new in of_picture, old in of_splats, new in of_splats] == [True, False, False, True]
+
+
+def test_an_empty_picture_is_an_error(run, avatar, tmp_path, capsys):
+    pieces = [replace(piece, overrides={"fade": -piece.gaussians.opacities}) for piece in avatar.pieces]
+    avatar.edited("fade", pieces, known_layers=avatar.layers).save("ghost.npz")
+    assert run("render ghost.npz --size 512x512 --portrait -o a.png") == 1
+    assert "would be empty" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["ghost.npz"]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -47,3 +48,19 @@ def test_an_edit_recompiles_the_kernels_that_it_reaches_and_no_others(tmp_path):
     assert result_and_cache_hits() == ["11", "1", "1"]
     assert result_and_cache_hits(_FILES["helpers"].replace("+", "*"), constants="STEP = 2") == ["12", "0", "1"]
     assert result_and_cache_hits() == ["20", "0", "1"]
+
+
+def test_kernels_are_cached_privately_when_the_install_and_the_home_are_read_only(tmp_path):
+    """Files stand where the folders would be, which stops an administrator too."""
+    (tmp_path / "toy").mkdir()
+    for name in ("toy/__pycache__", "home"):
+        (tmp_path / name).touch()
+    (tmp_path / "toy" / "bystander.py").write_text(_FILES["bystander"])
+    (tmp_path / "toy" / "library.py").write_text("import numba\n@numba.njit(cache=True)\ndef run(x):\n    return x")
+    code = "from toy import bystander, library; print(bystander.run(10))"
+    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "home")) | {"TMPDIR": str(tmp_path)}
+    environment = os.environ | places | {"NUMBA_CACHE_DIR": ""}
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment).split() == [b"-10"]
+    (folder,) = tmp_path.glob("shellsplat-kernels*")
+    assert list(folder.rglob("*.nbc"))
+    assert not folder.stat().st_mode & 0o077

@@ -115,6 +115,36 @@ def test_a_sequence_resumes_but_redraws_what_was_overwritten(crowd, tmp_path, mo
     assert drawn == [0, 1, 2, 1, 3]
 
 
+def test_no_crowd_resumes_from_the_frames_of_another(crowd, tmp_path):
+    def write(people, folder):
+        return shellsplat.write_crowd(tmp_path / folder / "f##.png", people, range(3), 1, camera=crowd.camera((64, 48)))
+
+    def frames(folder):
+        return [path.read_bytes() for path in sorted((tmp_path / folder).glob("*.png"))]
+
+    def cut_short(people):
+        cut = write(people, "mixed")
+        next(cut), next(cut)
+        cut.close()
+
+    list(write(crowd, "whole"))
+    faster = replace(crowd, motions=[replace(motion, fps=1.3 * motion.fps) for motion in crowd.motions])
+    for jobs in ([faster], [crowd, faster]):
+        for people in jobs:
+            cut_short(people)
+        assert frames("mixed") != frames("whole")
+        list(write(crowd, "mixed"))
+        assert frames("mixed") == frames("whole")
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a##.png"])
+def test_a_shot_that_shows_nobody_is_refused(crowd, tmp_path, name):
+    away = Camera.look_at((0, -500, 1), (0, -600, 1), (32, 32))
+    with pytest.raises(ShellsplatError, match="would be empty"):
+        list(shellsplat.write_crowd(tmp_path / name, crowd, range(2), camera=away))
+    assert not list(tmp_path.iterdir())
+
+
 def test_frame_ranges_from_separate_runs_match(tmp_path):
     for folder, frames in (("whole", range(4)), ("part", range(3, 5))):
         list(
@@ -123,7 +153,7 @@ def test_frame_ranges_from_separate_runs_match(tmp_path):
             )
         )
     assert np.array_equal(*(Image.open(tmp_path / folder / "f03.png") for folder in ("whole", "part")))
-    assert sorted(path.name for path in (tmp_path / "part").iterdir()) == ["f03.png", "f04.png"]
+    assert sorted(path.name for path in (tmp_path / "part").iterdir()) == ["f.credits.txt", "f03.png", "f04.png"]
 
 
 def test_a_video_resumes_unless_the_settings_changed(crowd, tmp_path, monkeypatch):
@@ -138,7 +168,7 @@ def test_a_video_resumes_unless_the_settings_changed(crowd, tmp_path, monkeypatc
         list(shellsplat.write_crowd(tmp_path / "a.mp4", crowd, range(10), size=(64, 48), **options))
         assert len(drawn) == count
     assert [round(30 * frame.time) for frame in av.open(str(tmp_path / "a.mp4")).decode(video=0)] == list(range(10))
-    assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.credits.txt", "a.mp4"]
 
 
 def test_thresholds_load_and_steer_the_levels(tmp_path):

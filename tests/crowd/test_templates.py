@@ -48,6 +48,10 @@ def test_the_cache_can_be_deleted_between_frames(tmp_path, monkeypatch):
     assert shares == [0.5, 1]
     shutil.rmtree(tmp_path / "cache")
     assert shellsplat.render_crowd(crowd, size=(64, 64), shadows=False).rgba[..., 3].any()
+    shutil.rmtree(tmp_path / "cache")
+    (tmp_path / "cache").touch()  # so that nothing can be written there either
+    assert shellsplat.render_crowd(crowd, size=(64, 64), quality=8, shadows=False).rgba[..., 3].any()
+    assert any(template._unsaved for template in crowd.templates)
 
 
 def test_drawing_from_cached_templates_loads_no_torch():

@@ -9,6 +9,7 @@ import pytest
 
 import shellsplat
 from conftest import ROOT
+from shellsplat.formats.export import write_splats
 
 _VALIDATOR = ROOT / ".venv-node" / "node_modules" / "gltf-validator"
 _VALIDATE = """
@@ -30,15 +31,33 @@ def test_ply_is_y_down_with_log_scales_and_logits(avatar, walk, tmp_path):
     assert avatar.credits[0]["title"] in (tmp_path / "a.credits.txt").read_text("utf-8")
 
 
-def test_spz_is_version_3_and_y_up(avatar, tmp_path):
+def _spz_header(path):
+    """The magic number, version, count and flags."""
+    return struct.unpack_from("<4sIIxxB", gzip.decompress(path.read_bytes()))
+
+
+def test_spz_is_version_3_antialiased_and_y_up(avatar, tmp_path):
     import gsply
 
     shellsplat.export(avatar, tmp_path / "a.spz")
-    magic, version, count = struct.unpack_from("<4sII", gzip.decompress((tmp_path / "a.spz").read_bytes()))
-    assert (magic, version, count) == (b"NGSP", 3, len(avatar.posed()))
+    assert _spz_header(tmp_path / "a.spz") == (b"NGSP", 3, len(avatar.posed()), 1)
     assert (
         np.abs(gsply.read_spz(tmp_path / "a.spz").means - avatar.posed().means[:, [0, 2, 1]] * (1, 1, -1)).max() < 1e-4
     )
+
+
+def test_spz_of_a_checkpoint_avatar_is_not_antialiased(tmp_path):
+    classic = shellsplat.load_model(ROOT / "tests" / "data" / "version1" / "whole").generate(0)
+    shellsplat.export(classic, tmp_path / "a.spz")
+    assert _spz_header(tmp_path / "a.spz")[-1] == 0
+
+
+def test_an_empty_frame_of_a_sequence_is_a_file_with_no_splats(avatar, tmp_path):
+    for name in ("a.ply", "a.spz", "a.glb", "a.gltf") * 2:
+        write_splats(tmp_path / name, avatar.dressed.gaussians[np.arange(0)], True)
+    assert b"element vertex 0\n" in (tmp_path / "a.ply").read_bytes()
+    assert _spz_header(tmp_path / "a.spz")[2] == 0
+    assert not {"meshes", "buffers"} & json.loads((tmp_path / "a.gltf").read_text()).keys()
 
 
 def test_gltf_declares_its_extension_and_colour_space(avatar, tmp_path):

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from shellsplat.core import rotations
 from shellsplat.core.arrays import normalized
 from shellsplat.core.colors import premultiplied
 from shellsplat.rendering import reference
+from shellsplat.rendering.antialiasing import compensated
 from shellsplat.rendering.devices import choose, compute_device
 from shellsplat.rendering.framing import frame_figure
 from shellsplat.rendering.lighting import facing_normals
@@ -63,6 +65,29 @@ def test_the_default_picture_frames_the_figure_whatever_it_wears(model, avatar):
     assert picture[[0, -1], :, 3].max() == picture[:, [0, -1], 3].max() == 0
     shod = shellsplat.render(avatar.wear(model.piece("over_knee_boots")), size=(200, 150))
     assert np.allclose(shod[:60], picture[:60], atol=0.02)
+
+
+def test_the_default_picture_holds_kicks_raised_hands_and_seated_figures(avatar):
+    random = np.random.default_rng(0)
+    kick = shellsplat.load_motion("kick")
+    poses = [*shellsplat.POSES.values(), *(kick[frame] for frame in range(0, len(kick), len(kick) // 8))]
+    for _ in range(8):
+        joints = [f"{side}_{joint}" for side in ("left", "right") for joint in ("hip", "knee", "shoulder", "elbow")]
+        poses.append(shellsplat.Pose.from_degrees(**{joint: random.uniform(-100, 100, 3) for joint in joints}))
+    for pose in poses:
+        means = avatar.dressed.posed(pose).means[::10]
+        for view, size in itertools.product(range(0, 360, 45), [(100, 100), (50, 150), (200, 100)]):
+            (camera,) = frame_figure(avatar.skeleton, [pose], size, view)
+            places = camera.project(means)[:, :2] / size
+            assert 0 < places.min() < places.max() < 1
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_compensated_gaussians_look_antialiased_under_the_classic_rule(seed, orthographic):
+    cloud = _cloud(seed, 40)
+    camera = replace(Camera.look_at((0.5, -2, 0.3), (0, 0, 0), (24, 16), 50), orthographic=orthographic)
+    found = reference.rasterize(compensated(cloud, camera), camera, antialiased=False)
+    assert np.abs(premultiplied(found.rgba) - premultiplied(reference.rasterize(cloud, camera).rgba)).max() < 0.005
 
 
 @given(st.lists(st.floats(-2, 2), min_size=12, max_size=12))

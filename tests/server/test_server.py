@@ -20,7 +20,7 @@ _JSON = st.recursive(
 
 def _shot(**changes):
     camera = vars(Camera.look_at((0, -2, 0), (0, 0, 0), (16, 12)))
-    shot = {"background": None, "lighting": None, "device": "cpu", "antialiased": True}
+    shot = {"background": None, "lighting": None, "device": "cpu"}
     return {"camera": camera | {"view": camera["view"].tolist()}} | shot | changes
 
 
@@ -78,17 +78,17 @@ def test_a_wrong_argument_is_named(changes, field):
 
 
 def test_passes_are_lit_linear_and_bottom_row_first(tmp_path):
-    """A grey disc, 2 m away in the upper half of the picture, faces the camera and a red sun."""
+    """A grey disc, 2 m away in the upper half of the picture, faces the camera and a strong red sun."""
     cloud = {"position": [0, 0, 0], "rotation": [1, 0, 0, 0], "scale": [0.3, 1e-4, 0.1], "albedo": [0.5, 0.5, 0.5, 1]}
     matrix = np.eye(4)
     matrix[2, 3] = 0.31
     arrays = {f"0/{name}": np.array([values], np.float32) for name, values in cloud.items()}
-    np.savez(tmp_path / "scene.npz", clouds=1, instances=[0], matrices=[matrix], **arrays)
-    shot = _shot(lighting={"ambient": [0.2, 0.2, 0.2], "suns": [[0, -1, 0]], "colors": [[np.pi, 0, 0]]})
+    np.savez(tmp_path / "scene.npz", clouds=1, instances=[0], matrices=[matrix], antialiased=[True], **arrays)
+    shot = _shot(lighting={"ambient": [0.2, 0.2, 0.2], "suns": [[0, -1, 0]], "colors": [[8 * np.pi, 0, 0]]})
     names = ["Combined", "Depth", "Normal"]
     paths = {"output": str(tmp_path / "pass"), "scene": str(tmp_path / "scene.npz")}
     protocol.invoke(CALLS["passes"], paths | {"shot": shot, "names": names})
     color, depth, normal = (np.load(tmp_path / f"pass.{name}.npy") for name in names)
-    assert np.allclose(color[9, 8, :3] / color[9, 8, 3], (0.6, 0.1, 0.1), atol=1e-3)
+    assert np.allclose(color[9, 8, :3] / color[9, 8, 3], (4.1, 0.1, 0.1), atol=1e-3)
     assert np.allclose([depth[9, 8], depth[0, 8]], [2, 1e10])
     assert np.allclose([normal[9, 8], normal[0, 8]], [(0, -1, 0), (0, 0, 0)], atol=1e-3)

@@ -27,6 +27,7 @@ from shellsplat.core.credits import read_credits
 from shellsplat.core.files import PathLike
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import each_in_parallel
+from shellsplat.core.kinds import check_avatar_target
 from shellsplat.core.packing import pack, unpack
 from shellsplat.core.validation import check_array, check_shape
 
@@ -74,6 +75,7 @@ class _Description(msgspec.Struct):
 
 
 def write_avatar(path: PathLike, avatar: AvatarState) -> None:
+    check_avatar_target(path)
     write_archive(path, to_arrays(avatar))
 
 

@@ -5,9 +5,9 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from shellsplat.cli.progress import counted
-from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.sequences import is_sequence
+from shellsplat.core.sequences import is_sequence, numbered
+from shellsplat.core.writing import check_writable
 from shellsplat.crowd.defaults import MOTION_WEIGHTS
 from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.making import make_crowd
@@ -26,6 +26,7 @@ def crowd(options: Namespace) -> None:
     if options.output.suffix.lower() not in suffixes:
         raise ShellsplatError(f"cannot write {options.output}: its name must end in {', '.join(suffixes)}")
     frames = range(options.start, options.start + check_frames(_frame_count(options)))
+    check_writable(numbered(options.output, frames[0]))
     Camera.look_at((0, -1, 0), (0, 0, 0), options.size)
     device = choose(options.device).name
     thresholds = Thresholds.load(options.thresholds) if options.thresholds else Thresholds()
@@ -40,11 +41,9 @@ def crowd(options: Namespace) -> None:
             model=options.model,
             progress=lambda share: bar.update(round(100 * share) - bar.n),
         )
-    settings = {"quality": options.quality, "thresholds": thresholds, "device": device}
+    settings = {"quality": options.quality, "thresholds": thresholds, "device": device, "credits": options.credits}
     written = write_crowd(options.output, people, frames, options.fps, options.size, **settings)
     list(counted(written, len(frames), "Rendering"))
-    if options.credits:
-        write_credits(options.output, people.credits)
 
 
 def _frame_count(options: Namespace) -> int:

@@ -1,6 +1,6 @@
 """The commands and their options."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,7 +44,12 @@ def _pose_options(parser: ArgumentParser) -> None:
     parser.add_argument("--fps", type=values.number, help="the motion's frame rate, where its file is wrong or silent")
     parser.add_argument("--up", choices=("x", "y", "z", "-y"), help="the motion's up axis (default: worked out)")
     parser.add_argument("--detail", metavar="COUNT", type=int, help="merge down to this many Gaussians")
-    parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
+    _credits_option(parser)
+
+
+def _credits_option(parser: ArgumentParser) -> None:
+    summary = "list the assets' authors in NAME.credits.txt"
+    parser.add_argument("--credits", action=BooleanOptionalAction, default=True, help=summary)
 
 
 def _render_options(parser: ArgumentParser, size: tuple[int, int]) -> None:
@@ -90,6 +95,7 @@ def _picture_commands(commands: Commands) -> None:
     parser.add_argument("--shots", nargs="+", choices=("front", "back", "portrait", "stride"), default=["front"])
     parser.add_argument("--height", type=int, default=320, help="of each figure, in pixels")
     parser.add_argument("--columns", type=int, default=8)
+    _credits_option(parser)
     model_option(parser)
 
     parser = command(commands, "demo", "pictures:demo", "make a sheet of avatars, a redress and a walking video")
@@ -111,7 +117,7 @@ def _crowd_command(commands: Commands) -> None:
         "--quality", type=values.number, default=1.0, help="2 gives everyone the detail of twice their size"
     )
     parser.add_argument("--thresholds", metavar="FILE", type=Path, help="level-of-detail thresholds from a study")
-    parser.add_argument("--credits", action="store_true", help="write the assets' credits beside the output")
+    _credits_option(parser)
     _render_options(parser, (1280, 720))
     model_option(parser)
 

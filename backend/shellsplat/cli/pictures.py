@@ -1,6 +1,7 @@
 """Commands that draw and export avatars."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from shellsplat.core.colors import BACKDROP
 from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.sequences import is_sequence, numbered
+from shellsplat.core.writing import check_writable
 from shellsplat.demo import make_demo
 from shellsplat.formats import video
+from shellsplat.formats.export import check_splat_output
 from shellsplat.formats.export import export as export_splats
-from shellsplat.formats.images import write_image
+from shellsplat.formats.images import check_image_name, write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.motion.motion import check_frames
 from shellsplat.motion.presets import preset
+from shellsplat.rendering.empty import not_all_empty
 from shellsplat.rendering.pictures import render_frames
 from shellsplat.rendering.sheets import contact_sheet
 
@@ -55,26 +59,39 @@ def _poses(options: Namespace) -> tuple[dict[int, Pose | None], float]:
 
 def render(options: Namespace) -> None:
     poses, fps = _poses(options)
+    targets = [numbered(options.output, frame) for frame in poses]
+    if not video.is_video(options.output):
+        check_image_name(options.output)
+    for target in dict.fromkeys(targets):
+        check_writable(target)
     avatar = _avatar(options)
     framing = {"view": options.view, "portrait": options.portrait, "device": options.device}
-    frames = render_frames(avatar, list(poses.values()), options.size, **framing)
-    pictures = (frame.rgba for frame in counted(frames, len(poses), "Rendering"))
+    frames = counted(render_frames(avatar, list(poses.values()), options.size, **framing), len(poses), "Rendering")
+    pictures = not_all_empty((frame.rgba for frame in frames), f"nothing of {options.avatar} shows in it")
     if video.is_video(options.output):
         video.write_video(options.output, pictures, fps)
     else:
-        for picture, frame in zip(pictures, poses):
-            write_image(numbered(options.output, frame), picture)
+        for picture, target in zip(pictures, targets):
+            write_image(target, picture)
     if options.credits:
-        write_credits(options.output, avatar.credits)
+        write_credits(options.output, avatar.credits, _numbers(options, poses))
 
 
 def export(options: Namespace) -> None:
     poses, _ = _poses(options)
+    targets = [numbered(options.output, frame) for frame in poses]
+    for target in targets:
+        check_splat_output(target)
     avatar = _avatar(options)
-    for frame, pose in counted(poses.items(), len(poses), "Exporting"):
-        export_splats(avatar, numbered(options.output, frame), pose)
+    for target, pose in counted(zip(targets, poses.values()), len(poses), "Exporting"):
+        export_splats(avatar, target, pose, credits=False)
     if options.credits:
-        write_credits(options.output, avatar.credits)
+        write_credits(options.output, avatar.credits, _numbers(options, poses))
+
+
+def _numbers(options: Namespace, frames: Iterable[int]) -> list[int]:
+    """Those in the names of the files."""
+    return list(frames) if is_sequence(options.output) and not video.is_video(options.output) else []
 
 
 def sheet(options: Namespace) -> None:
@@ -82,9 +99,21 @@ def sheet(options: Namespace) -> None:
     if options.columns < 1 or options.height < _MIN_FIGURE_PIXELS or pixels > _MAX_SHEET_MEGAPIXELS * 1e6:
         sizes = f"figures at least {_MIN_FIGURE_PIXELS} pixels tall, and under {_MAX_SHEET_MEGAPIXELS} million pixels"
         raise ShellsplatError(f"a sheet needs a column, {sizes}")
-    avatars = map(load_model(options.model).generate, counted(options.seeds, len(options.seeds), "Drawing"))
+    check_image_name(options.output)
+    check_writable(options.output)
+    model = load_model(options.model)
+    credits = []
+
+    def person(seed: int) -> Avatar:
+        avatar = model.generate(seed)
+        credits.extend(avatar.credits)
+        return avatar
+
+    avatars = map(person, counted(options.seeds, len(options.seeds), "Drawing"))
     picture = contact_sheet(avatars, options.shots, options.height, min(options.columns, len(options.seeds)))
     write_image(options.output, picture, BACKDROP)
+    if options.credits:
+        write_credits(options.output, credits)
 
 
 def demo(options: Namespace) -> None:

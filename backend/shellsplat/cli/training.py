@@ -8,6 +8,8 @@ from dataclasses import fields, replace
 from shellsplat.cli import wardrobe
 from shellsplat.cli.progress import counted
 from shellsplat.core.errors import ShellsplatError
+from shellsplat.core.kinds import check_avatar_target
+from shellsplat.core.writing import check_writable
 from shellsplat.gsm.labels import check_count
 from shellsplat.gsm.training.config import PRESETS, TrainingConfig
 from shellsplat.loading import load_model
@@ -77,6 +79,8 @@ def evaluate(options: Namespace) -> None:
 def fit(options: Namespace) -> None:
     from shellsplat.gsm.fitting import fit as fit_avatar
 
+    check_writable(options.output)
+    check_avatar_target(options.output)
     model = load_model(options.model) if options.model else None
     avatar, decibels = fit_avatar(options.dataset, model, options.size, options.steps, options.device)
     avatar.save(options.output)

@@ -8,14 +8,18 @@ from shellsplat.core.arrays import Array
 from shellsplat.core.kernels import in_parallel, kernel
 
 BACKDROP = np.array([0.80, 0.81, 0.83], np.float32)  # for formats that have no alpha
+_SRGB_OFFSET = 0.055
+_SRGB_SCALE = 1.055
+_SRGB_GAMMA = 2.4
 
 
 def to_linear(srgb: Array) -> Array:
-    return np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    return np.where(srgb < 0.04045, srgb / 12.92, ((srgb + _SRGB_OFFSET) / _SRGB_SCALE) ** _SRGB_GAMMA)
 
 
 def to_srgb(linear: Array) -> Array:
-    return np.where(linear < 0.0031308, linear * 12.92, 1.055 * linear.clip(0) ** (1 / 2.4) - 0.055)
+    curved = _SRGB_SCALE * linear.clip(0) ** (1 / _SRGB_GAMMA) - _SRGB_OFFSET
+    return np.where(linear < 0.0031308, linear * 12.92, curved)
 
 
 _CURVE_STEPS = 1024
@@ -45,8 +49,11 @@ def _premultiply(
             converted[y, x, 3] = alpha + (1 - alpha) * behind[3]
             for channel in range(3):
                 converted[y, x, channel] = (1 - alpha) * behind[channel]
-                if alpha > 0 and rgba[y, x, channel] > 0:
-                    position = min(rgba[y, x, channel], 1) * _CURVE_STEPS
+                value = rgba[y, x, channel]
+                if value > 1:  # brighter than white, where the curve's table ends
+                    converted[y, x, channel] += alpha * ((value + _SRGB_OFFSET) / _SRGB_SCALE) ** _SRGB_GAMMA
+                elif alpha > 0 and value > 0:
+                    position = value * _CURVE_STEPS
                     step = int(position)
                     linear = curve[step] + (position - step) * (curve[step + 1] - curve[step])
                     converted[y, x, channel] += alpha * linear

@@ -4,9 +4,16 @@ Numba checks only the file that defines a kernel, though it also compiles in the
 constants that they read. This cache follows those references, so an edit recompiles just the kernels that it reaches.
 """
 
+import atexit
 import hashlib
+import os
+import pickle
+import shutil
+import stat
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -28,7 +35,36 @@ class KernelCache(FunctionCache):
         """Numba calls this before it compiles, by which time the helpers below the kernel are defined too."""
         # An index of another version is dropped before it is unpickled, so it may name classes that no longer exist.
         self._cache_file._version = f"{numba.__version__} {self._options} {fingerprint(self._function)}"
-        return super().load_overload(signature, context)
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            return super().load_overload(signature, context)
+        with suppress(OSError):
+            self.flush()  # which replaces a damaged index
+        return None
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError):  # the disk is full, or the folder has gone
+            super().save_overload(signature, data)
+
+
+@cache
+def use_temporary_folder() -> None:
+    """Moves all of Numba's caches, those of other libraries too, for when the install and the home are read-only."""
+    numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(_private_folder())
+
+
+def _private_folder() -> Path:
+    """Cached kernels are code, so a folder that someone else made or can write to is passed over."""
+    if sys.platform == "win32":  # where each user has their own temporary folder
+        return Path(tempfile.gettempdir(), "shellsplat-kernels")
+    folder = Path(tempfile.gettempdir(), f"shellsplat-kernels-{os.getuid()}")
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+    status = folder.lstat()
+    if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
+        return folder
+    fresh = tempfile.mkdtemp(prefix="shellsplat-kernels-")
+    atexit.register(shutil.rmtree, fresh, ignore_errors=True)
+    return Path(fresh)
 
 
 def fingerprint(function: FunctionType) -> str:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from shellsplat.core.kernel_cache import KernelCache
+from shellsplat.core.kernel_cache import KernelCache, use_temporary_folder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,8 +28,13 @@ inline = numba.njit(forceinline=True, _nrt=False, fastmath=set(_FAST_MATH), **_O
 def kernel(function: Any) -> Any:
     """Compiles a function on first use, and keeps the machine code on disk."""
     dispatcher = numba.njit(function, fastmath=set(_FAST_MATH), **_OPTIONS)
-    with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
-        dispatcher._cache = KernelCache(function, repr((_FAST_MATH, _OPTIONS)))
+    options = repr((_FAST_MATH, _OPTIONS))
+    try:
+        dispatcher._cache = KernelCache(function, options)
+    except RuntimeError:  # Numba finds no folder to write to
+        with suppress(RuntimeError, OSError):  # without a temporary one either, each process compiles for itself
+            use_temporary_folder()
+            dispatcher._cache = KernelCache(function, options)
     return dispatcher
 
 

@@ -4,18 +4,23 @@ import hashlib
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from shellsplat.core.arrays import Array
+from shellsplat.core.credits import write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
 from shellsplat.core.sequences import is_sequence, numbered
-from shellsplat.core.writing import write_bytes
+from shellsplat.core.writing import check_writable, write_bytes
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.drawing import render_crowd
 from shellsplat.formats import video
 from shellsplat.formats.images import write_image
+from shellsplat.rendering.empty import is_empty
 
 _PART = 60  # frames of a video that are kept together
 _MOST_FPS = 1000
@@ -23,7 +28,14 @@ _DIGITS = 12  # of a digest in a name
 
 
 def write_crowd(
-    path: PathLike, crowd: Crowd, frames: range, fps: float = 30, size: tuple[int, int] = (1280, 720), **options: Any
+    path: PathLike,
+    crowd: Crowd,
+    frames: range,
+    fps: float = 30,
+    size: tuple[int, int] = (1280, 720),
+    *,
+    credits: bool = True,
+    **options: Any,
 ) -> Iterator[int]:
     """A video, NAME###.png or one image. Yields each frame once it is done. `options` are those of `render_crowd`."""
     target = Path(path)
@@ -33,16 +45,25 @@ def write_crowd(
     if len(frames) > 1 and not video.is_video(target) and not is_sequence(target):
         raise ShellsplatError("several frames need a video, or a name with ### for the frame number")
 
+    is_video = video.is_video(target)
+    for file in [target] if is_video else (numbered(target, frame) for frame in frames):
+        check_writable(file)
+
+    @lru_cache(maxsize=1)
     def picture(frame: int) -> Array:
         return render_crowd(crowd, frame / fps, **options).rgba
 
     # What is finished is noted in a folder named for all that decides the pictures, so other settings start afresh.
     progress = target.with_name(f".{target.name}.{_stamp(crowd, options, frames, fps)}.unfinished")
-    if video.is_video(target):
+    if not progress.exists() and all(is_empty(picture(frame)) for frame in frames):
+        raise ShellsplatError("the picture would be empty: nobody is in the camera's view")
+    if is_video:
         yield from _write_video(target, progress, picture, frames, fps)
     else:
         yield from _write_images(target, progress, picture, frames)
-    shutil.rmtree(progress)
+    if credits:
+        write_credits(target, crowd.credits, frames if is_sequence(target) and not is_video else ())
+    shutil.rmtree(progress, ignore_errors=True)
 
 
 def _write_video(
@@ -91,5 +112,7 @@ def _stamp(crowd: Crowd, options: dict[str, Any], frames: range, fps: float) -> 
     for table in (crowd.routes, crowd.places, crowd.members):
         for column in table.columns().values():
             digest.update(column.tobytes())
-    digest.update(crowd.clips.quats.tobytes())
+    for array in (crowd.clips.quats, crowd.clips.translations, crowd.clips.lengths, *crowd.rates):
+        digest.update(array.tobytes())
+    digest.update(msgspec.json.encode([template.person for template in crowd.templates]))
     return digest.hexdigest()[:_DIGITS]

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -66,6 +67,7 @@ class Template:
         self._person = person
         self._model = model
         self._levels: dict[int, Parts] = {}
+        self._unsaved: Mapping[str, Array] | None = None
         description, joints, dyes = self._cached(_read_summary)
         self.person = description.person
         self.credits = description.credits
@@ -87,15 +89,17 @@ class Template:
         self._levels = {level: parts for level, parts in self._levels.items() if level in levels}
 
     def _cached(self, read: Callable[[Mapping[str, Array]], Content]) -> Content:
-        def opened() -> Content:
-            with open_archive(self._path, "a cached template") as arrays:
-                return read(arrays)
-
+        """The cache may be read-only, or deleted at any moment. What it cannot take stays in memory."""
+        if self._unsaved is not None:
+            return read(self._unsaved)
+        with suppress(ShellsplatError), open_archive(self._path, "a cached template") as arrays:
+            return read(arrays)
+        built = _to_arrays(self._person(), self._model())
         try:
-            return opened()
+            write_archive(self._path, built)
         except ShellsplatError:
-            write_archive(self._path, _to_arrays(self._person(), self._model()))
-            return opened()
+            self._unsaved = built
+        return read(built)
 
 
 class Templates:

@@ -37,9 +37,8 @@ def read_image(file: Path | BinaryIO) -> Image.Image:
 
 def write_image(path: PathLike, rgba: Array, backdrop: Array | None = None) -> None:
     """`rgba` is what `render` returns, and `backdrop` an sRGB colour. JPEGs without one get a light grey."""
+    check_image_name(path)
     suffix = Path(path).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise ShellsplatError(f"cannot write {path}: an image's name ends in {', '.join(SUFFIXES)}")
     content = io.BytesIO()  # the encoders' own writing does not always notice a full disk
     if suffix == ".exr":
         _encode_exr(content, rgba, backdrop)
@@ -48,12 +47,18 @@ def write_image(path: PathLike, rgba: Array, backdrop: Array | None = None) -> N
     write_bytes(path, content.getvalue())
 
 
+def check_image_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise ShellsplatError(f"cannot write {path}: an image's name ends in {', '.join(SUFFIXES)}")
+
+
 def _encode_exr(content: BinaryIO, rgba: Array, backdrop: Array | None) -> None:
     import OpenEXR
 
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
     behind = (0, 0, 0, 0) if backdrop is None else (*to_linear(np.asarray(backdrop)), 1)
-    OpenEXR.File(header, {"RGBA": to_linear_premultiplied(rgba, behind).astype(np.float16)}).write(content)
+    pixels = to_linear_premultiplied(rgba, behind).clip(None, np.finfo(np.float16).max)
+    OpenEXR.File(header, {"RGBA": pixels.astype(np.float16)}).write(content)
 
 
 def _encode_8_bit(content: BinaryIO, kind: str, rgba: Array, backdrop: Array | None) -> None:

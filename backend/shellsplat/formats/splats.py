@@ -1,10 +1,12 @@
 """Splat files for other tools. Each format's axes and encodings are converted to here and nowhere else."""
 
+import gzip
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,9 @@ _MIN_OPACITY = 1e-6
 _PLY_PROPERTIES = "x y z f_dc_0 f_dc_1 f_dc_2 opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"
 _SPZ_POSITION_BITS = 23  # and a sign
 _SPZ_MAX_FRACTIONAL_BITS = 16  # the usual 12 are too coarse for an iris
+_SPZ_FLAGS = 14  # the byte of the header
+_SPZ_ANTIALIASED = 1
+_SPZ_COMPRESSION = 6  # zlib's default
 _GLTF_EXTENSION = "KHR_gaussian_splatting"
 _GLTF_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 
@@ -47,7 +52,7 @@ def _encoded(gaussians: Gaussians) -> tuple[Array, Array, Array]:
     return np.log(gaussians.scales.clip(_MIN_SCALE)), logits, to_harmonics(gaussians.colors)
 
 
-def _write_ply(path: Path, gaussians: Gaussians) -> None:
+def _write_ply(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
     from plyfile import PlyData, PlyElement
 
     gaussians = _reoriented(gaussians, _Y_DOWN)
@@ -57,16 +62,20 @@ def _write_ply(path: Path, gaussians: Gaussians) -> None:
     PlyData([PlyElement.describe(vertices, "vertex")]).write(path)
 
 
-def _write_spz(path: Path, gaussians: Gaussians) -> None:
+def _write_spz(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
     import gsply
 
     gaussians = _reoriented(gaussians, _Y_UP)
     log_scales, logits, harmonics = _encoded(gaussians)
     data = gsply.GSData.from_arrays(gaussians.means, log_scales, gaussians.quats, logits, harmonics, format="ply")
     # Positions are fixed point.
-    whole_bits = math.ceil(math.log2(float(np.abs(gaussians.means).max()) + 1.01))
+    whole_bits = math.ceil(math.log2(float(np.abs(gaussians.means).max(initial=0)) + 1.01))
     fractional_bits = min(_SPZ_MAX_FRACTIONAL_BITS, _SPZ_POSITION_BITS - whole_bits)
     gsply.write_spz(path, data, version=3, fractional_bits=fractional_bits)
+    if antialiased:  # gsply always leaves the flags clear
+        content = bytearray(gzip.decompress(path.read_bytes()))
+        content[_SPZ_FLAGS] |= _SPZ_ANTIALIASED
+        path.write_bytes(gzip.compress(content, _SPZ_COMPRESSION, mtime=0))
 
 
 def _gltf_attributes(gaussians: Gaussians) -> dict[str, Array]:
@@ -81,23 +90,35 @@ def _gltf_attributes(gaussians: Gaussians) -> dict[str, Array]:
     }
 
 
-def _write_gltf(path: Path, gaussians: Gaussians, binary: bool) -> None:
+def _write_gltf(path: Path, gaussians: Gaussians, antialiased: bool, binary: bool) -> None:
     import pygltflib as gltf
 
-    attributes = _gltf_attributes(_reoriented(gaussians, _Y_UP))
-    primitive = gltf.Primitive(
-        attributes={name: index for index, name in enumerate(attributes)},
-        mode=gltf.POINTS,
-        extensions={_GLTF_EXTENSION: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}},
-    )
     file = gltf.GLTF2(
         asset=gltf.Asset(generator="Shellsplat"),
         extensionsUsed=[_GLTF_EXTENSION],
         scene=0,
         scenes=[gltf.Scene(nodes=[0])],
-        nodes=[gltf.Node(mesh=0)],
-        meshes=[gltf.Mesh(primitives=[primitive])],
+        nodes=[gltf.Node()],
     )
+    if len(gaussians):  # glTF has no empty meshes
+        _add_gltf_mesh(file, _gltf_attributes(_reoriented(gaussians, _Y_UP)))
+    if binary:
+        path.write_bytes(b"".join(file.save_to_bytes()))
+    else:
+        file.convert_buffers(gltf.BufferFormat.DATAURI)
+        path.write_text(file.gltf_to_json(), "utf-8")
+
+
+def _add_gltf_mesh(file: Any, attributes: dict[str, Array]) -> None:
+    import pygltflib as gltf
+
+    primitive = gltf.Primitive(
+        attributes={name: index for index, name in enumerate(attributes)},
+        mode=gltf.POINTS,
+        extensions={_GLTF_EXTENSION: {"kernel": "ellipse", "colorSpace": "srgb_rec709_display"}},
+    )
+    file.meshes.append(gltf.Mesh(primitives=[primitive]))
+    file.nodes[0].mesh = 0
     blob = b""
     for index, (name, values) in enumerate(attributes.items()):
         data = values.astype("<f4").tobytes()
@@ -112,14 +133,10 @@ def _write_gltf(path: Path, gaussians: Gaussians, binary: bool) -> None:
         blob += data
     file.buffers.append(gltf.Buffer(byteLength=len(blob)))
     file.set_binary_blob(blob)
-    if binary:
-        path.write_bytes(b"".join(file.save_to_bytes()))
-    else:
-        file.convert_buffers(gltf.BufferFormat.DATAURI)
-        path.write_text(file.gltf_to_json(), "utf-8")
 
 
-WRITERS: dict[str, Callable[[Path, Gaussians], None]] = {
+# Only SPZ can record whether its Gaussians are meant to be drawn antialiased.
+WRITERS: dict[str, Callable[[Path, Gaussians, bool], None]] = {
     ".ply": _write_ply,
     ".spz": _write_spz,
     ".glb": partial(_write_gltf, binary=True),

@@ -26,7 +26,7 @@ from shellsplat.importing.sites import spread_sites
 from shellsplat.wardrobe.body_file import read_body, write_body
 from shellsplat.wardrobe.catalogue import Item, catalogue
 from shellsplat.wardrobe.model import WardrobeModel
-from shellsplat.wardrobe.model_description import BODY_FILE
+from shellsplat.wardrobe.model_description import BODY_FILE, DESCRIPTION_FILE
 
 INDEX_FILE = "bake.json"
 _REVISION = 2  # of the baker; raise it when results change, so that finished items are baked again
@@ -85,6 +85,8 @@ def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> 
     """
     sources = scan(Path(wardrobe))
     folder = Path(output)
+    if (folder / DESCRIPTION_FILE).exists():
+        raise ShellsplatError(f"{folder} holds a model; choose another folder")
     body_file = folder / BODY_FILE
     if body is not None:
         with reading(body, "a model"):

@@ -13,6 +13,7 @@ from shellsplat.rendering.camera import Camera
 
 VIEWS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": 270.0}  # the side of the figure that is seen
 _FOV = 22.0
+_SLOPE = math.tan(math.radians(_FOV) / 2)
 
 # Lengths are in metres.
 _ROAMING = 0.15  # that a figure may stray before the camera follows
@@ -26,6 +27,12 @@ _ABOVE_JOINTS = 0.1
 _BESIDE_JOINTS = 0.08
 _BELOW_JOINTS = 0.05
 _BELOW_FLOOR = 0.075
+# How far flesh and clothes reach from a joint: sideways, and up or down.
+_AROUND_ANY_JOINT = (0.07, 0.07)
+_AROUND_LEG_JOINTS = {"hip": (0.2, 0.2), "knee": (0.24, 0.2), "ankle": (0.13, 0.1), "foot": (0.1, 0.07)}
+_AROUND = {"head": (0.2, 0.2)} | {
+    f"{side}_{joint}": reach for side in ("left", "right") for joint, reach in _AROUND_LEG_JOINTS.items()
+}
 
 
 def frame_figure(
@@ -59,8 +66,18 @@ def frame_figure(
         targets[:, 2] = (top + bottom) / 2
         half_width = max(_MIN_HALF_WIDTH, np.abs((joints - targets[:, None]) @ right).max() + _BESIDE_JOINTS)
         half_height = (top - bottom) / 2
-    distance = max(half_height, half_width * size[1] / max(size[0], 1)) / math.tan(math.radians(_FOV) / 2)
+    distance = max(half_height, half_width * size[1] / max(size[0], 1)) / _SLOPE
+    if not portrait:
+        reach = np.array([_AROUND.get(name, _AROUND_ANY_JOINT) for name in skeleton.names])
+        distance = max(distance, _distance_to_hold(joints - targets[:, None], reach, right, towards_camera, size))
     return [Camera.look_at(target + distance * towards_camera, target, size, _FOV) for target in targets]
+
+
+def _distance_to_hold(points: Array, reach: Array, right: Array, towards_camera: Array, size: tuple[int, int]) -> float:
+    """From the target, at which all within `reach` [J, 2] of `points` [T, J, 3] is in view, near or far."""
+    across = (np.abs(points @ right) + reach[:, 0]) * size[1] / max(size[0], 1)
+    up = np.abs(points[..., 2]) + reach[:, 1]
+    return float((np.maximum(across, up) / _SLOPE + points @ towards_camera).max())
 
 
 def _followed(root_motion: Array) -> Array:

@@ -11,6 +11,8 @@ from shellsplat.core.kernels import kernel
 from shellsplat.core.vectors import axes, put3, row3, row4
 from shellsplat.rendering.camera import Camera
 
+_LEAST_OCCLUSION = 0.1  # under which an 8-bit colour says too little about its albedo
+
 
 @dataclass(frozen=True, eq=False)
 class Lighting:
@@ -31,10 +33,16 @@ def facing_normals(gaussians: Gaussians, camera: Camera) -> Array:
 
 
 def lit(gaussians: Gaussians, normals: Array, lighting: Lighting) -> Gaussians:
-    """Lambertian shading, without cast shadows."""
+    """Lambertian shading, without cast shadows. Colours may come out brighter than white.
+
+    Baked `occlusion` is the share of the sky that a Gaussian sees, so it dims the sky's light and not the suns'.
+    """
+    occlusion = gaussians.attributes.get("occlusion", gaussians.default("occlusion"))
+    albedo = np.minimum(gaussians.colors / np.maximum(occlusion, _LEAST_OCCLUSION)[:, None], 1)
     cosines = (normals @ normalized(lighting.directions).T).clip(0)
-    light = lighting.ambient + cosines @ lighting.strengths / np.pi
-    return replace(gaussians, colors=to_srgb(to_linear(gaussians.colors) * light.astype(np.float32)))
+    from_suns = to_linear(albedo) * (cosines @ lighting.strengths / np.pi)
+    from_sky = to_linear(gaussians.colors) * lighting.ambient
+    return replace(gaussians, colors=to_srgb((from_suns + from_sky).astype(np.float32)))
 
 
 @kernel

@@ -25,9 +25,13 @@ class RenderSettings:
 
 
 def color_pass(gaussians: Gaussians, settings: RenderSettings) -> Frame:
-    if settings.lighting:
-        gaussians = lit(gaussians, facing_normals(gaussians, settings.camera), settings.lighting)
-    return _rasterized(gaussians, settings)
+    if not settings.lighting:
+        return _rasterized(gaussians, settings)
+    colors = lit(gaussians, facing_normals(gaussians, settings.camera), settings.lighting).colors
+    brightest = colors.max(initial=1)  # rasterisers stop at white, so they blend dimmed colours
+    frame = _rasterized(replace(gaussians, colors=colors / brightest), settings)
+    frame.rgba[..., :3] *= brightest
+    return frame
 
 
 def depth_pass(frame: Frame) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from shellsplat.avatar.model import TRUNCATION
 from shellsplat.core.colors import BACKDROP
-from shellsplat.core.credits import write_credits
 from shellsplat.editing import Edits
 from shellsplat.formats.images import write_image
 from shellsplat.loading import load_avatar
@@ -78,10 +77,6 @@ def open_avatar(output: str, path: str) -> dict[str, Any]:
 
 def save_avatar(source: Source, path: str) -> None:
     read_source(source).save(path)
-
-
-def credits(credits: list[dict[str, str]], path: str) -> None:
-    write_credits(path, credits)
 
 
 def thumbnail(path: str, model: str, seed: int, truncation: float) -> None:

@@ -13,8 +13,9 @@ CALLS: dict[str, Callable[..., Any]] = {
     for function in (
         status.hello, status.catalog,
         avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnail,
-        avatars.credits, motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
-        scenes.write_frame, models.import_checkpoint,
+        motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
+        scenes.write_frame, scenes.check_output, scenes.publish, scenes.credits,
+        models.import_checkpoint,
         crowds.crowd, crowds.promote,
     )
 }  # fmt: skip

@@ -3,6 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.dressing import Dressed
 from shellsplat.avatar.dye import format_color
@@ -11,6 +13,7 @@ from shellsplat.core.archives import write_archive
 from shellsplat.core.arrays import Array
 from shellsplat.core.attributes import attribute
 from shellsplat.core.kernels import in_background
+from shellsplat.server.snapshot import SHADE_STEPS
 
 
 def write_response(avatar: Avatar, output: str) -> dict[str, Any]:
@@ -28,10 +31,12 @@ def write_response(avatar: Avatar, output: str) -> dict[str, Any]:
 def _drawn(dressed: Dressed) -> dict[str, Array]:
     gaussians = dressed.gaussians
     custom = {attribute(name).blender: values for name, values in gaussians.attributes.items()}
+    occlusion = gaussians.attributes.get("occlusion", gaussians.default("occlusion"))
     return {
         **replace(gaussians, attributes={}).columns(),
         **dressed.labels.columns(),
         **{f"custom/{name}": values for name, values in custom.items() if name},
+        "shades": np.rint((1 - occlusion).clip(-1, 1) * SHADE_STEPS).astype(np.int8),
         "triangles": dressed.binding.triangles,
         "heights": dressed.binding.heights,
         "proxy/faces": dressed.proxy.faces,

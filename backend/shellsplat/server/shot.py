@@ -47,12 +47,11 @@ class Shot(msgspec.Struct, forbid_unknown_fields=True):
     background: Triple | None  # linear RGB; None for a transparent film
     lighting: ShotLights | None
     device: str
-    antialiased: bool
 
     @property
     def settings(self) -> RenderSettings:
         lighting = self.lighting.to_lighting() if self.lighting else None
-        return RenderSettings(self.camera.to_camera(), lighting, self.device, self.antialiased)
+        return RenderSettings(self.camera.to_camera(), lighting, self.device)
 
     @property
     def backdrop(self) -> Array | None:

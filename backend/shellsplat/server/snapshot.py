@@ -1,10 +1,12 @@
 """Reads the archive of evaluated point clouds that the add-on writes.
 
 It holds the number of `clouds`, each one's attributes as INDEX/NAME, and for every instance the index of its cloud
-(`instances`) and its world matrix (`matrices`).
+(`instances`), its world matrix (`matrices`) and whether it is `antialiased`.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,11 @@ from shellsplat.core.colors import to_srgb
 from shellsplat.core.files import reading
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.splats import from_harmonics
+from shellsplat.rendering.antialiasing import compensated
+from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.scene import transformed
 
+SHADE_STEPS = 127  # of `baked_shade`, from no shade to black
 _NOTHING = Gaussians(
     means=np.zeros((0, 3), np.float32),
     quats=np.zeros((0, 4), np.float32),
@@ -24,13 +29,28 @@ _NOTHING = Gaussians(
 )
 
 
-def read_snapshot(path: str) -> Gaussians:
+class Snapshot(NamedTuple):
     """All instances, in world space."""
+
+    gaussians: Gaussians  # with their `occlusion`
+    antialiased: Array  # [N] false for those that need the classic rule
+
+    def under_one_rule(self, camera: Camera) -> tuple[Gaussians, bool]:
+        """The Gaussians, and whether to antialias them, so that each looks as under its own rule."""
+        if self.antialiased.all() or not self.antialiased.any():
+            return self.gaussians, bool(self.antialiased.all())
+        opacities = np.where(self.antialiased, compensated(self.gaussians, camera).opacities, self.gaussians.opacities)
+        return replace(self.gaussians, opacities=opacities), False
+
+
+def read_snapshot(path: str) -> Snapshot:
     with reading(path, "a scene's splats"), np.load(path) as arrays:
         clouds = [_cloud(arrays, index) for index in range(arrays["clouds"])]
         instances = [(clouds[index], matrix) for index, matrix in zip(arrays["instances"], arrays["matrices"])]
-    placed = [transformed(cloud, matrix) for cloud, matrix in instances]
-    return placed[0] if len(placed) == 1 else Gaussians.concatenate(placed or [_NOTHING])
+        counts = np.array([len(cloud) for cloud, _ in instances], int)
+        antialiased = np.repeat(arrays["antialiased"].astype(bool), counts)
+    placed = [replace(transformed(cloud, matrix), attributes=cloud.attributes) for cloud, matrix in instances]
+    return Snapshot(placed[0] if len(placed) == 1 else Gaussians.concatenate(placed or [_NOTHING]), antialiased)
 
 
 def _cloud(arrays: Mapping[str, Array], index: int) -> Gaussians:
@@ -40,10 +60,13 @@ def _cloud(arrays: Mapping[str, Array], index: int) -> Gaussians:
     else:
         rgba = arrays[f"{index}/albedo"]
         colors = to_srgb(rgba[:, :3])
+    name = f"{index}/baked_shade"
+    shade = arrays[name] / np.float32(SHADE_STEPS) if name in arrays else np.zeros(len(rgba), np.float32)
     return Gaussians(
         means=arrays[f"{index}/position"],
         quats=normalized(arrays[f"{index}/rotation"]),
         scales=arrays[f"{index}/scale"],
         opacities=rgba[:, 3],
         colors=colors,
+        attributes={"occlusion": 1 - shade},
     )
