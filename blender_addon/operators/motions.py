@@ -114,11 +114,11 @@ class SHELLSPLAT_OT_animate(_Animating):
 
 
 class SHELLSPLAT_OT_import_motion(FileOperator, _Animating):
-    """Give the selected avatars a BVH or SMPL .npz motion as a new action"""
+    """Give the selected avatars a motion file, such as a BVH or what a video-to-motion tool wrote, as a new action"""
 
     bl_idname = "shellsplat.import_motion"
     bl_label = "Import Motion"
-    filter_glob: StringProperty(default="*.bvh;*.npz", options={"HIDDEN"})
+    filter_glob: StringProperty(default="*.bvh;*.npz;*.smpl;*.pkl;*.pt;*.pth;*.npy;*.json", options={"HIDDEN"})
     fps: FloatProperty(name="Frame Rate", min=0, description="Of the file. 0 uses the rate that it states")
     up: EnumProperty(
         name="Up Axis", items=[("auto", "Automatic", ""), *((axis, axis.upper(), "") for axis in ("x", "y", "z", "-y"))]

@@ -18,7 +18,7 @@ def _add_entries(menu: Menu, context: Context) -> None:
 def _import_entries(menu: Menu, context: Context) -> None:
     assert menu.layout
     menu.layout.operator("shellsplat.import_avatar", text="Shellsplat Avatar (.npz)")
-    menu.layout.operator("shellsplat.import_motion", text="Shellsplat Motion (.bvh, .npz)")
+    menu.layout.operator("shellsplat.import_motion", text="Shellsplat Motion (.bvh, .npz, .pkl, ...)")
 
 
 def _export_entries(menu: Menu, context: Context) -> None:

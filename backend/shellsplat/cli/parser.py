@@ -38,7 +38,7 @@ def _pose_options(parser: ArgumentParser) -> None:
     parser.add_argument("avatar", type=Path)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--pose", metavar="NAME", help="a preset such as relaxed or sitting (default: the T-pose)")
-    source.add_argument("--motion", metavar="NAME|FILE", help="idle, walk, jog, wave, kick, or a .bvh or .npz file")
+    source.add_argument("--motion", metavar="NAME|FILE", help="idle, walk, jog, wave, kick, or a motion file")
     parser.add_argument("--frame", type=int, help="of the motion, from 0; a name with ### writes all frames")
     parser.add_argument("--frames", type=int, help="how many to write (default: the motion's length)")
     parser.add_argument("--fps", type=values.number, help="the motion's frame rate, where its file is wrong or silent")
