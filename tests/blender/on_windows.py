@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import bpy
-from support import ops
+from support import generate, ops
 from test_crowds import test_a_member_is_promoted_where_they_stand as _promote
 from test_main_job import test_generate_pose_swap_render_save_and_reopen as _main_job
 from test_rendering import test_turntable_video_and_sequences as _video
@@ -30,8 +30,18 @@ def test_the_main_job(tmp_path):
     _main_job(tmp_path)
 
 
-def test_videos(scene, tmp_path):
+def test_videos(addon, scene, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHELLSPLAT_PYTHON", str(addon("backend.environment").installed()))  # which reads them back
     _video(scene, tmp_path)
+
+
+def test_a_walk_is_exported(scene, tmp_path):
+    generate(1)
+    ops.animate(motion="walk")
+    scene.frame_set(10)
+    for name in ("a.ply", "a.spz", "a.glb"):
+        ops.export_splats(filepath=str(tmp_path / name))
+        assert (tmp_path / name).stat().st_size > 1_000_000
 
 
 def test_a_crowd(scene):

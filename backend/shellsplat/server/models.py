@@ -1,10 +1,13 @@
 """The model that stays loaded between calls, and the call that imports one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import shellsplat
 from shellsplat.avatar.model import Model
+from shellsplat.core.errors import ShellsplatError
 from shellsplat.loading import load_model
 
 
@@ -16,8 +19,23 @@ def loaded(folder: str) -> Model:
 
 @lru_cache(maxsize=1)
 def _loaded(folder: str, _written: float) -> Model:
-    return load_model(folder or None)
+    with _needing_torch():
+        return load_model(folder or None)
 
 
 def import_checkpoint(path: str, folder: str) -> None:
-    shellsplat.import_checkpoint(path, folder)
+    with _needing_torch():
+        shellsplat.import_checkpoint(path, folder)
+
+
+@contextmanager
+def _needing_torch() -> Iterator[None]:
+    """Set Up goes on without torch where it cannot get the CPU build."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise ShellsplatError(
+            "this model needs PyTorch, which Set Up could not get: allow download.pytorch.org and repair the backend"
+        ) from error
