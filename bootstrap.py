@@ -22,7 +22,7 @@ def environment(folder: Path, *requirements: str) -> Path:
     stamp = folder / f"installed-{hashlib.sha256(repr([*requirements, *project]).encode()).hexdigest()[:12]}"
     if not stamp.exists():
         print(f"Installing into {folder.name}; this takes a few minutes, once", flush=True)
-        install = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"
+        install = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
         if not python.exists():
             venv.create(folder, with_pip=True, symlinks=os.name != "nt")
         if folder == BACKEND and (platform.system(), platform.machine()) == ("Linux", "x86_64"):
