@@ -133,13 +133,12 @@ def test_the_next_participant_gets_an_empty_form_and_a_cancelled_save_loses_noth
     page.begin("over 21 in", "30 to 44", "woman")
     page.answer(3)
     first = page.download("#save")  # a page cannot tell whether the file was kept
-    page.reload()
     page.click("#next")
-    page.reload()
     page.click("#agree")
     assert page.run("return [...document.querySelectorAll('select')].map((each) => each.value)") == ["", "", ""]
     page.fill_in("under 15 in")
     page.answer(3)
+    page.reload()
     second = page.download("#save")
     assert {(row["age"], row["gender"]) for row in first} == {("30 to 44", "woman")}
     assert {(row["screen"], row["age"], row["gender"]) for row in second} == {("under 15 in", "", "")}
