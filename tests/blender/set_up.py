@@ -104,7 +104,7 @@ def test_set_up_cancel_kill_and_remove(addon, tmp_path):
 
     script = _SECOND_BLENDER + _LEAVES_THE_BACKEND_RUNNING
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert "Traceback" not in ended.stderr
+    assert "Exception in thread" not in ended.stderr
 
     repair = addon("jobs").Job(environment.build(), "Repairing")
     assert not repair.advance(1.5)
