@@ -1,5 +1,7 @@
 """Fits, and other avatars with a clothed skin on the default body."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -52,6 +54,17 @@ def test_a_fit_from_a_model_matches_its_pictures(one_person, blank, tmp_path, ca
     assert main(["fit", str(one_person), "-o", str(tmp_path / "a.npz"), "--steps", "60", "--model", str(tmp_path)]) == 0
     assert float(capsys.readouterr().out.split(" dB")[0].split()[-1]) > 26
     assert shellsplat.render(shellsplat.load_avatar(tmp_path / "a.npz"), size=(64, 64))[..., 3].mean() > 0.05
+
+
+def test_a_build_is_found_from_the_masks_when_the_betas_are_smpls(model, blank, tmp_path, caplog):
+    person = model.generate(7)  # who is tall
+    write_dataset(tmp_path, [person], 2, (32, 64))
+    labels = tmp_path / "labels.json"
+    labels.write_text(json.dumps(json.loads(labels.read_bytes()) | {"body": "SMPL"}))
+    fitted = shellsplat.fit(tmp_path, blank, steps=1).avatar
+    assert "betas are for the smpl body" in caplog.text
+    wanted, found, average = (each.skeleton.joint("head")[2] for each in (person, fitted, blank.generate(0)))
+    assert abs(found - wanted) < 0.04 < abs(average - wanted) / 2
 
 
 def test_a_wardrobe_cannot_be_fitted(one_person, model):

@@ -18,8 +18,10 @@ from shellsplat.core.colors import premultiplied
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
 from shellsplat.gsm.blank import blank_model
+from shellsplat.gsm.build_fitting import fit_build
 from shellsplat.gsm.dataset import Dataset
 from shellsplat.gsm.default_body import default_body
+from shellsplat.gsm.labels import Label
 from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.network import CHANNELS
 from shellsplat.gsm.posed_renderer import PosedRenderer
@@ -30,6 +32,7 @@ from shellsplat.rendering.pictures import render
 
 _LATENT_SHARE = 0.25  # of the steps
 _VIEWS = 2  # in a step
+_BUILD_VIEWS = 4  # from which the build is found, if the labels do not give it
 _RESIDUAL_SIDES = (16, 64)  # of the maps that are added. Coarse ones reach what no picture shows.
 _LR_MULTIPLIERS = {"colors": 1.0, "opacities": 1.0, "scales": 0.3, "quats": 0.3, "offsets": 0.25}
 _FIRST_LEARNING_RATE = 0.08
@@ -75,12 +78,11 @@ class _Fitter:
         self.renderer = PosedRenderer(model)
         self.network = copy.deepcopy(model.network).to(device)
         self.random = np.random.default_rng(0)
+        labels = dataset.labels if any(len(label.betas) for label in dataset.labels) else self._with_fitted_build()
         count = len(model.sliders)
-        self.shape = model.shape_of(
-            np.mean([np.pad(each.betas, (0, count))[:count] for each in dataset.labels], axis=0)
-        )
+        self.shape = model.shape_of(np.mean([np.pad(each.betas, (0, count))[:count] for each in labels], axis=0))
         self.betas = np.array(list(self.shape.values()))
-        self.labels = [replace(label, betas=self.betas) for label in dataset.labels]
+        self.labels = [replace(label, betas=self.betas) for label in labels]
 
     def fit_latent(self, steps: int) -> Tensor:
         """A w for each layer, held near the mean."""
@@ -122,6 +124,18 @@ class _Fitter:
             drawn = premultiplied(render(avatar, label.pose, camera=label.camera(self.dataset.size).moved(shift)))
             errors.append(squared_error(drawn, self.dataset.pictures(np.array([index]))[0].transpose(1, 2, 0)))
         return decibels(errors)
+
+    @torch.no_grad()
+    def _with_fitted_build(self) -> list[Label]:
+        mean = self.network.for_each_layer(self.network.mapping.w_avg[None])
+        attributes = self.model.attributes(self.model.anchors.read(self.network(mean)))
+        indices = self.random.permutation(len(self.dataset))[:_BUILD_VIEWS]
+        with_build = fit_build(
+            lambda labels: self.renderer.draw(attributes, labels, self.dataset.size)[:, 3].cpu().numpy(),
+            [self.dataset.labels[index] for index in indices],
+            self.dataset.pictures(indices)[:, 3],
+        )
+        return list(map(with_build, self.dataset.labels))
 
     def _optimize(self, what: str, parameters: list[Tensor], steps: int, objective: Objective) -> None:
         """By Adam, with a learning rate that falls along a cosine."""

@@ -1,5 +1,6 @@
 """The labels of a dataset, in our layout or the GSM authors'. docs/formats.md describes both."""
 
+import logging
 import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
@@ -33,6 +34,10 @@ _AUTHORS_LAYOUT: dict[str, slice | list[int]] = {
     "pose": slice(25, 97),
     "betas": slice(97, None),
 }
+_OTHER_BODY = (
+    "The dataset's betas are for the %s body and the model has the %s one, so they are not used. "
+    "A fit finds the build from the masks instead, and training gives everyone the average build."
+)
 _DECIMALS = 6
 _MAX_LENGTH = 1000  # in metres, or in picture sizes
 _MAX_ANGLE = 100
@@ -95,6 +100,8 @@ class Labels:
         """Betas mean nothing to another body, so they are dropped for one."""
         if kind == self.body:
             return self
+        if any(label.betas.any() for label in self.entries):
+            logging.getLogger(__name__).warning(_OTHER_BODY, self.body, kind)
         return replace(self, entries=[replace(label, betas=np.zeros(0)) for label in self.entries])
 
     def encode(self) -> bytes:
