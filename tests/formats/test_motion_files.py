@@ -74,7 +74,7 @@ def test_rotations_from_positions_put_every_joint_back(seed):
     bones = rotations.rotate(capture.rotations[:, STANDARD.parents[1:]], BONES[1:])
     assert np.abs(bones - (positions[:, 1:] - positions[:, STANDARD.parents[1:]])).max() < 1e-5
     kneecaps = rotations.rotate(capture.rotations[:, knees], np.array([1.0, 0, 0]))
-    assert (kneecaps * matrices[..., 0][:, knees]).sum(axis=-1).min() > np.cos(np.radians(15))
+    assert (kneecaps * matrices[..., 0][:, knees]).sum(axis=-1).min() > np.cos(np.radians(10))
 
 
 def test_positions_in_another_order_are_refused(source, tmp_path):

@@ -22,7 +22,7 @@ _OFFSETS = {
 BONES = np.array([np.multiply(_OFFSETS[name.split("_")[-1]], (-1 if "right" in name else 1, 1, 1)) for name in BODY])
 _LEFT = np.array([1.0, 0, 0])
 _UP = np.array([0.0, 1, 0])
-_BEND = (0.15, 0.5)  # sines of a knee's or an elbow's angle, over which its plane comes to be trusted
+_BEND = (0.15, 0.6)  # radians of a knee or an elbow, over which its plane comes to be trusted
 _SPINE_SHARES = {
     "spine1": ("spine2", 1 / 3),
     "spine2": ("spine3", 2 / 3),
@@ -81,11 +81,17 @@ class _Solver:
 
     def _hinged(self, quats: Array, middle: str, end: str, hinge: Array) -> Array:
         """Twisted so that the limb bends about `hinge`, as far as it bends at all."""
-        upper = normalized(self.bones[middle])
-        lower = normalized(self.bones[end])
-        normals = np.cross(upper, lower)
-        sines = np.where(dot(upper, lower) > 0, np.linalg.norm(normals, axis=-1), 1)
-        return self._twisted(quats, middle, hinge, normals, smoothstep(*_BEND, sines))
+        upper, lower, rest_upper, rest_lower = (
+            normalized(bones[name]) for bones in (self.bones, self.rest) for name in (middle, end)
+        )
+        # A limb at rest is not quite straight, so the plane in which it lies depends on how far it bends.
+        sideways = np.arcsin(dot(rest_lower, hinge)) - np.arcsin(dot(rest_upper, hinge))
+        bends = np.arccos((dot(upper, lower) / np.cos(sideways)).clip(-1, 1))
+        at_rest = np.arcsin(dot(np.cross(rest_upper, rest_lower), hinge))
+        bent = rotations.rotate(rotations.from_rotvecs(np.outer(bends - at_rest, hinge)), rest_lower)
+        return self._twisted(
+            quats, middle, np.cross(rest_upper, bent), np.cross(upper, lower), smoothstep(*_BEND, bends)
+        )
 
     def _twisted(self, quats: Array, child: str, axis: Array, wanted: Array, trust: Array) -> Array:
         """Turned about the bone to the child, so that the rest pose's `axis` comes to `wanted` [T, 3]."""
