@@ -15,6 +15,7 @@ import shellsplat
 import smpl_files
 import snapshots
 from conftest import ROOT
+from shellsplat.crowd.storage import read_layout
 from shellsplat.formats.makehuman import read_asset
 from shellsplat.gsm.blank import blank_model
 from shellsplat.gsm.dataset import Dataset
@@ -57,10 +58,15 @@ def bvh(frames=3):
     return "\n".join(header) + ("1.5 " * 48 + "\n") * frames
 
 
+def _short_walk():
+    return motion_files.walk_in_a_curve(shellsplat.load_motion("walk"), 3)
+
+
 def write_samples(folder, pictures):
     shutil.copytree(ROOT / "tests/data/version1/model", folder / "old")
     write_wardrobe_model(folder / "wardrobe", shellsplat.load_model(folder / "old"))
     shutil.copy(ROOT / "tests/data/version1/fit.npz", folder / "old_avatar.npz")
+    shutil.copy(ROOT / "tests/data/version1/crowds/earliest.npz", folder / "crowd.npz")
     shutil.copy(ROOT / "tests/data/simulated_responses.csv", folder / "responses.csv")
     shutil.copytree(pictures, folder / "ours")
     body = default_body()
@@ -73,7 +79,7 @@ def write_samples(folder, pictures):
     (folder / "motion.bvh").write_text(bvh())
     np.savez(folder / "motion.npz", poses=np.full((3, 156), 0.1), trans=np.zeros((3, 3)), mocap_framerate=30.0)
     for name in _MOTIONS:
-        motion_files.FILES[name][1](folder / name, *motion_files.walk_in_a_curve(shellsplat.load_motion("walk"), 3))
+        motion_files.FILES[name][1](folder / name, *_short_walk())
     (folder / "thresholds.json").write_text('{"format_version": 1, "pixels": {"3000": 105, "12000": 240}}')
     (folder / "selection.txt").write_text("1.0e+00\n2.0e+02\n")
 
@@ -143,6 +149,7 @@ READERS = {
     **{f"whole/{name}": _whole for name in ("model.json", "body.safetensors", "generator.safetensors")},
     **{f"wardrobe/{name}": _wardrobe for name in ("model.json", "body.safetensors", "wardrobe.safetensors")},
     **{f"old/{name}": _wardrobe for name in ("model.json", "generator.safetensors")},
+    "crowd.npz": lambda path: read_layout(path, None),
     "checkpoint.pkl": _checkpoint,
     "motion.bvh": _motion,
     "motion.npz": _motion,
@@ -157,4 +164,11 @@ READERS = {
     "authors/dataset.mat": lambda path: _dataset(path.parent),
     "dataset.zip": _dataset,
     "responses.csv": lambda path: analyze(read_responses([path])),
+}
+# What gives the content of each pickle afresh.
+PICKLED = {
+    "checkpoint.pkl": lambda _: {"G_ema": snapshots.snapshot(snapshots.Options())},
+    "smpl.pkl": lambda path: pickle.loads(path.read_bytes()),
+    "wham.pkl": lambda _: motion_files.wham(*_short_walk()),
+    "4d_humans.pkl": lambda _: motion_files.four_d_humans(*_short_walk()),
 }

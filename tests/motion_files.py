@@ -105,7 +105,7 @@ def _write_gvhmr(path, poses, trans):
     )
 
 
-def _write_wham(path, poses, trans):
+def wham(poses, trans):
     results = defaultdict(dict)
     for person, count in enumerate((2, len(poses))):
         seen, placed = _in_camera(poses, 0 * trans)
@@ -117,17 +117,17 @@ def _write_wham(path, poses, trans):
         }
         arrays["frame_ids"] = 40 + np.arange(len(poses))
         results[np.int64(person)] = {key: values[:count] for key, values in arrays.items()}
-    path.write_bytes(_joblib(results))
+    return results
 
 
-def _write_4d_humans(path, poses, trans):
+def four_d_humans(poses, trans):
     frames = {}
     for time, (pose, camera) in enumerate(zip(*_in_camera(poses, trans))):
         matrices = Rotation.from_rotvec(pose).as_matrix().astype("f")
         smpl = {"global_orient": matrices[:1], "body_pose": matrices[1:], "betas": np.zeros(10, "f")}
         far = camera * (1, 1, 5000 / 300)
         frames[f"img/{time:06}.jpg"] = {"time": time, "tid": [1], "tracked_time": [0], "smpl": [smpl], "camera": [far]}
-    path.write_bytes(zlib.compress(_joblib(frames)))
+    return frames
 
 
 def _write_aist(path, poses, trans):
@@ -170,8 +170,8 @@ ROTATION_FILES = {
     ),
     "easymocap/000001.json": (30, _write_easymocap),
     "gvhmr.pt": (30, _write_gvhmr),
-    "wham.pkl": (30, _write_wham),
-    "4d_humans.pkl": (30, _write_4d_humans),
+    "wham.pkl": (30, lambda path, *motion: path.write_bytes(_joblib(wham(*motion)))),
+    "4d_humans.pkl": (30, lambda path, *motion: path.write_bytes(zlib.compress(_joblib(four_d_humans(*motion))))),
     "aist.pkl": (60, _write_aist),
 }
 POSITION_FILES = {

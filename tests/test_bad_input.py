@@ -5,6 +5,7 @@
 
 import io
 import json
+import pickle
 import re
 from contextlib import contextmanager, suppress
 from random import Random
@@ -15,13 +16,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import load, save
 
-from bad_input import READERS, write_samples
+import snapshots
+from bad_input import PICKLED, READERS, write_samples
 from shellsplat import ShellsplatError
 
 TEXTS = [name for name in READERS if name.endswith((".json", ".bvh", ".txt", ".mhclo", ".obj", ".mhmat", ".csv"))]
-ARRAYS = [
-    name for name in READERS if name.endswith(".npz") or (name.startswith("whole/") and name != "whole/model.json")
-]
+ARRAYS = [name for name in READERS if name.endswith((".npz", ".safetensors")) and not name.startswith("old/")]
 VERSIONED = [name for name in READERS if name.endswith(".json") and not name.startswith("easymocap")]
 _WORDS = [
     "nan",
@@ -96,31 +96,48 @@ def test_wrong_words(samples, name, random):
         _read(samples, name, "".join(parts).encode())
 
 
+def _wrong_arrays(own):
+    own = np.atleast_1d(own)
+    others = np.arange(own.size).reshape(own.shape) > 0
+    spoilt = [np.where(others, own, np.float64(first)) for first in (np.nan, np.inf, -1, 1e9)]
+    reshaped = [own[:0], own[1:], own[..., 1:].copy(), own.ravel(), own[None], np.array(own.flat[0])]
+    return [*spoilt, *reshaped, own * 0, own > 0, own.astype("f8")]
+
+
 @pytest.mark.parametrize("name", ARRAYS)
 @given(random=st.integers(0, 2**32).map(Random))
 def test_wrong_arrays(samples, name, random):
     path = samples / name
     arrays = dict(np.load(path)) if name.endswith(".npz") else load(path.read_bytes())
     key = random.choice(sorted(arrays))
-    own = np.atleast_1d(arrays.pop(key))
-    with np.errstate(over="ignore"):
-        spoilt = np.where(np.arange(own.size).reshape(own.shape), own, random.choice([np.nan, np.inf, -1, 1e9]))
-    wrong = [
-        own[:0],
-        own[1:],
-        own.ravel(),
-        own[None],
-        own * 0,
-        own > 0,
-        spoilt,
-        own.astype("f8"),
-        np.array(own.flat[0]),
-    ]
-    wrong += [np.full(own.shape[:2], "a")] * name.endswith(".npz")
-    arrays |= random.choice([{}, *({key: new} for new in wrong)])
+    own = arrays.pop(key)
+    text = [np.full(own.shape[:2], "a")] if name.endswith(".npz") else []
+    arrays |= random.choice([{}, *({key: new} for new in [*_wrong_arrays(own), *text])])
     np.savez(content := io.BytesIO(), **arrays)
     with suppress(ShellsplatError):
         _read(samples, name, content.getvalue() if name.endswith(".npz") else save(arrays))
+
+
+def _places(value):
+    """Each container in a tree of objects, with each of its keys."""
+    container = vars(value) if isinstance(value, snapshots.Module) else value
+    for key in container if isinstance(container, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield container, key
+        yield from _places(container[key])
+
+
+@pytest.mark.parametrize("name", PICKLED)
+@given(random=st.integers(0, 2**32).map(Random))
+def test_wrong_parts(samples, name, random):
+    content = PICKLED[name](samples / name)
+    container, key = random.choice(list(_places(content)))
+    own = container[key]
+    wrong = [None, "a", -1, 1e300, [], {}, [[1], [2, 3]], np.zeros(0), np.zeros((2, 2)), np.array(1.0)]
+    if isinstance(own, np.ndarray) and own.size:
+        wrong += [*_wrong_arrays(own), own + 1000]
+    container[key] = random.choice(wrong)
+    with suppress(ShellsplatError):
+        _read(samples, name, pickle.dumps(content))
 
 
 @pytest.mark.parametrize("name", VERSIONED)

@@ -29,7 +29,7 @@ from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import each_in_parallel
 from shellsplat.core.kinds import check_avatar_target
 from shellsplat.core.packing import pack, unpack
-from shellsplat.core.validation import check_array, check_shape
+from shellsplat.core.validation import check_array, check_shape, row_count
 
 VERSION = 2
 MAX_SIZE = 1000.0  # times life size, or that many times smaller
@@ -137,7 +137,7 @@ def read_gaussians(arrays: Mapping[str, Array], prefix: str = "") -> Gaussians:
     """From five plain arrays that have the names of its fields."""
     columns = {name: arrays[prefix + name].astype(np.float32) for name in _WIDTHS}
     for name, width in _WIDTHS.items():
-        check_array(f"points' {name}", columns[name], len(columns["means"]), *width)
+        check_array(f"points' {name}", columns[name], row_count(columns["means"]), *width)
     return Gaussians.from_columns(columns)
 
 

@@ -12,6 +12,7 @@ from shellsplat.body import mesh
 from shellsplat.body.skinning import JOINTS_PER_GAUSSIAN, SkinWeights
 from shellsplat.core.arrays import Array, read_only
 from shellsplat.core.kernels import in_parallel, kernel
+from shellsplat.core.validation import check_shape, row_count
 
 _NEGLIGIBLE = np.float32(0.015)  # taken off every weight, which leaves most Gaussians one or two joints to skin by
 _NO_WEIGHT = 1e-6
@@ -48,6 +49,8 @@ VertexRanges = tuple[tuple[int, int], ...]  # the first and last of each run of 
 
 def layout_of(template: Array, faces: Array, vertex_counts: Mapping[str, int]) -> Layout:
     """For a mesh whose vertices and faces come part by part."""
+    check_shape("vertices", template, row_count(template), 3)
+    check_shape("faces", faces, row_count(faces), 3)
     parts = []
     first = 0
     for name, count in vertex_counts.items():

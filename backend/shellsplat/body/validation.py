@@ -8,7 +8,7 @@ from shellsplat.body.proxy import ProxyMesh
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core.arrays import check_indices
-from shellsplat.core.validation import check_array
+from shellsplat.core.validation import check_array, row_count
 
 MAX_JOINTS = 2000
 MAX_JOINTS_PER_VERTEX = 32
@@ -33,7 +33,7 @@ def check_skeleton(skeleton: Skeleton) -> None:
 
 
 def check_skin_weights(skin_weights: SkinWeights, count: int, joint_count: int) -> None:
-    width = skin_weights.joints.shape[-1]
+    width = row_count(skin_weights.joints.T)
     if not 1 <= width <= MAX_JOINTS_PER_VERTEX:
         raise ValueError(f"its vertices have {width} joints each, instead of 1 to {MAX_JOINTS_PER_VERTEX}")
     check_array("skinning joints", skin_weights.joints, count, width)

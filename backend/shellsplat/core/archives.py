@@ -1,10 +1,11 @@
-"""NumPy .npz archives."""
+"""Files of named arrays: NumPy's .npz archives, and safetensors."""
 
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import PathLike, library_errors, reading
@@ -43,6 +44,13 @@ def open_archive(path: PathLike, kind: str) -> Iterator[Mapping[str, Array]]:
     with reading(path, kind), open_zip(path) as archive:
         check_unpacked_size(archive)
         yield _Arrays(archive)
+
+
+def read_tensors(path: PathLike) -> dict[str, Array]:
+    """From a .safetensors file. Each has at least one axis."""
+    with library_errors():
+        tensors = load_file(path)
+    return {name: np.atleast_1d(tensor) for name, tensor in tensors.items()}
 
 
 def open_zip(path: PathLike) -> zipfile.ZipFile:

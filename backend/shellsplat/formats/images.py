@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from shellsplat.core.arrays import Array
 from shellsplat.core.colors import BACKDROP, flattened, to_linear, to_linear_premultiplied
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import MAX_IMAGE_SIDE, PathLike
+from shellsplat.core.files import MAX_IMAGE_SIDE, PathLike, library_errors
 from shellsplat.core.writing import write_bytes
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
@@ -23,15 +23,16 @@ _16_TO_8_BITS = 257
 
 def read_image(file: Path | BinaryIO) -> Image.Image:
     """Turned as its EXIF data says, with 8 bits a channel."""
-    try:
-        with Image.open(file, formats=_READABLE) as opened:
-            if max(opened.size) > MAX_IMAGE_SIDE:
-                raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(opened)
-    except UnidentifiedImageError as error:
-        raise ValueError(f"it is not one of {', '.join(_READABLE)}") from error
-    except Image.DecompressionBombError as error:
-        raise ValueError(f"it has a side of more than {MAX_IMAGE_SIDE} pixels") from error
+    with library_errors():
+        try:
+            with Image.open(file, formats=_READABLE) as opened:
+                if max(opened.size) > MAX_IMAGE_SIDE:
+                    raise Image.DecompressionBombError
+                image = ImageOps.exif_transpose(opened)
+        except UnidentifiedImageError as error:
+            raise ValueError(f"it is not one of {', '.join(_READABLE)}") from error
+        except Image.DecompressionBombError as error:
+            raise ValueError(f"it has a side of more than {MAX_IMAGE_SIDE} pixels") from error
     return image.point(lambda value: value / _16_TO_8_BITS).convert("L") if image.mode == "I;16" else image
 
 

@@ -11,9 +11,10 @@ from PIL import Image
 
 from shellsplat.body.linear_model import BodyKind
 from shellsplat.body.standard import STANDARD
+from shellsplat.core.archives import open_zip
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import PathLike, check_size, reading
+from shellsplat.core.files import PathLike, check_size, library_errors, reading
 from shellsplat.core.kernels import each_in_parallel
 from shellsplat.formats.images import read_image
 from shellsplat.gsm import labels
@@ -105,12 +106,13 @@ class Dataset:
             raise ValueError("there is no such file")
         size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
         check_size(size, _MAX_FILE_SIZE)
-        return file.read_bytes()
+        with library_errors():
+            return file.read_bytes()
 
 
 def _find_labels(path: Path) -> tuple[Path | zipfile.Path, str]:
     """At the top, or in a folder there, as when a whole folder was zipped."""
-    top = path if path.is_dir() else zipfile.Path(path)
+    top = path if path.is_dir() else zipfile.Path(open_zip(path))
     for folder in (top, *(child for child in top.iterdir() if child.is_dir() and not path.is_dir())):
         for name in (labels.OURS, labels.AUTHORS):
             if (folder / name).is_file():

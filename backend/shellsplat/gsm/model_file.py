@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
 from shellsplat.body.linear_model import BodyKind, LinearBodyModel, Ties, t_posed_body
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
+from shellsplat.core.archives import read_tensors
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.credits import credits_text, read_credits
 from shellsplat.core.files import reading
@@ -69,7 +70,7 @@ def read_gsm_model(folder: Path) -> GsmModel:
     """`migrations` reads the older versions."""
     description = read_description(folder, Description)
     with reading(folder / BODY_FILE, "a model's body"):
-        arrays = load_file(folder / BODY_FILE)
+        arrays = read_tensors(folder / BODY_FILE)
     return assemble(folder, description, arrays)
 
 
@@ -86,7 +87,7 @@ def assemble(folder: Path, description: Description, arrays: Mapping[str, Array]
         body = _body_model(description, arrays)
         anchors = _anchors(description, arrays)
     with reading(folder / _WEIGHTS_FILE, "a model's generator"):
-        network = with_weights(lambda: ShellGenerator(config), load_file(folder / _WEIGHTS_FILE))
+        network = with_weights(lambda: ShellGenerator(config), read_tensors(folder / _WEIGHTS_FILE))
     name = folder.resolve().name
     return GsmModel(network, body, anchors, name, description.antialiased, description.pose_first, credits)
 
@@ -115,7 +116,6 @@ def _body_arrays(model: GsmModel) -> dict[str, Array]:
 def _body_model(description: Description, arrays: Mapping[str, Array]) -> LinearBodyModel:
     template = arrays["template"].astype(np.float32)
     faces = arrays["faces"].astype(np.int32)
-    check_shape("faces", faces, len(faces), 3)
     skeleton = Skeleton(tuple(description.joints), arrays["parents"], arrays["rest_joints"], description.helpers)
     body = t_posed_body(template, faces, SkinWeights(arrays["joints"], arrays["weights"]), skeleton)
     check_body(body)
@@ -136,7 +136,7 @@ def _ties(arrays: Mapping[str, Array], vertex_count: int, beta_count: int) -> Ti
 
 def _anchors(description: Description, arrays: Mapping[str, Array]) -> ShellAnchors:
     shells = description.network.shells
-    count = max(arrays["triangles"].size // shells, 1) * shells
+    count = max(len(arrays["triangles"]) // shells, 1) * shells
     shapes: dict[str, tuple[int, ...]] = {"barys": (count, 2), "offsets": (count, 3), "uvs": (count, 2)}
     if description.anchoring in VOLUME_ANCHORINGS:
         shapes["depths"] = (count,)

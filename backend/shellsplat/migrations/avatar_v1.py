@@ -32,7 +32,6 @@ from shellsplat.body.validation import check_body
 from shellsplat.core.arrays import Array, check_indices, nearest_points
 from shellsplat.core.credits import read_credits
 from shellsplat.core.gaussians import Gaussians
-from shellsplat.core.validation import check_shape
 from shellsplat.gsm.transfer import on_default_proxy
 from shellsplat.migrations.layering_v1 import layer_v1
 
@@ -167,7 +166,6 @@ def was_simplified(points: Gaussians, untouched: Gaussians) -> bool:
 def _body(description: _Description, arrays: Mapping[str, Array]) -> Body:
     template = arrays["figure/template"].astype(np.float32)
     faces = arrays["figure/faces"].astype(np.int32)
-    check_shape("faces", faces, len(faces), 3)
     counts = np.bincount(arrays["figure/parts"].astype(np.uint8)).tolist()
     if len(counts) not in (1, len(DEFAULT_PARTS)):
         raise ValueError("its proxy mesh has unknown parts")

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from safetensors.numpy import load_file
 
 from shellsplat.body.joints import LAYOUTS, SMPL
 from shellsplat.body.linear_model import BodyKind, origin_under
+from shellsplat.core.archives import read_tensors
 from shellsplat.core.files import reading
+from shellsplat.core.validation import check_array
 from shellsplat.gsm.anchoring import Anchoring
 from shellsplat.gsm.default_body import default_body
 from shellsplat.gsm.model import GsmModel
@@ -35,9 +36,10 @@ def read(folder: Path) -> GsmModel:
     """A checkpoint's shells keep sharing one skeleton, as the joints of each were not stored."""
     old = read_description(folder, _Description)
     with reading(folder / BODY_FILE, "a model's body"):
-        arrays = load_file(folder / BODY_FILE)
+        arrays = read_tensors(folder / BODY_FILE)
         joints = LAYOUTS.get(len(arrays["parents"]), SMPL)
         if old.format_version == 1:
+            check_array("joints", arrays["rest_joints"], len(joints), 3)
             arrays["origin"] = origin_under(arrays["rest_joints"][0])
     description = Description(
         antialiased=old.antialiased,

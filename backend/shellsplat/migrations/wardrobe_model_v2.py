@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import torch
-from safetensors.numpy import load_file
 from torch import Tensor, nn
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.core.archives import read_tensors
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import reading
 from shellsplat.core.packing import unpack
@@ -62,7 +62,7 @@ def read(folder: Path) -> WardrobeModel:
             raise ValueError("its items do not suit its network")
     body, anchors = read_body(folder / BODY_FILE)
     with reading(folder / _GENERATOR_FILE, "a model's generator"):
-        stored = load_file(folder / _GENERATOR_FILE)
+        stored = read_tensors(folder / _GENERATOR_FILE)
         weights = {key.removeprefix(_WEIGHTS): value for key, value in stored.items() if key.startswith(_WEIGHTS)}
         network = with_weights(lambda: _Network(description.network, len(items)), weights)
         needed = [key for name, form in forms.items() for key in (f"paint/{name}", f"form/{form}", f"anchors/{form}")]

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
 from shellsplat.body.body import Body, BodyModel
 from shellsplat.body.proxy import DEFAULT_PARTS, ProxyMesh, layout_of
@@ -14,6 +14,7 @@ from shellsplat.body.shape import coefficients, complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
+from shellsplat.core.archives import read_tensors
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.files import reading
 from shellsplat.core.packing import pack, unpack
@@ -58,7 +59,7 @@ def write_body(path: Path, body: BodyModel, anchors: Anchors) -> None:
 def read_body(path: Path) -> tuple[BodyModel, Anchors]:
     with reading(path, "a model's body"), safe_open(path, "np") as file:
         names = msgspec.json.decode((file.metadata() or {})["names"], type=_Names)
-        tensors = load_file(path)
+        tensors = read_tensors(path)
         body = _body_model(tensors, names)
         return body, _anchors(tensors, len(body.default.proxy.faces))
 

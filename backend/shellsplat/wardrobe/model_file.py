@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
+from shellsplat.core.archives import read_tensors
 from shellsplat.core.credits import credits_text, read_credits
 from shellsplat.core.files import reading
 from shellsplat.core.writing import write_bytes
@@ -53,7 +54,7 @@ def read_wardrobe_model(folder: Path) -> WardrobeModel:
             description.codec.steps_of(slot, GEOMETRY + ALBEDO)
     body, anchors = read_body(folder / BODY_FILE)
     with reading(folder / STREAMS_FILE, "a model's wardrobe"):
-        stored = load_file(folder / STREAMS_FILE)
+        stored = read_tensors(folder / STREAMS_FILE)
         streams = {key: stored[key] for name in items for key in stream_names(name, description.shared_geometry)}
         if any(stream.dtype != np.uint8 or stream.ndim != 1 for stream in streams.values()):
             raise ValueError("its tensors are not all bytes")
