@@ -1,13 +1,13 @@
 """The scene as F12 evaluates it.
 
 The viewport's depsgraph follows other switches on objects, collections and modifiers, and Blender hands the one for
-rendering only to a render engine. So a copy of the scene is rendered with our engine, which passes its depsgraph on and
-draws nothing. The artist's scene, Render Result and unkeyed poses are left as they are.
+rendering only to a render engine. So the scene is rendered with our engine, which passes its depsgraph on and draws
+nothing. The artist's settings, Render Result and unkeyed poses are left as they are.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TypeVar
 
 import bpy
 from bpy.types import Depsgraph, Object, Scene, ViewLayer
@@ -17,6 +17,7 @@ from . import current, nodes
 
 T = TypeVar("T")
 ENGINE = "SHELLSPLAT"
+_SPARE_SLOT = "Shellsplat"
 _SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
 _UNWANTED = (
     "use_compositing",
@@ -44,7 +45,10 @@ def evaluate(read: Callable[[Depsgraph, Object], T], frame: int, camera: Object 
         except Exception as error:  # Blender would only print it
             errors.append(error)
 
-    with _copy(camera) as scene, _without_quads(), _empty_context(frame):
+    with ExitStack() as undo:
+        scene = _stand_in(undo)
+        _prepare(undo, scene, frame, camera)
+        _enter_empty_context(undo, frame)
         reader = keep
         try:
             bpy.ops.render.render(scene=scene.name)
@@ -66,8 +70,47 @@ def advance(scene: Scene, frame: int) -> None:
         scene.frame_current = frame
 
 
-def _layer(scene: Scene) -> ViewLayer:
+def _stand_in(undo: ExitStack) -> Scene:
+    """A copy that shares the scene's objects, and has a Render Result of its own.
+
+    A scene with rigid bodies stands for itself, since a second world would take them away and crash Blender.
+    """
+    scene = current.scene()
+    if scene.rigidbody_world is None:
+        copy = scene.copy()
+        undo.callback(bpy.data.scenes.remove, copy)
+        return copy
+    for slots in (image.render_slots for image in bpy.data.images if image.type == "RENDER_RESULT"):
+        if _SPARE_SLOT not in [slot.name for slot in slots]:
+            slots.new(name=_SPARE_SLOT)
+        _change(undo, slots, active_index=[slot.name for slot in slots].index(_SPARE_SLOT))
+    return scene
+
+
+def _prepare(undo: ExitStack, scene: Scene, frame: int, camera: Object | None) -> None:
+    shown = _layer().name
+    for layer in scene.view_layers:
+        _change(undo, layer, use=layer.name == shown, use_grease_pencil=False)
+    render = scene.render
+    _change(undo, render, engine=ENGINE, **dict.fromkeys(_UNWANTED, False))
+    # A corner of two pixels spares the memory of a picture. The resolution stays, as crowds read it.
+    corner = min(2 / (min(render.resolution_x, render.resolution_y) * render.resolution_percentage / 100), 1)
+    _change(undo, render, use_border=True, use_crop_to_border=True)
+    _change(undo, render, border_min_x=0, border_min_y=0, border_max_x=corner, border_max_y=corner)
+    _change(undo, scene, frame_current=frame)
+    undo.callback(setattr, scene, "camera", scene.camera)  # which markers change too
+    if camera:
+        scene.collection.objects.link(camera)
+        undo.callback(scene.collection.objects.unlink, camera)
+        scene.camera = camera
+    # Only Cycles and EEVEE need the quads of the Look modifier, which take as long as all the rest.
+    for look in filter(None, (nodes.modifier_of(each, "Look") for each in bpy.data.objects)):
+        _change(undo, look, show_render=False)
+
+
+def _layer() -> ViewLayer:
     """The view layer whose picture F12 saves."""
+    scene = current.scene()
     if scene.render.use_single_layer and bpy.context.view_layer:
         return bpy.context.view_layer
     for layer in scene.view_layers:
@@ -76,56 +119,16 @@ def _layer(scene: Scene) -> ViewLayer:
     raise Failure("No view layer is used for rendering")
 
 
-@contextmanager
-def _copy(camera: Object | None) -> Iterator[Scene]:
-    """It shares its objects and collections with the artist's scene."""
-    shown = _layer(current.scene()).name
-    scene: Any = current.scene().copy()
-    try:
-        render = scene.render
-        render.engine = ENGINE
-        for setting in _UNWANTED:
-            setattr(render, setting, False)
-        for layer in scene.view_layers:
-            layer.use = layer.name == shown
-            layer.use_grease_pencil = False
-        render.use_border = render.use_crop_to_border = True
-        render.border_min_x = render.border_min_y = 0
-        render.border_max_x = render.border_max_y = _border(scene)
-        if camera:
-            scene.timeline_markers.clear()
-            scene.collection.objects.link(camera)
-            scene.camera = camera
-        yield scene
-    finally:
-        bpy.data.scenes.remove(scene)
-
-
-def _border(scene: Scene) -> float:
-    """Small, so that no whole picture is allocated, yet two pixels each way. Crowds read the resolution."""
-    render = scene.render
-    side = min(render.resolution_x, render.resolution_y) * render.resolution_percentage / 100
-    return min(2 / side, 1)
-
-
-@contextmanager
-def _without_quads() -> Iterator[None]:
-    """Only Cycles and EEVEE need those of the Look modifier, which take as long as all the rest."""
-    looks = [look for each in bpy.data.objects if (look := nodes.modifier_of(each, "Look")) and look.show_render]
-    with ExitStack() as undo:
-        for look in looks:
-            look.show_render = False
-            undo.callback(setattr, look, "show_render", True)
-        yield
-
-
-@contextmanager
-def _empty_context(frame: int) -> Iterator[None]:
+def _enter_empty_context(undo: ExitStack, frame: int) -> None:
     """A render takes its frame from the context's scene, and then evaluates that, which would reset unkeyed poses."""
     empty = bpy.data.scenes.new("Empty")
+    undo.callback(bpy.data.scenes.remove, empty)
     empty.frame_current = frame
-    try:
-        with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]):
-            yield
-    finally:
-        bpy.data.scenes.remove(empty)
+    undo.enter_context(bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]))
+
+
+def _change(undo: ExitStack, owner: object, **values: object) -> None:
+    for name, value in values.items():
+        if getattr(owner, name) != value:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)

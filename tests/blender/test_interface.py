@@ -73,6 +73,24 @@ def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
     assert not [complaint for complaint in ("not found", "unknown operator", "Traceback") if complaint in said]
 
 
+def test_the_status_offers_to_cancel_a_job_and_to_reconnect_a_backend(addon, monkeypatch):
+    panel = addon("panels.status").SHELLSPLAT_PT_status
+    monkeypatch.setattr(addon("backend.catalog"), "keep_fresh", lambda: None)
+    job = addon("jobs").Job((share for share in (0.5,)), "Working")
+    try:
+        assert "shellsplat.cancel" in str(_drawn(panel))
+    finally:
+        job.cancel()
+    monkeypatch.setattr(addon("backend.catalog"), "error", "It stopped")
+    assert all(text in str(_drawn(panel)) for text in ("It stopped", "shellsplat.reconnect"))
+
+
+def test_blenders_menus_get_their_entries(addon):
+    entries = [_drawn(SimpleNamespace(draw=draw)) for draw in addon("panels")._MENUS.values()]
+    offered = set(re.findall(r"shellsplat\.(\w+)\(", str(entries)))
+    assert offered == {"generate", "import_avatar", "import_motion", "export_avatar", "export_splats"}
+
+
 def test_the_preferences_draw(capfd):
     preferences = bpy.context.preferences.addons[PACKAGE].preferences
     layout = bpy.context.window_manager.popover_begin__internal().layout
@@ -142,6 +160,14 @@ def test_a_modal_job_is_cancelled_or_fails_without_a_trace(addon, run_modal, sce
     assert (set(bpy.data.objects), scene.camera, len(bpy.data.cameras)) == (before, None, 0)
     assert run_modal(render(str(tmp_path / "a.png")))[-1] == "FINISHED"
     assert scene.camera.name == "Avatar Camera"
+
+
+def test_the_file_browser_follows_the_chosen_format(addon):
+    for kind in addon("operators.outputs").CLASSES[:2]:
+        for before, after in (("//shot.v2.png", "//shot.v2.glb"), ("//renders/", "//renders/")):
+            browser = SimpleNamespace(filepath=before, file_format="glb")
+            assert kind.check(browser, bpy.context) == (before != after)
+            assert browser.filepath == after
 
 
 def _click(target, *others):

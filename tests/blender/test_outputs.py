@@ -132,6 +132,27 @@ def test_sequences_follow_animated_visibility_and_credit_all_who_appear(addon, s
     assert stage.frame_current == 1
 
 
+def test_a_sequence_follows_unbaked_physics_and_camera_markers(addon, stage, tmp_path):
+    stage.frame_end = 4
+    stage.gravity = (600, 0, 0)
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.ops.rigidbody.object_add()
+    dot = _dot(addon, 0, size=0.4)
+    dot.parent = bpy.context.active_object
+    other = stage.camera.copy()
+    other.location.x += 2
+    stage.collection.objects.link(other)
+    stage.timeline_markers.new("First", frame=1).camera = stage.camera
+    stage.timeline_markers.new("Cut", frame=4).camera = other
+    ops.render(filepath=str(tmp_path / "a#.png"), animation=True)
+    for frame in range(1, 5):
+        stage.frame_set(frame)
+        wanted = dot.matrix_world.translation.x - 2 * (frame == 4)
+        alpha = pixels(tmp_path / f"a{frame}.png")[4, :, 3]
+        assert (alpha.argmax() + 0.5) / 8 == pytest.approx(wanted, abs=0.1)
+    assert dot.matrix_world.translation.x > 4
+
+
 def test_an_empty_result_is_an_error_and_replaces_nothing(addon, stage, tmp_path):
     dot = _dot(addon, 100)
     stage.frame_end = 2
@@ -181,12 +202,18 @@ def test_a_checkpoint_avatar_changes_only_how_it_is_drawn_itself(addon, stage, t
     assert np.abs(alphas[0] + alphas[1] - alphas[2]).max() < 2e-3
 
 
-def test_an_output_leaves_the_last_render_and_an_unkeyed_change(addon, stage, tmp_path):
+@pytest.mark.parametrize("has_physics", [False, True])
+def test_an_output_leaves_the_last_render_the_settings_and_an_unkeyed_change(addon, stage, tmp_path, has_physics):
+    if has_physics:
+        bpy.ops.rigidbody.world_add()
     dot = _dot(addon, 0)
     dot.keyframe_insert("location")
     rendered(tmp_path / "f12.png", "SHELLSPLAT")
     dot.location.x = 3.5
+    stage.render.engine = "CYCLES"
     ops.render(filepath=str(tmp_path / "a.png"))
+    assert (stage.render.engine, stage.render.use_border, stage.render.use_compositing) == ("CYCLES", False, True)
     bpy.data.images["Render Result"].save_render(str(tmp_path / "kept.png"))
+    bpy.context.view_layer.update()
     assert _filled(pixels(tmp_path / "kept.png")) == _filled(pixels(tmp_path / "a.png")) == {0}
     assert dot.location.x == 3.5
