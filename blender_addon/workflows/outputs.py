@@ -105,7 +105,7 @@ def _written(
 
     Blender evaluates each frame while the backend writes the one before. Returns the credits of all that was in them.
     """
-    credits = {}
+    credits: dict[tuple[str, ...], dict[str, str]] = {}
     pending = None
     has_shown = False
     published = 0
