@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 import shellsplat
 from benchmarks.plain import PlainAvatar, PlainNetwork
@@ -21,10 +22,13 @@ from shellsplat.crowd.drawing import in_view
 from shellsplat.rendering.devices import choose
 from shellsplat.rendering.framing import frame_figure
 from shellsplat.rendering.measures import psnr
-from shellsplat.rendering.renderers import torch_deforming, torch_skinning
+from shellsplat.rendering.renderers import differentiable, torch_deforming, torch_skinning
 
 _DEVICE = "cuda"
 _LEAST_PARITY = 45  # dB
+_MOST_GRADIENT_ERROR = 0.05  # of their norm
+_GRADIENT_GAUSSIANS = 20_000
+_GRADIENT_SIZE = (256, 256)
 _CROWD = 3_500
 _LARGE_CROWD = 10_000
 _CROWD_SIZE = (1280, 720)
@@ -80,6 +84,24 @@ def _parity(avatar: shellsplat.Avatar) -> None:
         report(f"gsplat against the CPU, {name}", decibels, unit="dB")
         if not decibels > _LEAST_PARITY:
             raise SystemExit(f"the GPU draws {name} wrongly")
+
+
+def _gradient_parity(avatar: shellsplat.Avatar) -> None:
+    posed = shellsplat.simplify(avatar, _GRADIENT_GAUSSIANS).posed()
+    (camera,) = frame_figure(avatar.skeleton, [shellsplat.Pose()], _GRADIENT_SIZE)
+
+    def gradients(device: str) -> list[Tensor]:
+        columns = (getattr(posed, name).T[None].copy() for name in differentiable.Batch._fields)
+        leaves = differentiable.Batch(*(torch.tensor(column, device=device, requires_grad=True) for column in columns))
+        batch = leaves._replace(quats=functional.normalize(leaves.quats))
+        loss = differentiable.draw(batch, [camera], True).square().sum()
+        return [gradient.cpu() for gradient in torch.autograd.grad(loss, leaves)]
+
+    for name, wanted, gradient in zip(differentiable.Batch._fields, gradients("cpu"), gradients(_DEVICE)):
+        error = float((gradient - wanted).norm() / wanted.norm())
+        report(f"gsplat against the CPU, gradients of {name}", 100 * error, unit="%")
+        if not error < _MOST_GRADIENT_ERROR:
+            raise SystemExit(f"the GPU's gradients of {name} are wrong")
 
 
 def _avatars(avatar: shellsplat.Avatar) -> None:
@@ -143,6 +165,7 @@ def measure(folder: Path, _: str | None) -> None:
     print(choose().reason)
     avatar = shellsplat.load_model().generate(SEEDS[0])
     _parity(avatar)
+    _gradient_parity(avatar)
     training_steps(folder, avatar, ("small", "paper"), _DEVICE)
     with torch.inference_mode():
         _avatars(avatar)
