@@ -4,12 +4,12 @@ import atexit
 
 import bpy
 
-from . import editing, engine, gallery, jobs, operators, panels, settings
+from . import bone_map, editing, engine, gallery, jobs, operators, panels, settings
 from .backend import process
 from .scene import appending, families
 
-_CLASSES = (*settings.CLASSES, *editing.CLASSES, *operators.CLASSES, *panels.CLASSES)
-_PARTS = (settings, editing, engine, gallery, panels, families, appending)
+_CLASSES = (*settings.CLASSES, *bone_map.CLASSES, *editing.CLASSES, *operators.CLASSES, *panels.CLASSES)
+_PARTS = (settings, bone_map, editing, engine, gallery, panels, families, appending)
 
 
 def register() -> None:

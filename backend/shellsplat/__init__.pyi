@@ -22,6 +22,7 @@ from .importing.user_piece import bake_piece as bake_piece
 from .loading import load_avatar as load_avatar
 from .loading import load_model as load_model
 from .loading import load_motion as load_motion
+from .loading import map_bones as map_bones
 from .motion.motion import Motion as Motion
 from .motion.presets import HAND_POSES as HAND_POSES
 from .motion.presets import POSES as POSES

@@ -15,6 +15,8 @@ from shellsplat.formats import amass
 from shellsplat.formats.bvh import read_bvh
 from shellsplat.migrations import avatar_v1, model_kind_v2
 from shellsplat.motion import builtin
+from shellsplat.motion.bone_map import BoneMap, ChosenBones, chosen_bones
+from shellsplat.motion.matching import matched_bones
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import retarget
 from shellsplat.wardrobe.model_description import read_kind, read_version
@@ -60,17 +62,36 @@ def load_avatar(path: PathLike) -> Avatar:
         return Avatar.of(storage.from_arrays(arrays))
 
 
-def load_motion(source: PathLike, fps: float | None = None, up: str | None = None) -> Motion:
-    """A built-in motion by name, or a motion file. `fps` and `up` override what the file says or suggests."""
+def load_motion(
+    source: PathLike, fps: float | None = None, up: str | None = None, bones: PathLike | ChosenBones | None = None
+) -> Motion:
+    """A built-in motion by name, or a motion file. `fps` and `up` override what the file says or suggests.
+
+    `bones` is a bone map for a BVH, as a file or as a mapping from joints to bones.
+    """
     path = Path(source)
+    if bones is not None:
+        _check_has_bones(path)
     if str(source).lower() in builtin.NAMES:
         motion = builtin.built_in(str(source).lower())
     elif path.suffix.lower() == ".bvh":
-        motion = retarget(read_bvh(path), up)
+        capture = read_bvh(path)
+        motion = retarget(capture if fps is None else replace(capture, fps=fps), up, bones=chosen_bones(bones))
     elif path.suffix.lower() in amass.SUFFIXES or path.is_dir():
-        motion = amass.read_amass(path, up)
+        motion = amass.read_amass(path, up, fps)
     else:
         raise ShellsplatError(
             f"{source} is neither a .bvh, {', '.join(amass.SUFFIXES)} file nor one of {', '.join(builtin.NAMES)}"
         )
     return motion if fps is None else replace(motion, fps=fps)
+
+
+def map_bones(source: PathLike, bones: PathLike | ChosenBones | None = None) -> BoneMap:
+    """Which bones of a BVH `load_motion` would use, even if they are too few."""
+    _check_has_bones(Path(source))
+    return matched_bones(read_bvh(Path(source)), chosen_bones(bones))
+
+
+def _check_has_bones(path: Path) -> None:
+    if path.suffix.lower() != ".bvh":
+        raise ShellsplatError(f"bone maps are for .bvh files, and {path} has no bones of its own")

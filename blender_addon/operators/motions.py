@@ -1,5 +1,8 @@
 """Posing and animating."""
 
+from pathlib import Path
+
+import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Context
 
@@ -8,7 +11,7 @@ from ..jobs import Steps
 from ..scene import avatars, current, ik, modes, posing
 from ..settings import SIDES
 from ..workflows import motions
-from .base import FileOperator, JobOperator, SceneOperator, selected_avatars
+from .base import FileOperator, JobOperator, SceneOperator, WritingOperator, selected_avatars
 
 
 class SHELLSPLAT_OT_pose(JobOperator):
@@ -113,7 +116,15 @@ class SHELLSPLAT_OT_animate(_Animating):
         return motions.animate(selected_avatars(), self.motion, self.in_place)
 
 
-class SHELLSPLAT_OT_import_motion(FileOperator, _Animating):
+class _Retargeting(_Animating):
+    bones: StringProperty(name="Bone Map", description="A saved bone map's file", options={"SKIP_SAVE", "HIDDEN"})
+
+    @property
+    def bones_path(self) -> str | None:
+        return str(Path(bpy.path.abspath(self.bones)).absolute()) if self.bones else None
+
+
+class SHELLSPLAT_OT_import_motion(FileOperator, _Retargeting):
     """Give the selected avatars a motion file, such as a BVH or what a video-to-motion tool wrote, as a new action"""
 
     bl_idname = "shellsplat.import_motion"
@@ -125,11 +136,11 @@ class SHELLSPLAT_OT_import_motion(FileOperator, _Animating):
     )
 
     def steps(self, context: Context) -> Steps[None]:
-        overrides = {"fps": self.fps or None, "up": None if self.up == "auto" else self.up}
+        overrides = {"fps": self.fps or None, "up": None if self.up == "auto" else self.up, "bones": self.bones_path}
         return motions.animate(selected_avatars(), self.path, self.in_place, **overrides)
 
 
-class SHELLSPLAT_OT_retarget(_Animating):
+class SHELLSPLAT_OT_retarget(_Retargeting):
     """Give the selected avatars the animation of the other selected armature, such as an imported Mixamo FBX"""
 
     bl_idname = "shellsplat.retarget"
@@ -138,16 +149,53 @@ class SHELLSPLAT_OT_retarget(_Animating):
     source: StringProperty(name="Armature", description="Leave empty for the selected one", options={"SKIP_SAVE"})
 
     def steps(self, context: Context) -> Steps[None]:
-        objects = current.objects()
         targets = selected_avatars()
-        rigs = [each for each in (objects if self.source else objects.selected) if each.type == "ARMATURE"]
+        objects = current.scene().objects if self.source else modes.selected()
+        rigs = [each for each in objects if each.type == "ARMATURE"]
         if self.source:
             sources = [rig for rig in rigs if rig.name == self.source]
         else:  # between two avatars, the active one takes from the other
             sources = [rig for rig in rigs if not avatars.cloud_of(rig)] or [*map(avatars.rig_of, targets[1:])]
         if len(sources) != 1:
             raise Failure("Select one animated armature as well as the avatars")
-        return motions.animate([cloud for cloud in targets if cloud.parent != sources[0]], sources[0], self.in_place)
+        targets = [cloud for cloud in targets if cloud.parent != sources[0]]
+        return motions.animate(targets, sources[0], self.in_place, bones=self.bones_path)
+
+
+class SHELLSPLAT_OT_apply_bone_map(_Animating):
+    """Give the selected avatars the last motion again, with these bones"""
+
+    bl_idname = "shellsplat.apply_bone_map"
+    bl_label = "Apply Bone Map"
+
+    def steps(self, context: Context) -> Steps[None]:
+        return motions.animate_again(selected_avatars(), self.in_place)
+
+
+class SHELLSPLAT_OT_load_bone_map(FileOperator, _Animating):
+    """Give the selected avatars the last motion again, with the bones of a saved map"""
+
+    bl_idname = "shellsplat.load_bone_map"
+    bl_label = "Load Bone Map"
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+
+    def steps(self, context: Context) -> Steps[None]:
+        return motions.animate_again(selected_avatars(), self.in_place, self.path)
+
+
+class SHELLSPLAT_OT_save_bone_map(WritingOperator):
+    """Save these bones, for other motions of the same skeleton"""
+
+    bl_idname = "shellsplat.save_bone_map"
+    bl_label = "Save Bone Map"
+    activity = "Saving"
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+
+    def suggestion(self) -> str:
+        return "bones.json"
+
+    def steps(self, context: Context) -> Steps[None]:
+        return motions.save_bone_map(self.path)
 
 
 CLASSES = (
@@ -160,4 +208,7 @@ CLASSES = (
     SHELLSPLAT_OT_animate,
     SHELLSPLAT_OT_import_motion,
     SHELLSPLAT_OT_retarget,
+    SHELLSPLAT_OT_apply_bone_map,
+    SHELLSPLAT_OT_load_bone_map,
+    SHELLSPLAT_OT_save_bone_map,
 )

@@ -1,11 +1,16 @@
 """The Pose and Motion panels."""
 
+from pathlib import Path
+
 from bpy.types import UILayout
 
+from .. import bone_map
 from ..backend import catalog
 from ..scene import avatars, current, ik
 from ..settings import Settings
-from .base import Panel, button, buttons
+from .base import Panel, button, buttons, paragraph, title
+
+_LISTED_BONES = 30
 
 
 class SHELLSPLAT_PT_pose(Panel):
@@ -59,4 +64,33 @@ class SHELLSPLAT_PT_motion(Panel):
         layout.template_action(avatars.rig_of(avatars.required()))
 
 
-CLASSES = (SHELLSPLAT_PT_pose, SHELLSPLAT_PT_motion)
+class SHELLSPLAT_PT_bone_map(Panel):
+    bl_idname = "SHELLSPLAT_PT_bone_map"
+    bl_label = "Bone Map"
+    bl_parent_id = SHELLSPLAT_PT_motion.bl_idname
+    needs_avatar = True
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def fill(self, layout: UILayout, settings: Settings) -> None:
+        shown = bone_map.current()
+        if not shown.rows:
+            paragraph(layout, "Shows how the bones of an imported BVH or a copied armature were matched")
+            return
+        layout.label(text=shown.armature or Path(shown.filepath).name, icon="ARMATURE_DATA", translate=False)
+        row = layout.row(align=True)
+        button(row, "apply_bone_map", "Apply", in_place=settings.in_place)
+        button(row, "load_bone_map", "Load...", in_place=settings.in_place)
+        button(row, "save_bone_map", "Save...")
+        layout.prop(shown, "shows_fingers")
+        column = layout.column(align=True)
+        for joint in shown.rows:
+            if shown.shows_fingers or not joint.is_finger:
+                row = column.row(align=True)
+                row.alert = joint.is_needed and not joint.bone
+                row.prop_search(joint, "bone", shown, "bones", text=title(joint.name), icon="BONE_DATA")
+        if unmapped := shown.unmapped():
+            more = f" and {len(unmapped) - _LISTED_BONES} more" if len(unmapped) > _LISTED_BONES else ""
+            paragraph(layout, f"Unmapped: {', '.join(unmapped[:_LISTED_BONES])}{more}")
+
+
+CLASSES = (SHELLSPLAT_PT_pose, SHELLSPLAT_PT_motion, SHELLSPLAT_PT_bone_map)

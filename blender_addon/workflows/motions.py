@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from .. import bone_map
 from ..backend.process import call
+from ..errors import Failure
 from ..jobs import Steps, scratch
 from ..scene import actions, armature, avatars, capture, current, ik, posing
 from ..scene.modes import Handle
@@ -33,23 +35,60 @@ def pose(clouds: Sequence[Object], name: str, hands: Sequence[str] = ()) -> Step
 
 
 def animate(clouds: Sequence[Object], source: str | Object, in_place: bool = False, **overrides: Any) -> Steps[None]:
-    """`source` is a built-in motion's name, a file, or an armature. `overrides` are a file's `fps` and `up`."""
+    """`source` is a built-in motion's name, a file, or an armature.
+
+    `overrides` are a file's `fps` and `up`, and `bones`, the file of a bone map.
+    """
     handles = list(map(Handle, clouds))
     start = current.scene().frame_start
-    rate = current.frame_rate()
+    request = {"scene_fps": current.frame_rate(), "bodies": list(map(_body, clouds)), **bone_map.current().request()}
     with scratch() as folder:
         if not isinstance(source, str):
             frames = capture.animated_frames(source, current.scene())
             start = frames.start
-            overrides = {"armature": source.name}
+            overrides["armature"] = source.name
             yield from capture.record(source, frames, folder / "capture.npz")
             source = str(folder / "capture.npz")
-        motion = yield call("motion", output=folder / "motion.npz", source=source, scene_fps=rate, **overrides)
+        motion = yield call("motion", output=folder / "motion.npz", source=source, **request, **overrides)
+        if found := motion.get("bone_map"):
+            bone_map.current().show(found, overrides if "armature" in overrides else {"filepath": source, **overrides})
+            if found["missing"]:
+                raise Failure(
+                    f"Cannot tell which bones are the {', '.join(found['missing'])}. "
+                    "Choose the wrists and ankles under Motion > Bone Map, and press Apply"
+                )
         with np.load(folder / "motion.npz") as file:
             arrays = dict(file)
-    for cloud in [handle.get() for handle in handles]:
+    arm_joints = [motion["joints"].index(joint) for joint in motion["arms"]]
+    for cloud, arms in zip([handle.get() for handle in handles], arrays["arms"]):
         rig = avatars.rig_of(cloud)
         ik.switch(rig, False)
+        arrays["quats"][:, arm_joints] = arms
         actions.animate(rig, avatars.description(cloud)["joints"], motion, arrays, start, in_place)
     if not motion["loops"]:
         current.scene().frame_end = max(current.scene().frame_end, start + len(arrays["quats"]) - 1)
+
+
+def animate_again(clouds: Sequence[Object], in_place: bool = False, bones: str | None = None) -> Steps[None]:
+    """From the source that the bone map shows."""
+    shown = bone_map.current()
+    if shown.filepath:
+        return animate(clouds, shown.filepath, in_place, fps=shown.fps or None, up=shown.up or None, bones=bones)
+    rig = current.scene().objects.get(shown.armature)
+    if rig is None or rig.type != "ARMATURE":
+        raise Failure("Import the motion, or copy it from its armature, first")
+    return animate([cloud for cloud in clouds if cloud.parent != rig], rig, in_place, bones=bones)
+
+
+def save_bone_map(path: str) -> Steps[None]:
+    shown = bone_map.current()
+    if not shown.rows:
+        raise Failure("Import a motion, or copy one from an armature, first")
+    yield call("save_bone_map", output=path, joints=shown.joints(), bones=shown.bones.keys())
+
+
+def _body(cloud: Object) -> dict[str, list[float]]:
+    """An avatar's joints in the T-pose."""
+    rig = avatars.rig_of(cloud)
+    bones = armature.bones(rig)
+    return dict(zip(bones, armature.heads(rig, list(bones.values())).tolist()))

@@ -57,6 +57,10 @@ def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
     scene.shellsplat.target = "ACTIVE"
     ops.use_engine()
     draw_all()
+    found = {"joints": {"head": "Kopf", "left_wrist": None}, "bones": ["Kopf", "Pfote"], "missing": ["left_wrist"]}
+    scene.shellsplat_bones.show({**found, "chosen": {}}, {"armature": "Wolf"})
+    draw_all()
+    assert any("Pfote" in item.get("draw_string", "") for item in drawn["SHELLSPLAT_PT_bone_map"])
     (menu,) = (kind for kind in addon("panels").CLASSES if issubclass(kind, bpy.types.Menu))
     drawn["menu"] = _drawn(menu, shellsplat_slot=addon("editing").control("top"))
     cloud.data["shellsplat_avatar"] = "damaged"

@@ -1,9 +1,36 @@
+import json
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
-from support import generate, head_of, ops, person, select
+from support import generate, head_of, in_backend, ops, person, select, simplified_person
 
 _LIMBS = {"shoulder": "elbow", "elbow": "wrist", "hip": "knee", "knee": "ankle"}
+
+# The walk as other programs write it.
+_WRITE_FILES = """
+from pathlib import Path
+sys.path.append(sys.argv[2])
+from rigs import STANDARD, Rig, along_axis, bone_names, reshaped
+walk = ss.load_motion("walk").at(np.arange(12) / 30, advance=True)
+rigs = {
+    "control": Rig(),
+    "along x": Rig(axes=along_axis(STANDARD, 0), names=bone_names("rigify")),
+    "along y": Rig(axes=along_axis(STANDARD, 1), positions="offsets", names=bone_names("mmd")),
+    "changes": Rig(positions="changes"),
+    "ape": Rig(reshaped(STANDARD, elbow=(0.15, 0, 0), wrist=(0.15, 0, 0)), bone_names("numbered")),
+}
+for name, rig in rigs.items():
+    Path(sys.argv[1], f"{name}.bvh").write_text(rig.bvh(walk), "utf-8")
+"""
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("motions")
+    in_backend(_WRITE_FILES, folder, Path(__file__).parents[1] / "motion")
+    return folder
 
 
 def _joints(rig):
@@ -131,3 +158,123 @@ def test_files_become_actions(shared, scene):
         scene.frame_set(2)
         assert -0.03 < _joints(rig)[:, 2].min() < 0.15
     assert idle.use_fake_user
+
+
+def _played(rig, frames=(1, 6, 11)):
+    played = []
+    for frame in frames:
+        bpy.context.scene.frame_set(frame)
+        played.append(_joints(rig))
+    return np.array(played)
+
+
+def _imported(path):
+    """Through Blender's own importer."""
+    bpy.ops.import_anim.bvh(filepath=str(path), global_scale=0.01)
+    return bpy.context.active_object
+
+
+@pytest.fixture
+def control(files, scene):
+    """An avatar at rest, and its joints when it plays the plain file."""
+    scene.render.fps = 30
+    rig, _ = simplified_person()
+    ops.import_motion(filepath=str(files / "control.bvh"))
+    played = _played(rig)
+    assert np.abs(played[0] - played[-1]).max() > 0.3
+    rig.animation_data_clear()
+    return rig, played
+
+
+def _copy(rig, source):
+    rig.animation_data_clear()
+    select(rig)
+    ops.retarget(source=source.name)
+
+
+def test_any_bone_axes_come_through_blenders_importer(files, control):
+    rig, expected = control
+    for name in ("control", "along x", "along y", "changes"):
+        _copy(rig, _imported(files / f"{name}.bvh"))
+        assert np.linalg.norm(_played(rig) - expected, axis=-1).max() < 0.05, name
+
+
+def test_an_armature_that_blender_does_not_pose_is_copied_and_left_as_it_was(files, control, scene):
+    rig, expected = control
+    source = _imported(files / "control.bvh")
+    collection = bpy.data.collections.new("Sources")
+    scene.collection.children.link(collection)
+    source.users_collection[0].objects.unlink(source)
+    collection.objects.link(source)
+    layer = bpy.context.view_layer.layer_collection.children["Sources"]
+    states = (
+        (source.data, "pose_position", "REST"),
+        (source, "hide_viewport", True),
+        (collection, "hide_viewport", True),
+        (layer, "exclude", True),
+    )
+    for owner, name, value in states:
+        setattr(owner, name, value)
+        scene.frame_set(1)
+        _copy(rig, source)
+        assert np.abs(_played(rig) - expected).max() < 0.01, name
+        assert (getattr(owner, name), source.users_collection) == (value, (collection,))
+
+
+def test_strips_are_copied_though_the_object_has_a_key(files, control):
+    rig, expected = control
+    source = _imported(files / "control.bvh")
+    animation = source.animation_data
+    animation.nla_tracks.new().strips.new("walk", 21, animation.action)
+    animation.action = None
+    source.keyframe_insert("location", frame=1)
+    _copy(rig, source)
+    assert np.abs(_played(rig, (21, 26, 31)) - expected).max() < 0.01
+
+
+def test_hips_may_be_the_armature_object(files, control, scene):
+    rig, expected = control
+    source = _imported(files / "control.bvh")
+    hips = source.pose.bones["pelvis"]
+    matrices = []
+    for frame in range(1, 13):
+        scene.frame_set(frame)
+        matrices.append(source.matrix_world @ hips.matrix @ hips.bone.matrix_local.inverted())
+    bpy.ops.object.mode_set(mode="EDIT")
+    source.data.edit_bones.remove(source.data.edit_bones["pelvis"])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for frame, matrix in enumerate(matrices, 1):
+        source.matrix_world = matrix
+        source.keyframe_insert("location", frame=frame)
+        source.keyframe_insert("rotation_euler", frame=frame)
+    _copy(rig, source)
+    assert np.abs(_played(rig) - expected).max() < 0.01
+
+
+def test_unmatched_bones_are_mapped_in_the_panel_and_saved(files, control, scene, tmp_path):
+    rig, expected = control
+    legs = [index for index, bone in enumerate(rig.data.bones) if bone.name.endswith(("knee", "ankle"))]
+    with pytest.raises(RuntimeError, match=r"left_wrist.*Bone Map"):
+        ops.import_motion(filepath=str(files / "ape.bvh"))
+    assert rig.animation_data is None
+    shown = scene.shellsplat_bones
+    assert (len(shown.unmapped()), shown.rows[0].name, shown.rows[0].is_needed) == (22, "left_wrist", True)
+    for joint, number in (("left_ankle", 7), ("right_ankle", 8), ("left_wrist", 20), ("right_wrist", 21)):
+        shown.rows[joint].bone = f"Bone.{number:03}"
+    ops.apply_bone_map()
+    assert np.abs(_played(rig) - expected)[:, legs].max() < 0.01
+    assert (shown.rows["left_knee"].bone, shown.unmapped()) == ("Bone.004", [])
+    ops.save_bone_map(filepath=str(tmp_path / "ape.json"))
+    assert json.loads((tmp_path / "ape.json").read_text())["joints"]["head"] == "Bone.015"
+
+    source = _imported(files / "ape.bvh")
+    _copy(rig, source)  # the same skeleton takes the same choices
+    ops.import_motion(filepath=str(files / "control.bvh"))  # and another does not
+    assert shown.rows["left_wrist"].bone == "mixamorig:LeftHand"
+    with pytest.raises(RuntimeError, match="Bone Map"):
+        _copy(rig, source)
+    ops.load_bone_map(filepath=str(tmp_path / "ape.json"))
+    assert np.abs(_played(rig) - expected)[:, legs].max() < 0.01
+    rig.animation_data_clear()
+    ops.import_motion(filepath=str(files / "ape.bvh"), bones=str(tmp_path / "ape.json"))
+    assert rig.animation_data.action.name.startswith("ape")

@@ -34,6 +34,10 @@ def _edit_options(parser: ArgumentParser) -> None:
     _repeatable(parser, "--shape", "SLIDER=VALUE", values.slider, "sex and age run 0 to 1, most others -1 to 1")
 
 
+def _bones_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--bones", metavar="FILE", type=Path, help="a bone map for a .bvh, from `shellsplat bones`")
+
+
 def _pose_options(parser: ArgumentParser) -> None:
     parser.add_argument("avatar", type=Path)
     source = parser.add_mutually_exclusive_group()
@@ -43,6 +47,7 @@ def _pose_options(parser: ArgumentParser) -> None:
     parser.add_argument("--frames", type=int, help="how many to write (default: the motion's length)")
     parser.add_argument("--fps", type=values.number, help="the motion's frame rate, where its file is wrong or silent")
     parser.add_argument("--up", choices=("x", "y", "z", "-y"), help="the motion's up axis (default: worked out)")
+    _bones_option(parser)
     parser.add_argument("--detail", metavar="COUNT", type=int, help="merge down to this many Gaussians")
     _credits_option(parser)
 
@@ -89,6 +94,11 @@ def _picture_commands(commands: Commands) -> None:
     parser.add_argument("--portrait", action="store_true", help="frame the head and shoulders")
 
     _pose_options(command(commands, "export", "pictures:export", "write posed splats", ".ply, .spz, .glb or .gltf"))
+
+    parser = command(commands, "bones", "motions:bones", "show which bones of a .bvh drive which joints")
+    parser.add_argument("motion", type=Path)
+    parser.add_argument("-o", "--output", type=Path, help="a .json bone map, to correct and give to --bones")
+    _bones_option(parser)
 
     parser = command(commands, "sheet", "pictures:sheet", "draw many seeds on one sheet", "an image")
     parser.add_argument("--seeds", metavar="FIRST-LAST", type=values.span, default=range(16), help="default: 0-15")

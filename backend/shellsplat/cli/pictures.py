@@ -29,12 +29,11 @@ _MIN_FIGURE_PIXELS = 16
 _MAX_SHEET_MEGAPIXELS = 200
 
 
-def _avatar(options: Namespace) -> Avatar:
-    avatar = load_avatar(options.avatar)
+def _at_detail(avatar: Avatar, options: Namespace) -> Avatar:
     return avatar if options.detail is None else simplify(avatar, options.detail)
 
 
-def _poses(options: Namespace) -> tuple[dict[int, Pose | None], float]:
+def _poses(options: Namespace, avatar: Avatar) -> tuple[dict[int, Pose | None], float]:
     """The poses to write, by frame, and their rate."""
     several = video.is_video(options.output) or is_sequence(options.output)
     if options.frames is not None and not several:
@@ -43,7 +42,7 @@ def _poses(options: Namespace) -> tuple[dict[int, Pose | None], float]:
         if several or options.frame:
             raise ShellsplatError("a video, a sequence or --frame needs a --motion")
         return {0: None if options.pose is None else preset(options.pose)}, 0
-    motion = load_motion(options.motion, options.fps, options.up)
+    motion = load_motion(options.motion, options.fps, options.up, options.bones).fitted(avatar.skeleton)
     first = options.frame or 0
     if not several:
         count = 1
@@ -58,13 +57,14 @@ def _poses(options: Namespace) -> tuple[dict[int, Pose | None], float]:
 
 
 def render(options: Namespace) -> None:
-    poses, fps = _poses(options)
+    avatar = load_avatar(options.avatar)
+    poses, fps = _poses(options, avatar)
     targets = [numbered(options.output, frame) for frame in poses]
     if not video.is_video(options.output):
         check_image_name(options.output)
     for target in dict.fromkeys(targets):
         check_writable(target)
-    avatar = _avatar(options)
+    avatar = _at_detail(avatar, options)
     framing = {"view": options.view, "portrait": options.portrait, "device": options.device}
     frames = counted(render_frames(avatar, list(poses.values()), options.size, **framing), len(poses), "Rendering")
     pictures = not_all_empty((frame.rgba for frame in frames), f"nothing of {options.avatar} shows in it")
@@ -78,11 +78,12 @@ def render(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    poses, _ = _poses(options)
+    avatar = load_avatar(options.avatar)
+    poses, _ = _poses(options, avatar)
     targets = [numbered(options.output, frame) for frame in poses]
     for target in targets:
         check_splat_output(target)
-    avatar = _avatar(options)
+    avatar = _at_detail(avatar, options)
     for target, pose in counted(zip(targets, poses.values()), len(poses), "Exporting"):
         export_splats(avatar, target, pose, credits=False)
     if options.credits:

@@ -16,26 +16,27 @@ from shellsplat.formats.smpl_parameters import SmplParameters, find_key, pose_ke
 from shellsplat.formats.tracks import read_easymocap, read_people
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import Motion
-from shellsplat.motion.retarget import UP_AXES, retarget
+from shellsplat.motion.retarget import retarget
+from shellsplat.motion.up_axis import UP_AXES
 
 SUFFIXES = (".npz", ".smpl", ".pkl", ".pt", ".pth", ".npy", ".json")
 _KIND = "a motion"
 
 
-def read_amass(path: Path, up: str | None = None) -> Motion:
+def read_amass(path: Path, up: str | None = None, fps: float | None = None) -> Motion:
     """From a file with one of SUFFIXES, or EasyMocap's folder."""
     source = _read(path)
+    rate = source.fps if fps is None else fps
     if isinstance(source, Capture):
-        return retarget(source, up or "y")
+        return retarget(replace(source, fps=rate), up or "y")
     # SMPL's own T-pose has Y up, and its hips near the origin.
     rest = rotations.rotate(rotations.inverse(UP_AXES["y"]), STANDARD.joints - STANDARD.joints[0])
     body = replace(STANDARD, joints=rest).forward(source.body, source.translations)
-    capture = Capture(path.stem, BODY, STANDARD.parents, rest, body.quats, body.apply(rest), source.fps)
-    motion = retarget(capture, up or source.up, source.usual_up)
-    if source.fingers is not None:
-        upright = rotations.multiply(UP_AXES["y"], source.fingers)
-        motion.quats[:, len(BODY) :] = rotations.multiply(upright, rotations.inverse(UP_AXES["y"]))
-    return motion
+    capture = Capture(path.stem, BODY, STANDARD.parents, rest, body.quats, body.apply(rest), rate)
+    fingers = source.fingers
+    if fingers is not None:
+        fingers = rotations.multiply(rotations.multiply(UP_AXES["y"], fingers), rotations.inverse(UP_AXES["y"]))
+    return retarget(capture, up or source.up, source.usual_up, fingers=fingers)
 
 
 def _read(path: Path) -> SmplParameters | Capture:

@@ -9,6 +9,7 @@ import numpy as np
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.files import check_size, reading
+from shellsplat.motion.bone_names import END_SITE
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.motion import check_frames
 
@@ -38,16 +39,22 @@ def read_bvh(path: Path) -> Capture:
         if (header := _HEADER.search(text)) is None:
             raise ValueError("it has no MOTION section with Frames and Frame Time")
         joints = _hierarchy(text[: header.start()])
-        frames = check_frames(int(header[1]))
-        values = np.fromstring(text[header.end() :], sep=" ")
-        needed = frames * sum(len(joint.channels) for joint in joints)
-        if len(values) != needed:
-            raise ValueError(f"its {frames} frames need {needed} numbers, and it has {len(values)}")
+        rows = _rows(text[header.end() :], check_frames(int(header[1])), sum(len(joint.channels) for joint in joints))
         frame_seconds = float(header[2])
         if not 0 < frame_seconds < _MAX_FRAME_SECONDS:
             raise ValueError(f"its frame time is {header[2]} seconds")
-        rows = np.asarray_chkfinite(values).reshape(frames, -1)
     return _forward_kinematics(path.stem, joints, rows, round(1 / frame_seconds, 2))
+
+
+def _rows(text: str, frames: int, width: int) -> Array:
+    """Rokoko and others write more rows than they declare. Each is then a line of its own."""
+    values = np.asarray_chkfinite(np.fromstring(text, sep=" "))
+    if len(values) > frames * width:
+        lines = sum(1 for line in text.splitlines() if line.strip())
+        frames = check_frames(lines) if len(values) == lines * width else frames
+    if len(values) != frames * width:
+        raise ValueError(f"its {frames} frames need {frames * width} numbers, and it has {len(values)}")
+    return values.reshape(frames, width)
 
 
 def _forward_kinematics(name: str, joints: list[_Joint], rows: Array, fps: float) -> Capture:
@@ -79,7 +86,10 @@ def _hierarchy(text: str) -> list[_Joint]:
     for statement in _STATEMENT.finditer(text):
         name, end_site, offset, channels, _ = statement.groups()
         if name is not None or end_site:
-            joints.append(_Joint((name or "End Site").strip(), open_joints[-1]))
+            parent = open_joints[-1]
+            joints.append(
+                _Joint(joints[parent].name + END_SITE if end_site and joints else (name or "").strip(), parent)
+            )
             open_joints.append(len(joints) - 1)
             if len(joints) > _MAX_JOINTS:
                 break

@@ -54,7 +54,9 @@ def _jog(phase: Array) -> tuple[JointRotations, Array]:
     root_motion = np.column_stack([0.01 * _cycle(phase, peak=0.2), 0 * phase, -0.036 - 0.03 * _cycle(phase, 2, 0.16)])
     rotations = stepping(_JOG, phase, from_degrees(7, -roll, -6 * swing), root_motion)
     rotations |= trunk(3, roll, 17 * swing) | gaze(-7, 0, -10 * swing) | both(HANDS["fist"])
-    rotations |= arm(74, -13 - 27 * swing, 90 - 12 * swing, 22) | right(arm(74, -13 + 27 * swing, 90 + 12 * swing, 22))
+    # An arm turns in only as it comes forward, or its fist would pass through the waist.
+    left_arm, right_arm = (arm(72, -13 - 27 * back, 90 - 12 * back, 8 - 14 * back) for back in (swing, -swing))
+    rotations |= left_arm | right(right_arm)
     return rotations, root_motion
 
 
@@ -94,7 +96,8 @@ def _kick(phase: Array) -> tuple[JointRotations, Array]:
     knee_towards = np.array([-0.4, -1, 0]) + np.outer(airborne, (0.4, 0.5, 1.5))
     rotations |= leg("right", pelvis, root_motion, ankle, foot, knee_towards)
     rotations |= trunk(8 + 8 * struck, 0, 10 - 16 * shifted) | gaze(8 * shifted, 0, 14 - 14 * shifted)
-    guard = arm(72, 38 - 8 * struck, 108, 16) | right(arm(76, 20 - 42 * struck, 124 - 44 * struck, 20))
+    rear_arm = arm(76 - 14 * airborne, 20 - 42 * struck, 124 - 44 * struck, 20 - 50 * airborne)  # clear of the knee
+    guard = arm(72, 38 - 8 * struck, 108, 16) | right(rear_arm)
     return rotations | guard | both(HANDS["fist"]), root_motion
 
 

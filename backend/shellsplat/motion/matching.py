@@ -1,117 +1,194 @@
 """Finds SMPL's joints in a foreign skeleton.
 
 Names disagree about limbs: `LeftLeg` and `LeftShoulder` each mean two things. So only the head, hands and feet are
-found by name, and the rest by walking from them towards the hips.
+found by name, or failing that by the skeleton's shape, and the rest by walking from them towards the hips.
 """
-
-import re
 
 import numpy as np
 
-from shellsplat.body.joints import FINGERS, SIDES
+from shellsplat.body.joints import BODY, HANDS, SIDES
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.motion.capture import Capture
+from shellsplat.motion.bone_map import BoneMap, ChosenBones, listed
+from shellsplat.motion.bone_names import END_SITE, HELPERS, SIDE_WORDS, THUMB_TO_PINKY, TIPS, finger_number, stem, words
+from shellsplat.motion.capture import Capture, with_bone_lengths
+from shellsplat.motion.limb_finding import find_limb_ends, longest_branches
 
-_SIDE_WORDS = {"left": {"left", "l", "lf", "lft", "lt"}, "right": {"right", "r", "rt", "rgt"}}
-_HELPERS = {"twist", "roll", "ik", "pole", "target", "mch", "tweak", "end", "nub", "site", "tip", "top", "heel"}
-_FINGER_WORDS = {
-    "thumb": {"thumb"}, "index": {"index"}, "middle": {"middle", "mid"}, "ring": {"ring"}, "pinky": {"pinky", "little"},
-}  # fmt: skip
+_END_WORDS = {"ankle": {"ankle", "foot"}, "wrist": {"wrist", "hand"}}
 _SAME_PLACE = 2e-3  # of the skeleton's size
 _MIN_HEAD_DEPTH = 2  # joints above it
 _MIN_LIMB_DEPTH = 3
+_FINGER_BONES = 3
 
 
-def _words(name: str) -> set[str]:
-    bare = name.rpartition(":")[2]
-    words = re.findall(r"[a-z]+|[0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", bare).lower())
-    glued = (re.fullmatch(r"(left|right|l|r)(hand|wrist|foot|ankle|toes?)\w*", word) for word in words)
-    return {*words, *(part for parts in glued if parts for part in parts.groups())}
+def match(capture: Capture, chosen: ChosenBones | None = None) -> dict[str, int]:
+    """For each SMPL joint that has one, the index of its counterpart. A skeleton that lacks a limb is refused."""
+    matches = _Matcher(capture, chosen or {}).match()
+    found = _named(capture, matches, chosen or {})
+    if found.missing:
+        raise ShellsplatError(
+            f"cannot tell which bones of {capture.name} are its {listed(found.missing)}. "
+            f"Unmapped bones: {listed(found.unmapped)}. Name its wrists and ankles in a bone map"
+        )
+    return matches
 
 
-def match(capture: Capture) -> dict[str, int]:
-    """For each SMPL joint that has one, the index of its counterpart."""
-    return _Matcher(capture).match()
+def matched_bones(capture: Capture, chosen: ChosenBones | None = None) -> BoneMap:
+    """What `match` finds, however little it is."""
+    return _named(capture, _Matcher(with_bone_lengths(capture), chosen or {}).match(), chosen or {})
+
+
+def bone_names(capture: Capture) -> tuple[str, ...]:
+    """Without the ends of a BVH's branches."""
+    return tuple(name for name in capture.joints if not name.endswith(END_SITE))
+
+
+def _named(capture: Capture, matches: dict[str, int], chosen: ChosenBones) -> BoneMap:
+    joints = {**{joint: capture.joints[bone] for joint, bone in matches.items()}, **chosen}
+    return BoneMap({joint: joints[joint] for joint in BODY + HANDS if joint in joints}, bone_names(capture))
 
 
 class _Matcher:
-    def __init__(self, capture: Capture) -> None:
+    def __init__(self, capture: Capture, chosen: ChosenBones) -> None:
+        if unknown := [bone for bone in chosen.values() if bone and bone not in capture.joints]:
+            raise ShellsplatError(f"the bone map names bones that {capture.name} does not have: {listed(unknown)}")
         self.capture = capture
-        self.words = [_words(name) for name in capture.joints]
+        self.chosen = {joint: capture.joints.index(bone) for joint, bone in chosen.items() if bone}
+        self.left_out = {joint for joint, bone in chosen.items() if not bone}
+        self.words = [words(name) for name in capture.joints]
+        self.places = capture.positions[0]
         self.paths: list[list[int]] = []  # from the root to each joint
         for joint, parent in enumerate(capture.parents):
             self.paths.append([*(self.paths[parent] if parent >= 0 else []), joint])
-        self.tolerance = _SAME_PLACE * np.ptp(capture.rest, axis=0).max()
+        self.tolerance = _SAME_PLACE * np.ptp(self.places, axis=0).max()
 
     def match(self) -> dict[str, int]:
-        joints = {"head": self._find("head", {"head"}, None, _MIN_HEAD_DEPTH)}
+        joints = self._limb_ends()
+        joints |= self._fork("pelvis", joints, "ankle") | self._fork("spine3", joints, "wrist")
         for side in SIDES:
-            joints[f"{side}_ankle"] = self._find(f"{side} foot", {"ankle", "foot"}, side, _MIN_LIMB_DEPTH)
-            joints[f"{side}_wrist"] = self._find(f"{side} hand", {"wrist", "hand"}, side, _MIN_LIMB_DEPTH)
-        pelvis = joints["pelvis"] = self._fork(joints["left_ankle"], joints["right_ankle"], "legs")
-        chest = joints["spine3"] = self._fork(joints["left_wrist"], joints["right_wrist"], "arms")
-        for side in SIDES:
-            joints |= self._leg(side, pelvis, joints[f"{side}_ankle"]) | self._arm(side, chest, joints[f"{side}_wrist"])
-        spine = [joint for joint in self.paths[chest] if joint not in self.paths[pelvis]] or [chest]
-        joints["spine1"] = spine[(len(spine) - 1) // 3]
-        joints["spine2"] = spine[max(2 * len(spine) // 3 - 1, 0)]
-        neck = [joint for joint in self.paths[joints["head"]][:-1] if joint not in self.paths[chest]]
-        joints["neck"] = neck[len(neck) // 2] if neck else chest
-        return joints
+            if "pelvis" in joints and f"{side}_ankle" in joints:
+                joints |= self._leg(side, joints["pelvis"], joints[f"{side}_ankle"])
+            if "spine3" in joints and f"{side}_wrist" in joints:
+                joints |= self._arm(side, joints["spine3"], joints[f"{side}_wrist"])
+        if "pelvis" in joints and "spine3" in joints:
+            joints |= self._spine(joints["pelvis"], joints["spine3"]) | self._neck(joints)
+        return {name: joint for name, joint in (joints | self.chosen).items() if name not in self.left_out}
 
-    def _leg(self, side: str, pelvis: int, ankle: int) -> dict[str, int]:
-        hip, knee = self._limb(pelvis, ankle, f"{side} leg")[-2:]
-        joints = {f"{side}_hip": hip, f"{side}_knee": knee}
-        if toes := self._below(ankle, {"toe", "toes", "ball", "foot"}):
-            joints[f"{side}_foot"] = toes[0]
-        return joints
+    def _limb_ends(self) -> dict[str, int]:
+        ends = {
+            f"{side}_{end}": self.chosen.get(f"{side}_{end}", self._find(names, side, _MIN_LIMB_DEPTH))
+            for side in SIDES
+            for end, names in _END_WORDS.items()
+        }
+        found = {name: joint for name, joint in ends.items() if joint is not None}
+        if len(found) == len(ends):
+            return found
+        by_shape = find_limb_ends(self.capture)
+        agrees = all(by_shape.get(name) == joint for name, joint in found.items())
+        return by_shape | found if agrees else found
 
-    def _arm(self, side: str, chest: int, wrist: int) -> dict[str, int]:
-        names = (f"{side}_{name}" for name in ("elbow", "shoulder", "collar"))
-        joints = dict(zip(names, self._limb(chest, wrist, f"{side} arm")[::-1]))
-        for finger in FINGERS:
-            bones = self._below(wrist, _FINGER_WORDS[finger])[:4]
-            bones = bones[-3:] if bones and self.words[bones[0]] & {"metacarpal", "palm"} else bones[:3]
-            if len(bones) > 1:
-                joints |= {f"{side}_{finger}{place}": bone for place, bone in enumerate(bones, 1)}
-        return joints
-
-    def _find(self, what: str, names: set[str], side: str | None, depth: int) -> int:
+    def _find(self, names: set[str], side: str | None, depth: int) -> int | None:
         """The joint of that name nearest the root. Where a rig has several copies, the one that deforms."""
         candidates = [
             joint
-            for joint, words in enumerate(self.words)
-            if words & names
-            and not words & _HELPERS
-            and (side is None or words & _SIDE_WORDS[side])
-            and sum(not self.words[above] & _HELPERS for above in self.paths[joint]) > depth
+            for joint, said in enumerate(self.words)
+            if said & names
+            and not said & HELPERS
+            and (side is None or said & SIDE_WORDS[side])
+            and sum(not self.words[above] & HELPERS for above in self.paths[joint]) > depth
         ]
-        if not candidates:
-            some = ", ".join(self.capture.joints[:6])
-            raise ShellsplatError(f"{self.capture.name} has no joint named like a {what}; its joints start {some}")
-        return min(candidates, key=lambda joint: (not self.words[joint] & {"org", "def"}, len(self.paths[joint])))
+        return min(
+            candidates, key=lambda joint: (not self.words[joint] & {"org", "def"}, len(self.paths[joint])), default=None
+        )
 
-    def _fork(self, a: int, b: int, what: str) -> int:
-        shared = [joint for joint in self.paths[a] if joint in self.paths[b]]
-        if not shared:
-            raise ShellsplatError(f"the {what} of {self.capture.name} do not hang from one joint")
-        return shared[-1]
+    def _fork(self, name: str, joints: dict[str, int], end: str) -> dict[str, int]:
+        """The joint from which a pair of limbs hangs."""
+        if name in self.chosen:
+            return {name: self.chosen[name]}
+        left, right = (self.paths[joints[f"{side}_{end}"]] if f"{side}_{end}" in joints else [] for side in SIDES)
+        shared = [a for a, b in zip(left, right) if a == b]
+        return {name: shared[-1]} if shared else {}
 
-    def _limb(self, root: int, tip: int, what: str) -> list[int]:
-        """The joints between two, without twist bones, second segments and joints that lie on the next."""
-        chain = self.paths[tip][len(self.paths[root]) :]
-        names = [re.sub(r"\.\d+$|(?<=[a-z])02(?=[._][LR]$)", "", self.capture.joints[joint]) for joint in chain]
-        stems = [re.sub(r"(?<=[a-z])01(?=[._][LR]$)", "", name) for name in names]
-        chain = [j for at, j in enumerate(chain) if not self.words[j] & _HELPERS and stems[at] not in stems[:at]]
-        lengths = np.linalg.norm(np.diff(self.capture.rest[chain], axis=0), axis=1)
-        joints = [joint for joint, length in zip(chain, lengths) if length > self.tolerance]
-        if len(joints) < 2:
-            raise ShellsplatError(f"the {what} of {self.capture.name} has too few joints")
+    def _spine(self, pelvis: int, chest: int) -> dict[str, int]:
+        spine = self._between(pelvis, chest) or [chest]
+        return {"spine1": spine[(len(spine) - 1) // 3], "spine2": spine[max(2 * len(spine) // 3 - 1, 0)]}
+
+    def _neck(self, joints: dict[str, int]) -> dict[str, int]:
+        head = self.chosen.get("head", self._find({"head"}, None, _MIN_HEAD_DEPTH))
+        if head is None:
+            head = self._top_of_spine(joints)
+        if head is None:
+            return {}
+        if "neck" in self.words[head]:
+            return {"neck": head}
+        neck = self._between(joints["spine3"], head)[:-1]
+        return {"head": head, "neck": neck[len(neck) // 2]} if neck else {"head": head}
+
+    def _top_of_spine(self, joints: dict[str, int]) -> int | None:
+        """The last bone of the longest branch of the chest that is no limb, before it forks into a face."""
+        parents = self.capture.parents
+        taken = {above for joint in joints.values() for above in self.paths[joint]}
+        branches, lengths = longest_branches(parents, self.places)
+        starts = [
+            child
+            for child in np.flatnonzero(parents == joints["spine3"])
+            if child not in taken and not self.words[child] & (HELPERS | SIDE_WORDS["left"] | SIDE_WORDS["right"])
+        ]
+        if not starts:
+            return None
+        top, *others = branches[max(starts, key=lengths.__getitem__)]
+        for joint in others:
+            if np.count_nonzero(parents == top) > 1 or self.words[joint] & {"face", *TIPS}:
+                break
+            top = joint
+        return top
+
+    def _leg(self, side: str, pelvis: int, ankle: int) -> dict[str, int]:
+        joints = dict(zip((f"{side}_knee", f"{side}_hip"), self._limb(pelvis, ankle)[::-1]))
+        below = self._below(ankle)
+        toes = [joint for joint in below if self.words[joint] & {"toe", "foot"}] or below
+        return joints | {f"{side}_foot": toes[0]} if toes else joints
+
+    def _arm(self, side: str, chest: int, wrist: int) -> dict[str, int]:
+        names = (f"{side}_{name}" for name in ("elbow", "shoulder", "collar"))
+        joints = dict(zip(names, self._limb(chest, wrist)[::-1]))
+        for finger, bones in self._fingers(wrist).items():
+            if len(bones) > 1:
+                joints |= {f"{side}_{finger}{place}": bone for place, bone in enumerate(bones[:_FINGER_BONES], 1)}
         return joints
 
-    def _below(self, root: int, names: set[str]) -> list[int]:
+    def _fingers(self, wrist: int) -> dict[str, list[int]]:
+        """Each finger's bones from its knuckle on, and the thumb's from its base."""
+        below = self._below(wrist)
+        numbers = {joint: finger_number(self.capture.joints[joint]) for joint in below}
+        thumb_number = 0 if 0 in numbers.values() else 1
+        fingers = {}
+        for number, finger in enumerate(THUMB_TO_PINKY, thumb_number):
+            bones = [joint for joint in below if finger in self.words[joint]]
+            bones = bones or [
+                joint for joint in below if numbers[joint] == number and self.words[joint].isdisjoint(THUMB_TO_PINKY)
+            ]
+            # A bone that is longer than the way to it from the wrist lies in the palm.
+            if finger != "thumb" and len(bones) > 1 and self._distance(*bones[:2]) > self._distance(wrist, bones[0]):
+                bones = bones[1:]
+            fingers[finger] = bones
+        return fingers
+
+    def _limb(self, root: int, end: int) -> list[int]:
+        """The joints between two, without twist bones, second segments and joints that lie on the next."""
+        chain = [joint for joint in self._between(root, end)[:-1] if not self.words[joint] & HELPERS]
+        stems = [stem(self.capture.joints[joint]) for joint in chain]
+        if len(set(stems)) > 1:  # Bone.001 and Bone.002 are not segments of one bone
+            chain = [joint for at, joint in enumerate(chain) if stems[at] not in stems[:at]]
         return [
-            joint
-            for joint, words in enumerate(self.words)
-            if root in self.paths[joint][:-1] and words & names and not words & _HELPERS
+            joint for joint, after in zip(chain, [*chain[1:], end]) if self._distance(joint, after) > self.tolerance
         ]
+
+    def _between(self, root: int, end: int) -> list[int]:
+        """The joints on the way to `end` that are not on the way to `root`."""
+        return [joint for joint in self.paths[end] if joint not in self.paths[root]]
+
+    def _below(self, root: int) -> list[int]:
+        return [joint for joint, said in enumerate(self.words) if root in self.paths[joint][:-1] and not said & HELPERS]
+
+    def _distance(self, a: int, b: int) -> float:
+        return float(np.linalg.norm(self.places[a] - self.places[b]))

@@ -13,7 +13,8 @@ CALLS: dict[str, Callable[..., Any]] = {
     for function in (
         status.hello, status.catalog,
         avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnail,
-        motions.pose, motions.motion, scenes.passes, scenes.write_scene, scenes.encode,
+        motions.pose, motions.motion, motions.save_bone_map,
+        scenes.passes, scenes.write_scene, scenes.encode,
         scenes.write_frame, scenes.check_output, scenes.publish, scenes.credits,
         models.import_checkpoint,
         crowds.crowd, crowds.promote,

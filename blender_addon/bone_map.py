@@ -1,0 +1,83 @@
+"""How the bones of the last motion's skeleton were matched, and what the artist has changed. The scene stores it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, FloatProperty, PointerProperty, StringProperty
+from bpy.types import Context
+
+
+def _choose(row: "JointRow", _: Context) -> None:
+    row.is_chosen = True
+
+
+class JointRow(bpy.types.PropertyGroup):
+    """Its name is the joint's."""
+
+    bone: StringProperty(name="Bone", description="The source's bone that drives this joint", update=_choose)
+    is_chosen: BoolProperty()  # by the artist or by a file, rather than found
+    is_needed: BoolProperty()
+
+    @property
+    def is_finger(self) -> bool:
+        return self.name.startswith(("left", "right")) and self.name[-1].isdigit()
+
+
+class SourceBone(bpy.types.PropertyGroup):
+    """Only a name."""
+
+
+class BoneMap(bpy.types.PropertyGroup):
+    rows: CollectionProperty(type=JointRow)
+    bones: CollectionProperty(type=SourceBone)
+    shows_fingers: BoolProperty(name="Fingers", description="List the joints of the fingers too")
+    # The source, so that it can be applied again.
+    filepath: StringProperty()
+    armature: StringProperty()
+    fps: FloatProperty()
+    up: StringProperty()
+
+    def request(self) -> dict[str, Any]:
+        """The arguments by which the backend applies the artist's choices to another motion of this skeleton."""
+        choices = {row.name: row.bone for row in self.rows if row.is_chosen}
+        return {"known_bones": self.bones.keys(), "choices": choices}
+
+    def joints(self) -> dict[str, str]:
+        return {row.name: row.bone for row in self.rows if row.bone or row.is_chosen}
+
+    def unmapped(self) -> list[str]:
+        taken = {row.bone for row in self.rows}
+        return [bone.name for bone in self.bones if bone.name not in taken]
+
+    def show(self, found: Mapping[str, Any], source: Mapping[str, Any]) -> None:
+        """`found` is the backend's answer. `source` has the `filepath` or the `armature`, and any `fps` and `up`."""
+        self.filepath = source.get("filepath", "")
+        self.armature = source.get("armature", "")
+        self.fps = source.get("fps") or 0
+        self.up = source.get("up") or ""
+        self.bones.clear()
+        for name in found["bones"]:
+            self.bones.add().name = name
+        self.rows.clear()
+        for joint in dict.fromkeys([*found["missing"], *found["joints"]]):
+            row = self.rows.add()
+            row.name = joint
+            row.bone = found["joints"][joint] or ""
+            row.is_chosen = joint in found["chosen"]
+            row.is_needed = joint in found["missing"]
+
+
+CLASSES = (JointRow, SourceBone, BoneMap)
+
+
+def current() -> BoneMap:
+    return bpy.context.scene.shellsplat_bones  # type: ignore[union-attr]
+
+
+def register() -> None:
+    bpy.types.Scene.shellsplat_bones = PointerProperty(type=BoneMap)  # type: ignore[attr-defined]
+
+
+def unregister() -> None:
+    del bpy.types.Scene.shellsplat_bones  # type: ignore[attr-defined]
