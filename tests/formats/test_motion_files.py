@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -14,12 +15,14 @@ from scipy.spatial.transform import Rotation
 
 import motion_files
 import shellsplat
-from conftest import Trap
+from conftest import ROOT, Trap
 from motion_files import FILES, ROTATION_FILES
 from shellsplat import ShellsplatError
 from shellsplat.body.joints import BODY, HANDS
 from shellsplat.body.standard import STANDARD
+from shellsplat.cli import main
 from shellsplat.core import rotations
+from shellsplat.formats.amass import SUFFIXES
 from shellsplat.formats.generated_motions import read_kimodo
 from shellsplat.motion.positions import BONES, capture_from_positions
 
@@ -123,6 +126,13 @@ def test_nothing_in_a_motion_is_run(tmp_path):
         with pytest.raises(ShellsplatError, match="as a motion"):
             shellsplat.load_motion(path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_command_line_and_the_file_browser_take_them(folder, avatar_file, tmp_path):
+    options = ["--motion", str(folder / "wham.pkl"), "--frame", "3", "--size", "16x16", "-o", str(tmp_path / "a.png")]
+    assert main(["render", str(avatar_file), *options]) == 0
+    operators = (ROOT / "blender_addon" / "operators" / "motions.py").read_text("utf-8")
+    assert set(re.findall(r"\*(\.\w+)", operators)) >= set(SUFFIXES)
 
 
 def test_a_torch_file_opens_without_torch(folder):

@@ -65,7 +65,7 @@ def array(value: Any, depth: int = 0) -> Array:
         case Record(name="_rebuild_parameter" | "_rebuild_parameter_with_state", arguments=(inner, *_)):
             return array(inner, depth + 1)
         case Record(name="_rebuild_tensor" | "_rebuild_tensor_v2", arguments=(storage, offset, shape, strides, *_)):
-            return _tensor(_storage(storage), *sizes([offset]), sizes(shape), sizes(strides))
+            return _tensor(_storage(storage), sizes([offset])[0], sizes(shape), sizes(strides))
         case Record(state={"x": inner}):  # chumpy's array
             return array(inner, depth + 1)
         case Record(state={"a": inner, "idxs": indices} as state):  # chumpy's selection from one
@@ -130,18 +130,19 @@ def _tensor(values: Array, offset: int, shape: tuple[int, ...], strides: tuple[i
 
 def _storage(storage: Any) -> Array:
     match storage:
-        case type(name=str(name)), bytes(content):  # from the zip of `torch.save`
-            return np.frombuffer(content, _storage_type(name))
+        case kind, bytes(content):  # from the zip of `torch.save`
+            return np.frombuffer(content, _storage_type(kind))
         case Record(arguments=(bytes() | memoryview() as content,)):  # five small pickles, a count, and the values
             head = io.BytesIO(content[:_STORAGE_HEADER])
             _magic, _protocol, _system, identity, _keys = (load_next(head) for _ in range(5))
             match identity:
-                case _, type(name=str(name)), *_:
-                    return np.frombuffer(content[head.tell() + _STORAGE_COUNT :], _storage_type(name))
+                case _, kind, *_:
+                    return np.frombuffer(content[head.tell() + _STORAGE_COUNT :], _storage_type(kind))
     raise ValueError("a tensor in it has no values")
 
 
-def _storage_type(name: str) -> str:
+def _storage_type(kind: Any) -> str:
+    name = str(getattr(kind, "name", "storage without a type"))
     if name.removesuffix("Storage") not in _STORAGES:
         raise ValueError(f"a tensor in it is a {name}, which is not supported")
     return _STORAGES[name.removesuffix("Storage")]

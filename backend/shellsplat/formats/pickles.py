@@ -46,7 +46,7 @@ class Record(dict[Any, Any]):
 
 
 class _Reader(pickle._Unpickler):  # the Python one, which takes views for bytes
-    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)  # type: ignore[misc]
+    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)
     stack: list[Any]
     read: Callable[[int], Any]
 
@@ -65,7 +65,7 @@ class _Reader(pickle._Unpickler):  # the Python one, which takes views for bytes
 
     def _load_build(self) -> None:
         """In a joblib file, an array's bytes follow the object that describes it."""
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
         match self.stack[-1]:
             case Record(name="NumpyArrayWrapper", state={"dtype": Record(arguments=("O8" | "O4", *_))}):
                 self.stack[-1] = _Reader(self._file).load()
