@@ -15,7 +15,7 @@ import shellsplat
 import smpl_files
 import snapshots
 from conftest import ROOT
-from shellsplat.crowd.storage import read_layout
+from shellsplat.crowd.storage import read_layout, write_layout
 from shellsplat.formats.makehuman import read_asset
 from shellsplat.gsm.blank import blank_model
 from shellsplat.gsm.dataset import Dataset
@@ -66,7 +66,7 @@ def write_samples(folder, pictures):
     shutil.copytree(ROOT / "tests/data/version1/model", folder / "old")
     write_wardrobe_model(folder / "wardrobe", shellsplat.load_model(folder / "old"))
     shutil.copy(ROOT / "tests/data/version1/fit.npz", folder / "old_avatar.npz")
-    shutil.copy(ROOT / "tests/data/version1/crowds/earliest.npz", folder / "crowd.npz")
+    write_layout(folder / "crowd.npz", read_layout(ROOT / "tests/data/version1/crowds/earliest.npz", None))
     shutil.copy(ROOT / "tests/data/simulated_responses.csv", folder / "responses.csv")
     shutil.copytree(pictures, folder / "ours")
     body = default_body()

@@ -69,7 +69,11 @@ def read_layout(path: PathLike, model: PathLike | None) -> Crowd:
 
 
 def _columns(kind: type[Table], arrays: Mapping[str, Array]) -> dict[str, Array]:
-    return {field.name: arrays[field.name] for field in fields(kind)}
+    columns = {field.name: arrays[field.name] for field in fields(kind)}
+    for name, column in columns.items():
+        if not column.ndim or column.dtype.kind not in "biuf":
+            raise ValueError(f"its {name} are not rows of numbers")
+    return columns
 
 
 def _in_slot_order(tints: Array, slots: list[str]) -> Array:

@@ -32,6 +32,7 @@ from shellsplat.body.validation import check_body
 from shellsplat.core.arrays import Array, check_indices, nearest_points
 from shellsplat.core.credits import read_credits
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.validation import check_shape, row_count
 from shellsplat.gsm.transfer import on_default_proxy
 from shellsplat.migrations.layering_v1 import layer_v1
 
@@ -72,9 +73,12 @@ def read(arrays: Mapping[str, Array]) -> Avatar:
     avatar = Avatar(body, tuple(pieces), origin, description.antialiased)
     if not body.t_posed:
         avatar = replace(avatar, known_layers=layer_v1(body, avatar.worn_gaussians()).rounded())
-    if "rows" in arrays and len(arrays["rows"]) < _FULL_DETAIL * min(_visible_count(avatar), _MOST_GAUSSIANS):
+    if "rows" in arrays and row_count(arrays["rows"]) < _FULL_DETAIL * min(_visible_count(avatar), _MOST_GAUSSIANS):
+        points = read_gaussians(arrays)
+        check_shape("rows", arrays["rows"], len(points))
+        check_shape("layers", arrays["layers"], len(points))
         check_indices("layers", arrays["layers"], len(SLOTS))
-        return with_merged(avatar, read_gaussians(arrays), arrays["layers"], arrays["rows"])
+        return with_merged(avatar, points, arrays["layers"], arrays["rows"].astype(np.int32))
     return avatar
 
 
