@@ -12,10 +12,13 @@ from bpy.types import Material, NodesModifier, Object, Scene, Screen, SpaceView3
 from . import clouds, nodes
 from .nodes import Group, Socket, Tree, Value
 
-_MATERIAL_VERSION = 1
+_MATERIAL_VERSION = 2
+_FIRST_WITH_EEVEE_OUTPUT = 2
 _LOOK_VERSION = 1
+_FOR_EEVEE = "The same for EEVEE, whose shadows have no ray length"  # a frame's label
 _REACH = 2.6  # standard deviations from a quad's centre to its sides
 _SAME_SURFACE = 0.025  # metres within which Gaussians are taken as one surface, which does not shadow itself
+_SQUARELY_LIT = 0.8  # the cosine above which splats hardly shade their neighbours
 _MOST_BOUNCES = 256  # with Cycles' usual limits, overlaps come out black and grainy
 _LEAST_BOUNCES = 64
 _UNUSED_BY_QUADS = (
@@ -39,7 +42,12 @@ def _new_material(lit: bool, native: bool) -> Material:
         made.cycles.emission_sampling = "NONE"
     made.node_tree.nodes.clear()
     tree = Tree(made.node_tree)
-    tree.add("ShaderNodeOutputMaterial", Surface=_surface(tree, lit, native))
+    surface = _surface(tree, lit, native)
+    tree.add("ShaderNodeOutputMaterial", Surface=surface)
+    if lit:
+        made.displacement_method = "DISPLACEMENT"
+        with tree.frame(_FOR_EEVEE):
+            _add_eevee_output(tree, surface, native)
     tree.arrange()
     return made
 
@@ -62,13 +70,36 @@ def _surface(t: Tree, lit: bool, native: bool) -> Socket:
     return shader if native and not lit else t("ShaderNodeMixShader", alpha, t("ShaderNodeBsdfTransparent"), shader)
 
 
+def _add_eevee_output(t: Tree, surface: Socket, native: bool) -> None:
+    """Quads cast their shadows from further back.
+
+    Splats cannot be displaced, so those that are lit at a slant cast none: the body's far side does it for them.
+    """
+    is_shadow = t.outputs("ShaderNodeLightPath")["Is Shadow Ray"]
+    to_light = t.outputs("ShaderNodeNewGeometry")["Incoming"]
+    if native:
+        normal = t.outputs("ShaderNodeAttribute", attribute_name="outward")["Vector"]
+        in_world = t("ShaderNodeVectorTransform", normal, convert_from="OBJECT", convert_to="WORLD")
+        cosine = t.vector("DOT_PRODUCT", t.vector("NORMALIZE", in_world), to_light)
+        is_slanted = t.math("MULTIPLY", t.math("GREATER_THAN", cosine, 0), t.math("LESS_THAN", cosine, _SQUARELY_LIT))
+        is_skipped = t.math("MULTIPLY", is_shadow, is_slanted)
+        surface = t("ShaderNodeMixShader", is_skipped, surface, t("ShaderNodeBsdfTransparent"))
+        t.add("ShaderNodeOutputMaterial", Surface=surface, target="EEVEE")
+    else:
+        setback = t.vector("MULTIPLY", to_light, t.math("MULTIPLY", is_shadow, -_SAME_SURFACE))
+        t.add("ShaderNodeOutputMaterial", Surface=surface, Displacement=setback, target="EEVEE")
+
+
 def _is_replaceable(present: Material | None, lit: bool, native: bool) -> bool:
     """Whether it is one of ours for another lighting or Blender, which the artist has not changed."""
     recipe = nodes.recipe_of(present)
     if present is None or recipe is None or recipe.variant == f"{lit} {native}":
         return present is None
     was_lit, was_native = (word == "True" for word in recipe.variant.partition(" ")[::2])
-    stock = _new_material(was_lit, was_native)
+    stock: Any = _new_material(was_lit, was_native)
+    if recipe.version < _FIRST_WITH_EEVEE_OUTPUT:
+        for node in [node for node in stock.node_tree.nodes if node.parent and node.parent.label == _FOR_EEVEE]:
+            stock.node_tree.nodes.remove(node)
     try:
         return _content(present) == _content(stock)
     finally:
@@ -107,6 +138,12 @@ def _quads(g: Group) -> Socket:
         return g("GeometryNodeJoinGeometry", [quads, g("GeometryNodeSetPointRadius", Points=g.geometry, Radius=0.0)])
 
 
+def _outward(g: Group) -> Socket:
+    """EEVEE's shaders cannot read a splat's rotation, and its own normal always faces the viewer."""
+    third_axis = g("FunctionNodeRotateVector", Vector=(0, 0, 1), Rotation=g.read("rotation", "QUATERNION"))
+    return g.store(g.geometry, "outward", "FLOAT_VECTOR", third_axis)
+
+
 def apply(owner: Object, scene: Scene, lit: bool, native: bool) -> None:
     """Gives a point-cloud object its look. A material that the artist has made or changed is kept."""
     slots: Any = clouds.data_of(owner).materials
@@ -119,6 +156,11 @@ def apply(owner: Object, scene: Scene, lit: bool, native: bool) -> None:
     look = nodes.modifier_of(owner, "Look")
     if native and look:
         owner.modifiers.remove(look)
+    normals = nodes.modifier_of(owner, "Normals")
+    if normals and not (lit and native):
+        owner.modifiers.remove(normals)
+    if lit and native and not normals:
+        cast(NodesModifier, owner.modifiers.new("Normals", "NODES")).node_group = nodes.group("Normals", _outward)
     if not native:
         _apply_look(owner, look, slots[0])
     if (lit or not native) and (cycles := getattr(scene, "cycles", None)):

@@ -102,15 +102,20 @@ def test_a_sun_lights_the_side_that_faces_it(engine, scene, tmp_path):
         lit[:, half][solid[:, half], :3].mean() / unlit[:, half][solid[:, half], :3].mean() for half in np.s_[:32, 32:]
     )
     assert right > 1.3 * left
-    assert right > 0.4
+    assert right > 0.5
 
 
-def test_an_avatar_casts_a_shadow_among_ordinary_objects(scene, tmp_path):
-    person(1)
+@pytest.mark.parametrize("engine", ["CYCLES", EEVEE])
+def test_an_avatar_casts_a_shadow_among_ordinary_objects(engine, scene, tmp_path):
+    if engine == EEVEE:
+        simplified_person()
+        scene.shellsplat.lit = True  # whose material leaves some splats out of shadows
+    else:
+        person(1)
     ops.add_camera()
     bpy.ops.mesh.primitive_plane_add(size=10, location=(0, 0.5, 0), rotation=(np.pi / 2, 0, 0))
     bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2, 0, 0.75))
-    wall = rendered(tmp_path / "a.png", "CYCLES")[60:90, :, :3]
+    wall = rendered(tmp_path / "a.png", engine)[60:90, :, :3]
     assert wall[:, 12:24].mean() < 0.5 * wall[:, -12:].mean()
 
 
