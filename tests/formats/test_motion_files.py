@@ -116,6 +116,23 @@ def test_separate_hands_reach_the_fingers(tmp_path, keys):
     assert np.allclose(pose.quats["right_middle1"], rotations.from_rotvecs((0, -1, 0)))
 
 
+def test_degrees_and_millimetres_are_refused(tmp_path):
+    poses = np.tile(np.linspace(-0.5, 0.5, 72), (10, 1))
+    steps = np.outer(np.arange(10), (0, 0, 0.04))
+    for arrays, cause in (((np.degrees(poses), steps), "in radians"), ((poses, 1000 * steps), "in metres")):
+        np.savez(tmp_path / "a.npz", poses=arrays[0], trans=arrays[1])
+        with pytest.raises(ShellsplatError, match=cause):
+            shellsplat.load_motion(tmp_path / "a.npz")
+
+
+def test_the_same_numbers_lie_on_amass_floor_and_stand_for_others(tmp_path):
+    arrays = {"poses": np.zeros((3, 72)), "trans": np.tile((0, 0, 0.12), (3, 1))}
+    for rate, head_height in (("mocap_framerate", 0.15), ("fps", 1.48)):
+        np.savez(tmp_path / "a.npz", **arrays, **{rate: 30})
+        head = _joints(shellsplat.load_motion(tmp_path / "a.npz"))[0, BODY.index("head")]
+        assert head[2] == pytest.approx(head_height, abs=0.05)
+
+
 def test_nothing_in_a_motion_is_run(tmp_path):
     content = {"poses": Trap(tmp_path / "ran")}
     (tmp_path / "a.pkl").write_bytes(pickle.dumps(content))

@@ -97,7 +97,7 @@ def test_random_bone_axes_rest_poses_units_up_axes_orders_and_names_give_one_mot
 
 
 @pytest.mark.parametrize(
-    ("naming", "unit", "up", "lowered"), zip(NAMINGS, [1, 17.7, 100] * 2, "yzyzyz", [0, 45, 85] * 2)
+    ("naming", "unit", "up", "lowered"), list(zip(NAMINGS, [1, 17.7, 100] * 2, "yzyzyz", [0, 45, 85] * 2))
 )
 def test_a_human_zero_pose_gives_the_very_rotations(tmp_path, exercise, naming, unit, up, lowered):
     rest = Pose.from_degrees(left_shoulder=(0, lowered, 0), right_shoulder=(0, -lowered, 0))
@@ -140,6 +140,48 @@ def test_people_lie_down(tmp_path, up, pitch, drop):
     assert _degrees(joints[BODY.index("neck")] - joints[1:3].mean(axis=0), np.array([0, 0, 1])) == pytest.approx(
         abs(pitch), abs=1
     )
+
+
+_ARMS_AHEAD = Pose.from_degrees(left_shoulder=(0, 0, -88), right_shoulder=(0, 0, 88))
+_ON_THE_FLOOR = {
+    "plank": _ARMS_AHEAD | Pose.from_degrees(pelvis=(72, 0, 0)),
+    "supine": Pose(both(arm(80, 0, 0))) | Pose.from_degrees(pelvis=(-90, 0, 0)),
+    "handstand": Pose.from_degrees(pelvis=(0, 180, 0), left_shoulder=(0, -80, 0), right_shoulder=(0, 80, 0)),
+}
+
+
+@pytest.mark.parametrize("name", _ON_THE_FLOOR)
+@pytest.mark.parametrize("axes", [None, along_axis(STANDARD, 1)], ids=["t_pose", "along_y"])
+@pytest.mark.parametrize("sideways", [0, 1])
+def test_people_on_the_floor_are_not_stood_up(tmp_path, name, axes, sideways):
+    clip = _clip([_ON_THE_FLOOR[name]] * 10)
+    # With their feet at the origin they stand on another axis's floor too, and only a human zero pose can tell.
+    feet = 0 if axes is None else -1
+    shift = (0, feet - joints_of(clip)[0, :, 1].max(), -clearance(clip.transforms(STANDARD))[0])
+    clip = replace(clip, root_motion=np.linspace(shift, np.add(shift, (sideways, 0, 0)), 10) / STANDARD.hip_height)
+    found = Rig(axes=axes).through(clip, tmp_path)
+    assert np.abs(joints_of(found) - joints_of(clip))[..., 2].max() < _TOLERANCE
+
+
+@pytest.mark.parametrize("frames", [[0], [0, 1], [20], [20, 21, 22], [-1]])
+@pytest.mark.parametrize("depth", [0.15, 0.9])
+def test_a_few_frames_under_the_floor_do_not_lift_the_rest(tmp_path, exercise, frames, depth):
+    sunk = exercise.root_motion.copy()
+    sunk[frames, 2] -= depth
+    found = Rig().through(replace(exercise, root_motion=sunk), tmp_path)
+    assert np.abs(joints_of(found) - joints_of(exercise))[..., 2].max() < 0.02
+
+
+def test_a_long_nod_and_raised_shoulders_survive_bones_along_their_own_axes(tmp_path):
+    nod = Pose(both(arm(80, 0, 20))) | Pose.from_degrees(head=(35, 0, 0))
+    cheer = nod | Pose(both(arm(-50, 0, 20))) | Pose.from_degrees(left_collar=(0, -25, 0), right_collar=(0, 25, 0))
+    clip = _clip([nod] * 2 + [cheer] * 8)
+    axes = along_axis(STANDARD, 1)
+    axes[BODY.index("head")] = rotations.from_degrees(x=90)
+    found = Rig(axes=axes).through(clip, tmp_path)
+    assert _worst(found, clip) < _TOLERANCE
+    heads = [each.transforms(STANDARD).quats[0, BODY.index("head")] for each in (found, clip)]
+    assert np.degrees(2 * np.arccos(min(abs(heads[0] @ heads[1]), 1))) < 5
 
 
 def test_a_walk_in_other_axes_than_its_zero_pose_stays_upright(tmp_path, exercise):

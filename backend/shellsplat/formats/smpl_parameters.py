@@ -28,6 +28,8 @@ _SMPL_PELVIS_DROP = 0.223  # metres below the model's origin
 _SMPL_X_PELVIS_DROP = 0.351
 _ORTHONORMAL = 0.02
 _FARTHEST = 1e6  # metres, or radians
+_FASTEST = 50  # metres a second; an estimator's depth flickers by less
+_MOST_FULL_TURNS = 0.05  # of the values; only the root's angle may wind on
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +95,12 @@ def read_parameters(entries: Mapping[str, Any]) -> SmplParameters:
         translations = translations + rotations.rotate(turns, pelvis) - pelvis
     is_aist = "smpl_scaling" in entries
     fps = stated_fps(entries, _AIST_FPS if is_aist else ASSUMED_FPS)
+    speeds = np.linalg.norm(np.diff(translations, axis=0), axis=1) * fps
+    if len(speeds) and np.median(speeds) > _FASTEST:
+        raise ValueError(f"its person moves at {np.median(speeds):.0f} m/s: the translations must be in metres")
+    is_amass = key in _AMASS_POSES and find_key(entries, _RATES[0]) is not None
     up = "y" if is_aist or key == "pose_world" else None
-    return SmplParameters(body, _fingers(entries, poses), translations, fps, up, "z" if key in _AMASS_POSES else "y")
+    return SmplParameters(body, _fingers(entries, poses), translations, fps, up, "z" if is_amass else "y")
 
 
 def is_rotation(matrices: Array) -> bool:
@@ -113,6 +119,8 @@ def _rotations(entries: Mapping[str, Any], key: str, counts: Collection[int]) ->
     if is_rotation(values):
         quats = rotations.from_matrices(values)
     elif values.ndim and values.shape[-1] % 3 == 0:
+        if counts != [1] and np.mean(np.abs(values) > 2 * np.pi) > _MOST_FULL_TURNS:
+            raise ValueError(f"its {key} seem to be in degrees, and must be in radians")
         quats = rotations.from_rotvecs(values if values.shape[-1] == 3 else values.reshape(*values.shape[:-1], -1, 3))
     else:
         quats = np.zeros((0, 4))

@@ -24,7 +24,10 @@ Tracks = dict[str, Array]  # by joint: [T, 3] positions in metres or [T, 4] rota
 
 _LIMBS = (("shoulder", "elbow", "wrist"), ("hip", "knee", "ankle"))
 _TALL_QUANTILE = 0.7  # the frames in which the person stands tallest show the typical posture
+_LOWERED_QUANTILE = 0.85
 _SNAP_COSINE = 0.985  # 10 degrees
+_ON_AXIS_COSINE = 0.9999
+_MAX_HEAD_TILT = 20  # degrees by which the axes of a level head may lie off the body's
 # Degrees by which a joint's typical posture may differ from the zero pose, if that is to count as neutral.
 _SPINE_RANGE = 50
 _NECK_RANGE = 60
@@ -44,6 +47,7 @@ _TOE_PITCHES = (0, 50)  # degrees by which the way from the ankle to the toes fa
 _USUAL_TOE = np.array([0, -0.95, -0.31])
 _MAX_TOE_OUT = 35  # degrees
 _PLANTED = 0.02  # metres above the lowest that an ankle gets
+_GLITCH_SHARE = 0.03  # of the frames, which may lie under the floor
 _UPRIGHT_SHIN_COSINE = 0.85
 _MIN_PLANTED_FRAMES = 5  # to overrule the zero pose
 _SOLE_TOLERANCE = 6  # degrees
@@ -106,6 +110,18 @@ def _snapped(alignment: Array) -> Array:
     return from_matrices(np.round(matrix)) if np.abs(matrix).max(axis=0).min() > _SNAP_COSINE else alignment
 
 
+def _nearest_axis(direction: Array) -> Array:
+    return np.sign(direction) * np.eye(3)[np.abs(direction).argmax()]
+
+
+def _square_head(typical: Array) -> Array:
+    """Where bones lie along their own axes, a level head's point up and ahead. This keeps a nod that lasts all clip."""
+    _, back, up = to_matrices(typical).T
+    nearest_up = _nearest_axis(up)
+    square = _matching(UP, BACK, nearest_up, _nearest_axis(back * (nearest_up == 0)))
+    return square if rotation_angle(multiply(inverse(square), typical)) > _MAX_HEAD_TILT else typical
+
+
 class _Calibration:
     def __init__(self, rotations: Tracks, positions: Tracks) -> None:
         frames = sampled_frames(len(positions["pelvis"]))
@@ -113,6 +129,7 @@ class _Calibration:
         self.positions = {name: track[frames] for name, track in positions.items()}
         heights = np.linalg.norm(upper_trunk(self.positions) - middle(self.positions, "ankle"), axis=1)
         self.tall = heights >= np.quantile(heights, _TALL_QUANTILE)
+        self.typical_frames = {f"{side}_collar": self._arm_lowered(side) for side in SIDES}
         self.aligned: dict[str, Array] = {}
         self.is_orderly = self._is_orderly()
         self._trunk()
@@ -130,7 +147,14 @@ class _Calibration:
 
     def _posture(self, joint: str, parent: str) -> Array:
         """A joint's typical rotation from the zero pose, relative to another."""
-        return mean_rotation(multiply(inverse(self.rotations[parent]), self.rotations[joint])[self.tall])
+        frames = self.typical_frames.get(joint, self.tall)
+        return mean_rotation(multiply(inverse(self.rotations[parent]), self.rotations[joint])[frames])
+
+    def _arm_lowered(self, side: str) -> Array:
+        """The frames in which an arm hangs lowest. A raised one lifts its collar bone."""
+        trunk = normalized(upper_trunk(self.positions) - middle(self.positions, "hip"))
+        drops = dot(self.positions[f"{side}_shoulder"] - self.positions[f"{side}_elbow"], trunk)
+        return drops >= np.quantile(drops, _LOWERED_QUANTILE)
 
     def _typical(self, joint: str, parent: str) -> Array:
         """The alignment by which a joint's typical posture is its neutral one."""
@@ -181,6 +205,8 @@ class _Calibration:
         for joint in (name for name in ("neck", "head") if name in self.rotations):
             if not self._is_neutral(joint, parent, _NECK_RANGE if stands else 0):
                 neutral = self._typical(joint, parent)
+                if joint == "head" and np.abs(normalized(self._bone(parent, joint))).max() > _ON_AXIS_COSINE:
+                    neutral = _square_head(neutral)
             self.aligned[joint] = neutral
             parent = joint
 
@@ -216,8 +242,8 @@ class _Calibration:
             leg = rotate(inverse(upright), self._bone(hip, knee) + self._bone(knee, ankle))
             splay = normalized(leg * (1, 0, 1))
             suggested = multiply(upright, between(-UP, splay)) if abs(splay[0]) > _STAR_POSE_SPLAY else upright
-        self._foot(side, suggested)
-        self._follow(foot, ankle, _TOE_RANGE)
+        is_flat = self._foot(side, suggested)
+        self._follow(foot, ankle, _TOE_RANGE if is_flat else 0)
 
     def _limb_bone(
         self, joint: str, parent: str, child: str, direction: Array, hinge: Array | None = None, axis: Array = LEFT
@@ -247,7 +273,8 @@ class _Calibration:
         is_bent = np.linalg.norm(normals, axis=1) > _MIN_BEND_SINE
         return self._local(root, normals * is_bent[:, None]) if is_bent.any() else None
 
-    def _foot(self, side: str, suggested: Array) -> None:
+    def _foot(self, side: str, suggested: Array) -> bool:
+        """Returns whether the zero pose suits it."""
         knee, ankle, tip = (f"{side}_{name}" for name in ("knee", "ankle", "toes"))
         typical = self._typical(ankle, knee)
         toes = self._bone(ankle, tip) if tip in self.positions else None
@@ -272,11 +299,13 @@ class _Calibration:
         if toes is not None:
             alignment = multiply(alignment, between(-BACK, rotate(inverse(alignment), toes) * (1, 1, 0)))
         self.aligned[ankle] = alignment
+        return suits
 
     def _planted_ups(self, side: str) -> Array:
         """[N, 3] the vertical in a foot's zero pose, for each frame in which the person stands on it."""
         ankle = self.positions[f"{side}_ankle"]
-        floor = min(self.positions[f"{each}_ankle"][:, 2].min() for each in SIDES)
+        lower = np.minimum(*(self.positions[f"{each}_ankle"][:, 2] for each in SIDES))
+        floor = np.quantile(lower, _GLITCH_SHARE, method="lower")
         is_upright = normalized(self.positions[f"{side}_knee"] - ankle)[:, 2] > _UPRIGHT_SHIN_COSINE
         is_planted = is_upright & (ankle[:, 2] < floor + _PLANTED)
         return rotate(inverse(self.rotations[f"{side}_ankle"][is_planted]), UP)
