@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -64,13 +65,24 @@ def test_a_head_that_is_only_an_end_site_follows_the_neck(tmp_path, walk):
     ("bones", "message"),
     [
         ({"left_paw": "Bone.001"}, "not left_paw"),
-        ({"head": "Kopf"}, "does not have: Kopf"),
+        ({"head": "Kopf"}, "does not have: 'Kopf'"),
+        ({"left_wrist": 3}, "a bone's name, and does not for left_wrist"),
         ("none.json", "cannot read"),
     ],
 )
 def test_a_wrong_map_says_why(ape, bones, message):
     with pytest.raises(ShellsplatError, match=message):
         shellsplat.load_motion(ape, bones=bones)
+
+
+def test_bones_of_one_name_are_numbered_so_that_a_map_can_name_them(tmp_path, walk):
+    path = Rig().write(walk, tmp_path)
+    expected = shellsplat.load_motion(path)
+    path.write_text(re.sub(r"JOINT \S+", "JOINT Bone", path.read_text()).replace("ROOT pelvis", "ROOT Bone.002"))
+    found = shellsplat.map_bones(path)
+    assert found.bones[:4] == ("Bone.002", "Bone", "Bone.001", "Bone.003")
+    shellsplat.map_bones(path, found.joints).save(tmp_path / "map.json")
+    assert np.allclose(shellsplat.load_motion(path, bones=tmp_path / "map.json").quats, expected.quats)
 
 
 def test_a_map_replaces_no_other_kind_of_file(ape, tmp_path):

@@ -67,6 +67,19 @@ def test_a_bvh_as_people_save_it_reads_the_same(tmp_path, walk):
     assert np.array_equal(clean.quats, saved.quats)
 
 
+def test_an_end_site_may_have_a_name(tmp_path, walk):
+    path = Rig().write(walk, tmp_path)
+    expected = shellsplat.load_motion(path)
+    path.write_text(path.read_text().replace("End Site\n", "End site Tip ", 1).replace("End Site", "End Site Tip"))
+    assert np.array_equal(shellsplat.load_motion(path).quats, expected.quats)
+
+
+def test_a_bvh_in_utf_16_is_refused_for_that(tmp_path, walk):
+    (tmp_path / "a.bvh").write_text(Rig().bvh(walk), "utf-16")
+    with pytest.raises(ShellsplatError, match=r"UTF-16.*save it as UTF-8"):
+        shellsplat.load_motion(tmp_path / "a.bvh")
+
+
 @given(st.data())
 def test_a_damaged_bvh_is_read_or_refused_in_one_line(tmp_path, data):
     words = Rig().bvh(shellsplat.load_motion("walk")).split(" ")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ _MAX_JOINTS = 2000
 _MAX_MEBIBYTES = 256
 _MAX_FRAME_SECONDS = 10
 _STATEMENT = re.compile(
-    r"(?:ROOT|JOINT)\s++([^{}]{0,500}+)\{|(End\s++Site)\s*+\{|OFFSET((?:\s++\S{1,99}+){3})"
+    r"(?:ROOT|JOINT)\s++([^{}]{0,500}+)\{|(End\s++Site)[^{}\n]{0,500}+\s*+\{|OFFSET((?:\s++\S{1,99}+){3})"
     r"|CHANNELS\s++\d+((?:\s++[xyz](?:position|rotation))*)|(\})",
     re.I,
 )
@@ -37,6 +38,8 @@ def read_bvh(path: Path) -> Capture:
         check_size(path.stat().st_size, _MAX_MEBIBYTES)
         text = path.read_text("utf-8-sig", "replace")
         if (header := _HEADER.search(text)) is None:
+            if "\0" in text:
+                raise ValueError("it is UTF-16 or not text at all; save it as UTF-8")
             raise ValueError("it has no MOTION section with Frames and Frame Time")
         joints = _hierarchy(text[: header.start()])
         rows = _rows(text[header.end() :], check_frames(int(header[1])), sum(len(joint.channels) for joint in joints))
@@ -75,9 +78,24 @@ def _forward_kinematics(name: str, joints: list[_Joint], rows: Array, fps: float
         positions[index] = positions[joint.parent] + rotations.rotate(quats[joint.parent], offset)
         rest[index] = rest[joint.parent] + joint.offset
         quats[index] = quat
-    names = tuple(joint.name for joint in joints)
+    names = _distinct([joint.name for joint in joints])
     parents = np.array([joint.parent for joint in joints])
     return Capture(name, names, parents, rest, quats.swapaxes(0, 1), positions.swapaxes(0, 1), fps)
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """A bone map needs a name for each bone, so repeated ones are numbered as in Blender: Bone, Bone.001."""
+    taken = set(names)
+    numbers: dict[str, count[int]] = {}
+    distinct = []
+    for name in names:
+        if name in numbers and not name.endswith(END_SITE):
+            numbered = (f"{name}.{number:03}" for number in numbers[name])
+            distinct.append(next(each for each in numbered if each not in taken))
+        else:
+            numbers[name] = count(1)
+            distinct.append(name)
+    return tuple(distinct)
 
 
 def _hierarchy(text: str) -> list[_Joint]:

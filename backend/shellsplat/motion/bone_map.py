@@ -66,8 +66,10 @@ def chosen_bones(source: PathLike | Mapping[str, str | None] | None) -> dict[str
             content = read_json(source, _File)
             check_version(content.format_version, VERSION)
         choices = content.joints
-    if unknown := [joint for joint in choices if joint not in BODY + HANDS]:
+    if unknown := [str(joint) for joint in choices if joint not in BODY + HANDS]:
         raise ShellsplatError(f"a bone map's keys are SMPL's joints, such as left_wrist, and not {listed(unknown)}")
+    if unnamed := [joint for joint, bone in choices.items() if not isinstance(bone, str | None)]:
+        raise ShellsplatError(f"a bone map gives each joint a bone's name, and does not for {listed(unnamed)}")
     return {joint: bone for joint, bone in choices.items() if bone is not None}
 
 

@@ -49,7 +49,7 @@ def _named(capture: Capture, matches: dict[str, int], chosen: ChosenBones) -> Bo
 
 class _Matcher:
     def __init__(self, capture: Capture, chosen: ChosenBones) -> None:
-        if unknown := [bone for bone in chosen.values() if bone and bone not in capture.joints]:
+        if unknown := [repr(bone) for bone in chosen.values() if bone and bone not in capture.joints]:
             raise ShellsplatError(f"the bone map names bones that {capture.name} does not have: {listed(unknown)}")
         self.capture = capture
         self.chosen = {joint: capture.joints.index(bone) for joint, bone in chosen.items() if bone}
