@@ -7,6 +7,7 @@ from rigs import Rig, bone_names, joints_of, reshaped
 
 import shellsplat
 from shellsplat import ShellsplatError
+from shellsplat.body.joints import mirrored
 from shellsplat.body.standard import STANDARD
 from shellsplat.cli import main
 
@@ -46,6 +47,45 @@ def test_a_choice_overrides_the_matching_or_leaves_a_joint_out(tmp_path, walk):
     assert found.unmapped == ["mixamorig:LeftToeBase", "spine1"]
     toes = shellsplat.load_motion(path, bones={"left_foot": ""}).local(STANDARD)[:, 10:12, 0]
     assert np.abs(toes[:, 1]).min() < 0.99 < np.abs(toes[:, 0]).min()
+
+
+def test_a_saved_map_holds_only_the_choices_so_that_it_can_be_corrected(tmp_path, walk):
+    path = Rig().write(walk, tmp_path)
+    swapped = {"left_wrist": "mixamorig:RightHand", "right_wrist": "mixamorig:LeftHand"}
+    shellsplat.map_bones(path, swapped).save(tmp_path / "map.json")
+    content = json.loads((tmp_path / "map.json").read_text())
+    assert content["found"]["left_elbow"] == "mixamorig:RightForeArm"
+    content["joints"] |= {"left_wrist": "mixamorig:LeftHand", "right_wrist": "mixamorig:RightHand"}
+    (tmp_path / "map.json").write_text(json.dumps(content))
+    assert shellsplat.map_bones(path, tmp_path / "map.json").joints == bone_names("mixamo")
+
+
+@pytest.mark.parametrize(
+    ("joint", "bone", "message"),
+    [
+        ("left_elbow", "LeftHand", "left_elbow and left_wrist are both 'mixamorig:LeftHand'"),
+        ("left_wrist", "RightHand", "left_wrist and right_wrist are both"),
+        ("left_knee", "LeftArm", "left_knee and left_shoulder are both"),
+        ("left_knee", "LeftToeBase", "left_knee and left_foot are both"),
+        ("head", "LeftArm", "left_shoulder and head are both"),
+    ],
+)
+def test_one_bone_for_two_joints_is_refused(tmp_path, walk, joint, bone, message):
+    with pytest.raises(ShellsplatError, match=message):
+        shellsplat.load_motion(Rig().write(walk, tmp_path), bones={joint: f"mixamorig:{bone}"})
+
+
+@pytest.mark.parametrize(("joint", "other"), [("left_knee", "left_elbow"), ("left_shoulder", "left_elbow")])
+def test_a_joint_on_another_limb_or_out_of_order_is_refused(tmp_path, walk, joint, other):
+    names = bone_names("mixamo")
+    with pytest.raises(ShellsplatError, match=rf"{joint} \('mixamorig:LeftForeArm'\) cannot hang from left_"):
+        shellsplat.load_motion(Rig().write(walk, tmp_path), bones={joint: names[other], other: names[joint]})
+
+
+def test_sides_that_the_shape_contradicts_are_unsure(tmp_path, walk, capsys):
+    names = {mirrored(joint): bone for joint, bone in bone_names("mixamo").items()}
+    assert main(["bones", str(Rig(names=names).write(walk, tmp_path))]) == 0
+    assert "Unsure: left_ankle, right_ankle, left_wrist, right_wrist" in capsys.readouterr().out
 
 
 def test_a_head_that_is_only_an_end_site_follows_the_neck(tmp_path, walk):

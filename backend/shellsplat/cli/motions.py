@@ -13,5 +13,7 @@ def bones(options: Namespace) -> None:
     for joint, bone in found.joints.items():
         print(f"{joint:16}{bone}")
     print(f"Unmapped bones: {', '.join(found.unmapped) or 'none'}")
+    if found.unsure:
+        print(f"Unsure: {listed(found.unsure)}")
     if found.missing:
         print(f"Still needed: {listed(found.missing)}")

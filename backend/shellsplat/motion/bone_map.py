@@ -25,6 +25,8 @@ _MAX_MEBIBYTES = 1
 class BoneMap:
     joints: dict[str, str]  # the bone of each joint that has one, or "" where it was chosen to have none
     bones: tuple[str, ...]  # all of the skeleton's
+    chosen: tuple[str, ...] = ()  # the joints whose bones were given rather than found
+    unsure: tuple[str, ...] = ()  # the joints for which what was found is doubtful
 
     @property
     def missing(self) -> list[str]:
@@ -37,7 +39,7 @@ class BoneMap:
         return [bone for bone in self.bones if bone not in self.joints.values()]
 
     def save(self, path: PathLike) -> None:
-        """As JSON to edit, with null for each joint that has no bone yet. It replaces only another bone map."""
+        """As JSON to edit, with null for each joint that is left to be found. It replaces only another bone map."""
         if Path(path).suffix.lower() != ".json":
             raise ShellsplatError(f"cannot write {path}: a bone map's name ends in .json")
         if Path(path).is_file() and Path(path).stat().st_size:
@@ -45,8 +47,9 @@ class BoneMap:
                 chosen_bones(path)
             except ShellsplatError as error:
                 raise ShellsplatError(f"will not replace {path}, which is not a bone map") from error
-        joints = {joint: self.joints.get(joint) for joint in BODY + HANDS}
-        content = {"format_version": VERSION, "joints": joints, "unmapped": self.unmapped}
+        joints = {joint: self.joints[joint] if joint in self.chosen else None for joint in BODY + HANDS}
+        found = {joint: bone for joint, bone in self.joints.items() if joint not in self.chosen}
+        content = {"format_version": VERSION, "joints": joints, "found": found, "unmapped": self.unmapped}
         write_bytes(path, json.dumps(content, indent=2, ensure_ascii=False).encode())
 
 

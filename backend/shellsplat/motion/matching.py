@@ -4,37 +4,44 @@ Names disagree about limbs: `LeftLeg` and `LeftShoulder` each mean two things. S
 found by name, or failing that by the skeleton's shape, and the rest by walking from them towards the hips.
 """
 
+import logging
+from dataclasses import replace
+
 import numpy as np
 
 from shellsplat.body.joints import BODY, HANDS, SIDES
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.motion.bone_map import BoneMap, ChosenBones, listed
+from shellsplat.motion.bone_map import REQUIRED, BoneMap, ChosenBones, listed
 from shellsplat.motion.bone_names import END_SITE, HELPERS, SIDE_WORDS, THUMB_TO_PINKY, TIPS, finger_number, stem, words
-from shellsplat.motion.capture import Capture, with_bone_lengths
+from shellsplat.motion.capture import Capture, sampled_frames, with_bone_lengths
 from shellsplat.motion.limb_finding import find_limb_ends, longest_branches
+from shellsplat.motion.match_checks import doubtful, refuse_impossible
+from shellsplat.motion.rigify import DEFORMING, SPINE, rejoined
 
 _END_WORDS = {"ankle": {"ankle", "foot"}, "wrist": {"wrist", "hand"}}
 _SAME_PLACE = 2e-3  # of the skeleton's size
 _MIN_HEAD_DEPTH = 2  # joints above it
 _MIN_LIMB_DEPTH = 3
 _FINGER_BONES = 3
+_UNSURE = "unsure which bones of %s are its %s; check them in a bone map"
 
 
 def match(capture: Capture, chosen: ChosenBones | None = None) -> dict[str, int]:
     """For each SMPL joint that has one, the index of its counterpart. A skeleton that lacks a limb is refused."""
-    matches = _Matcher(capture, chosen or {}).match()
-    found = _named(capture, matches, chosen or {})
+    matches, found = _matched(capture, chosen or {})
     if found.missing:
         raise ShellsplatError(
             f"cannot tell which bones of {capture.name} are its {listed(found.missing)}. "
             f"Unmapped bones: {listed(found.unmapped)}. Name its wrists and ankles in a bone map"
         )
+    if found.unsure:
+        logging.getLogger(__name__).warning(_UNSURE, capture.name, listed(found.unsure))
     return matches
 
 
 def matched_bones(capture: Capture, chosen: ChosenBones | None = None) -> BoneMap:
     """What `match` finds, however little it is."""
-    return _named(capture, _Matcher(with_bone_lengths(capture), chosen or {}).match(), chosen or {})
+    return _matched(with_bone_lengths(capture), chosen or {})[1]
 
 
 def bone_names(capture: Capture) -> tuple[str, ...]:
@@ -42,9 +49,43 @@ def bone_names(capture: Capture) -> tuple[str, ...]:
     return tuple(name for name in capture.joints if not name.endswith(END_SITE))
 
 
-def _named(capture: Capture, matches: dict[str, int], chosen: ChosenBones) -> BoneMap:
-    joints = {**{joint: capture.joints[bone] for joint, bone in matches.items()}, **chosen}
-    return BoneMap({joint: joints[joint] for joint in BODY + HANDS if joint in joints}, bone_names(capture))
+def _matched(capture: Capture, chosen: ChosenBones) -> tuple[dict[str, int], BoneMap]:
+    parents, is_chest_guessed = rejoined(capture.joints, capture.parents, chosen.get("spine3"))
+    order = _parents_first(parents)
+    matcher = _Matcher(_reordered(capture, parents, order), chosen)
+    matches = {joint: order[bone] for joint, bone in matcher.match().items()}
+    names = {**{joint: capture.joints[bone] for joint, bone in matches.items()}, **chosen}
+    joints = {joint: names[joint] for joint in BODY + HANDS if joint in names}
+    doubts = matcher.doubts | {"spine3"} if is_chest_guessed else matcher.doubts
+    unsure = tuple(joint for joint in BODY if joint in doubts and joint not in chosen)
+    return matches, BoneMap(joints, bone_names(capture), tuple(chosen), unsure)
+
+
+def _parents_first(parents: list[int]) -> list[int]:
+    """An order of the bones. Those that already follow their parents keep theirs."""
+    order: dict[int, None] = {}
+    for start in range(len(parents)):
+        path = []
+        bone = start
+        while bone >= 0 and bone not in order:
+            path.append(bone)
+            bone = parents[bone]
+        order |= dict.fromkeys(reversed(path))
+    return list(order)
+
+
+def _reordered(capture: Capture, parents: list[int], order: list[int]) -> Capture:
+    """With other parents, and only enough frames to study it."""
+    frames = sampled_frames(len(capture.positions))
+    indices = {-1: -1} | {bone: index for index, bone in enumerate(order)}
+    return replace(
+        capture,
+        joints=tuple(capture.joints[bone] for bone in order),
+        parents=np.array([indices[parents[bone]] for bone in order]),
+        rest=capture.rest[order],
+        rotations=capture.rotations[frames, order],
+        positions=capture.positions[frames, order],
+    )
 
 
 class _Matcher:
@@ -60,6 +101,7 @@ class _Matcher:
         for joint, parent in enumerate(capture.parents):
             self.paths.append([*(self.paths[parent] if parent >= 0 else []), joint])
         self.tolerance = _SAME_PLACE * np.ptp(self.places, axis=0).max()
+        self.doubts: set[str] = set()
 
     def match(self) -> dict[str, int]:
         joints = self._limb_ends()
@@ -71,7 +113,12 @@ class _Matcher:
                 joints |= self._arm(side, joints["spine3"], joints[f"{side}_wrist"])
         if "pelvis" in joints and "spine3" in joints:
             joints |= self._spine(joints["pelvis"], joints["spine3"]) | self._neck(joints)
-        return {name: joint for name, joint in (joints | self.chosen).items() if name not in self.left_out}
+        joints |= self.chosen
+        matches = {name: joint for name, joint in joints.items() if name not in self.left_out}
+        refuse_impossible(self.capture, self.paths, matches, self.chosen)
+        if joints.keys() >= set(REQUIRED):
+            self.doubts |= doubtful(self.capture, joints)
+        return matches
 
     def _limb_ends(self) -> dict[str, int]:
         ends = {
@@ -96,9 +143,13 @@ class _Matcher:
             and (side is None or said & SIDE_WORDS[side])
             and sum(not self.words[above] & HELPERS for above in self.paths[joint]) > depth
         ]
-        return min(
-            candidates, key=lambda joint: (not self.words[joint] & {"org", "def"}, len(self.paths[joint])), default=None
-        )
+        return min(candidates, key=self._rank, default=None)
+
+    def _rank(self, joint: int) -> tuple[bool, bool, int]:
+        return "def" not in self.words[joint], "org" not in self.words[joint], len(self.paths[joint])
+
+    def _deforms(self, joint: int) -> bool:
+        return self.capture.joints[joint].startswith(DEFORMING)
 
     def _fork(self, name: str, joints: dict[str, int], end: str) -> dict[str, int]:
         """The joint from which a pair of limbs hangs."""
@@ -113,7 +164,10 @@ class _Matcher:
         return {"spine1": spine[(len(spine) - 1) // 3], "spine2": spine[max(2 * len(spine) // 3 - 1, 0)]}
 
     def _neck(self, joints: dict[str, int]) -> dict[str, int]:
-        head = self.chosen.get("head", self._find({"head"}, None, _MIN_HEAD_DEPTH))
+        named = self._find({"head"}, None, _MIN_HEAD_DEPTH)
+        if named is not None and self._deforms(joints["spine3"]) and joints["spine3"] not in self.paths[named]:
+            named = None  # a control
+        head = self.chosen.get("head", named)
         if head is None:
             head = self._top_of_spine(joints)
         if head is None:
@@ -125,6 +179,8 @@ class _Matcher:
 
     def _top_of_spine(self, joints: dict[str, int]) -> int | None:
         """The last bone of the longest branch of the chest that is no limb, before it forks into a face."""
+        if spine := [joint for joint in self._below(joints["spine3"]) if SPINE.fullmatch(self.capture.joints[joint])]:
+            return spine[-1]
         parents = self.capture.parents
         taken = {above for joint in joints.values() for above in self.paths[joint]}
         branches, lengths = longest_branches(parents, self.places)
@@ -135,6 +191,8 @@ class _Matcher:
         ]
         if not starts:
             return None
+        if sum(len(branches[start]) > 1 for start in starts) > 1 or joints["spine3"] == joints["pelvis"]:
+            self.doubts.add("head")
         top, *others = branches[max(starts, key=lengths.__getitem__)]
         for joint in others:
             if np.count_nonzero(parents == top) > 1 or self.words[joint] & {"face", *TIPS}:
@@ -188,7 +246,11 @@ class _Matcher:
         return [joint for joint in self.paths[end] if joint not in self.paths[root]]
 
     def _below(self, root: int) -> list[int]:
-        return [joint for joint, said in enumerate(self.words) if root in self.paths[joint][:-1] and not said & HELPERS]
+        """Without helpers. Where the rig tells deforming bones from controls, only the former."""
+        below = [
+            joint for joint, path in enumerate(self.paths) if root in path[:-1] and not self.words[joint] & HELPERS
+        ]
+        return list(filter(self._deforms, below)) or below
 
     def _distance(self, a: int, b: int) -> float:
         return float(np.linalg.norm(self.places[a] - self.places[b]))
