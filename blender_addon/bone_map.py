@@ -16,8 +16,9 @@ class JointRow(bpy.types.PropertyGroup):
     """Its name is the joint's."""
 
     bone: StringProperty(name="Bone", description="The source's bone that drives this joint", update=_choose)
-    is_chosen: BoolProperty()  # by the artist or by a file, rather than found
+    is_chosen: BoolProperty(name="Chosen", description="Keep this bone. Otherwise Apply finds the joint's bone afresh")
     is_needed: BoolProperty()
+    is_unsure: BoolProperty()
 
     @property
     def is_finger(self) -> bool:
@@ -38,10 +39,19 @@ class BoneMap(bpy.types.PropertyGroup):
     fps: FloatProperty()
     up: StringProperty()
 
+    @property
+    def has_source(self) -> bool:
+        return bool(self.filepath or self.armature)
+
+    def choices(self) -> dict[str, str]:
+        return {row.name: row.bone for row in self.rows if row.is_chosen}
+
+    def unsure(self) -> list[str]:
+        return [row.name for row in self.rows if row.is_unsure and not row.is_chosen]
+
     def request(self) -> dict[str, Any]:
         """The arguments by which the backend applies the artist's choices to another motion of this skeleton."""
-        choices = {row.name: row.bone for row in self.rows if row.is_chosen}
-        return {"known_bones": self.bones.keys(), "choices": choices}
+        return {"known_bones": self.bones.keys(), "choices": self.choices()}
 
     def joints(self) -> dict[str, str]:
         return {row.name: row.bone for row in self.rows if row.bone or row.is_chosen}
@@ -66,6 +76,15 @@ class BoneMap(bpy.types.PropertyGroup):
             row.bone = found["joints"][joint] or ""
             row.is_chosen = joint in found["chosen"]
             row.is_needed = joint in found["missing"]
+            row.is_unsure = joint in found.get("unsure", ())
+
+    def forget_source(self) -> None:
+        """After a motion that has no bones to match. Any choices stay, for the next motion of their skeleton."""
+        self.filepath = ""
+        self.armature = ""
+        if not self.choices():
+            self.rows.clear()
+            self.bones.clear()
 
 
 CLASSES = (JointRow, SourceBone, BoneMap)

@@ -104,6 +104,10 @@ class _Animating(JobOperator):
     needs_avatar = True
     in_place: BoolProperty(name="In Place", description="Keep the avatar on the spot instead of covering ground")
 
+    def warn_if_unsure(self, steps: Steps[list[str]]) -> Steps[None]:
+        if unsure := (yield from steps):
+            self.report({"WARNING"}, f"Unsure which bones are the {', '.join(unsure)}. Check Motion > Bone Map")
+
 
 class SHELLSPLAT_OT_animate(_Animating):
     """Give the selected avatars this looping motion as a new action"""
@@ -113,7 +117,7 @@ class SHELLSPLAT_OT_animate(_Animating):
     motion: StringProperty(name="Motion", default="walk")
 
     def steps(self, context: Context) -> Steps[None]:
-        return motions.animate(selected_avatars(), self.motion, self.in_place)
+        return self.warn_if_unsure(motions.animate(selected_avatars(), self.motion, self.in_place))
 
 
 class _Retargeting(_Animating):
@@ -137,7 +141,9 @@ class SHELLSPLAT_OT_import_motion(FileOperator, _Retargeting):
 
     def steps(self, context: Context) -> Steps[None]:
         overrides = {"fps": self.fps or None, "up": None if self.up == "auto" else self.up, "bones": self.bones_path}
-        return motions.animate(selected_avatars(), self.path, self.in_place, **overrides)
+        return self.warn_if_unsure(
+            motions.animate(selected_avatars(), self.path, self.in_place, replaces=False, **overrides)
+        )
 
 
 class SHELLSPLAT_OT_retarget(_Retargeting):
@@ -159,7 +165,7 @@ class SHELLSPLAT_OT_retarget(_Retargeting):
         if len(sources) != 1:
             raise Failure("Select one animated armature as well as the avatars")
         targets = [cloud for cloud in targets if cloud.parent != sources[0]]
-        return motions.animate(targets, sources[0], self.in_place, bones=self.bones_path)
+        return self.warn_if_unsure(motions.animate(targets, sources[0], self.in_place, bones=self.bones_path))
 
 
 class SHELLSPLAT_OT_apply_bone_map(_Animating):
@@ -169,7 +175,17 @@ class SHELLSPLAT_OT_apply_bone_map(_Animating):
     bl_label = "Apply Bone Map"
 
     def steps(self, context: Context) -> Steps[None]:
-        return motions.animate_again(selected_avatars(), self.in_place)
+        return self.warn_if_unsure(motions.animate_again(selected_avatars(), self.in_place))
+
+
+class SHELLSPLAT_OT_reset_bone_map(_Animating):
+    """Drop the chosen bones, and give the selected avatars the last motion again with those that are found"""
+
+    bl_idname = "shellsplat.reset_bone_map"
+    bl_label = "Reset Bone Map"
+
+    def steps(self, context: Context) -> Steps[None]:
+        return self.warn_if_unsure(motions.animate_again(selected_avatars(), self.in_place, choices={}))
 
 
 class SHELLSPLAT_OT_load_bone_map(FileOperator, _Animating):
@@ -180,11 +196,11 @@ class SHELLSPLAT_OT_load_bone_map(FileOperator, _Animating):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def steps(self, context: Context) -> Steps[None]:
-        return motions.animate_again(selected_avatars(), self.in_place, self.path)
+        return self.warn_if_unsure(motions.animate_again(selected_avatars(), self.in_place, bones=self.path))
 
 
 class SHELLSPLAT_OT_save_bone_map(WritingOperator):
-    """Save these bones, for other motions of the same skeleton"""
+    """Save the chosen bones, for other motions of the same skeleton"""
 
     bl_idname = "shellsplat.save_bone_map"
     bl_label = "Save Bone Map"
@@ -209,6 +225,7 @@ CLASSES = (
     SHELLSPLAT_OT_import_motion,
     SHELLSPLAT_OT_retarget,
     SHELLSPLAT_OT_apply_bone_map,
+    SHELLSPLAT_OT_reset_bone_map,
     SHELLSPLAT_OT_load_bone_map,
     SHELLSPLAT_OT_save_bone_map,
 )

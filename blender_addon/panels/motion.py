@@ -1,6 +1,7 @@
 """The Pose and Motion panels."""
 
 from pathlib import Path
+from typing import Any
 
 from bpy.types import UILayout
 
@@ -76,18 +77,27 @@ class SHELLSPLAT_PT_bone_map(Panel):
         if not shown.rows:
             paragraph(layout, "Shows how the bones of an imported BVH or a copied armature were matched")
             return
-        layout.label(text=shown.armature or Path(shown.filepath).name, icon="ARMATURE_DATA", translate=False)
-        row = layout.row(align=True)
-        button(row, "apply_bone_map", "Apply", in_place=settings.in_place)
-        button(row, "load_bone_map", "Load...", in_place=settings.in_place)
+        if shown.has_source:
+            layout.label(text=shown.armature or Path(shown.filepath).name, icon="ARMATURE_DATA", translate=False)
+            row = layout.row(align=True)
+            button(row, "apply_bone_map", "Apply", in_place=settings.in_place)
+            button(row, "reset_bone_map", "Reset", in_place=settings.in_place)
+            button(row, "load_bone_map", "Load...", in_place=settings.in_place)
+        else:
+            paragraph(layout, "The last motion had no bones to match. These choices await their skeleton's next")
+            row = layout.row()
         button(row, "save_bone_map", "Save...")
+        if unsure := shown.unsure():
+            paragraph(layout, f"Unsure: {', '.join(map(title, unsure))}")
         layout.prop(shown, "shows_fingers")
         column = layout.column(align=True)
         for joint in shown.rows:
             if shown.shows_fingers or not joint.is_finger:
                 row = column.row(align=True)
                 row.alert = joint.is_needed and not joint.bone
-                row.prop_search(joint, "bone", shown, "bones", text=title(joint.name), icon="BONE_DATA")
+                icon: Any = "QUESTION" if joint.name in unsure else "BONE_DATA"
+                row.prop_search(joint, "bone", shown, "bones", text=title(joint.name), icon=icon)
+                row.prop(joint, "is_chosen", text="", icon="PINNED" if joint.is_chosen else "UNPINNED")
         if unmapped := shown.unmapped():
             more = f" and {len(unmapped) - _LISTED_BONES} more" if len(unmapped) > _LISTED_BONES else ""
             paragraph(layout, f"Unmapped: {', '.join(unmapped[:_LISTED_BONES])}{more}")

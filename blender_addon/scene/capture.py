@@ -15,6 +15,7 @@ from . import armature, current
 from .modes import Handle
 
 _OBJECT = "(object)"
+_MIRROR = Matrix.Diagonal((-1, 1, 1, 1))
 
 
 @contextmanager
@@ -61,8 +62,11 @@ def _animated_spans(owner: Object) -> list[tuple[float, float]]:
     return spans
 
 
-def record(rig: Object, frames: range, path: Path) -> Steps[None]:
-    """Writes the arrays of the backend's `Capture`."""
+def record(rig: Object, frames: range, path: Path) -> Steps[bool]:
+    """Writes the arrays of the backend's `Capture`, and returns whether they show the armature's mirror image in X.
+
+    They do if a negative scale mirrors it, because no rotation describes a mirrored bone.
+    """
     joints = _joints(rig)
     if not joints:
         raise Failure(f"{rig.name} has no bones")
@@ -81,6 +85,7 @@ def record(rig: Object, frames: range, path: Path) -> Steps[None]:
     rotations = np.empty((len(frames), len(rest), 4))
     positions = np.empty((len(frames), len(rest), 3))
     handle = Handle(rig)
+    is_mirrored = False
     with playhead_kept() as go, _evaluated(handle):
         for done, frame in enumerate(frames):
             posed = handle.get().evaluated_get(go(frame))
@@ -88,12 +93,17 @@ def record(rig: Object, frames: range, path: Path) -> Steps[None]:
             size = posed.matrix_world.median_scale
             matrices = [] if has_one_root else [posed.matrix_world]
             matrices += [posed.matrix_world @ posed.pose.bones[name].matrix for name in names]
+            if not done:
+                is_mirrored = 2 * sum(matrix.is_negative for matrix in matrices) > len(matrices)
+            if is_mirrored:
+                matrices = [_MIRROR @ matrix for matrix in matrices]
             rotations[done] = [(matrix.to_quaternion() @ inverse)[:] for matrix, inverse in zip(matrices, inverse_rest)]
             positions[done] = [matrix.translation[:] for matrix in matrices]
             yield done / len(frames)
     heads = np.array([matrix.translation for matrix in rest]) * size
     labels = list(joints) if has_one_root else [_OBJECT, *joints]
     np.savez(path, joints=labels, parents=parents, rest=heads, turns=rotations, positions=positions)
+    return is_mirrored
 
 
 @contextmanager

@@ -192,11 +192,19 @@ def _copy(rig, source):
     ops.retarget(source=source.name)
 
 
-def test_any_bone_axes_come_through_blenders_importer(files, control):
+def test_any_bone_axes_and_a_mirroring_scale_come_through_blenders_importer(files, control):
     rig, expected = control
     for name in ("control", "along x", "along y", "changes"):
         _copy(rig, _imported(files / f"{name}.bvh"))
         assert np.linalg.norm(_played(rig) - expected, axis=-1).max() < 0.05, name
+
+    source = _imported(files / "control.bvh")
+    source.scale.x = -1
+    _copy(rig, source)
+    names = [bone.name for bone in rig.data.bones if bone.use_deform]
+    sides = {"left": "right", "right": "left"}
+    opposite = [names.index("_".join(sides.get(word, word) for word in name.split("_"))) for name in names]
+    assert np.abs(_played(rig) - expected[:, opposite] * (-1, 1, 1)).max() < 0.01
 
 
 def test_an_armature_that_blender_does_not_pose_is_copied_and_left_as_it_was(files, control, scene):
@@ -251,6 +259,47 @@ def test_hips_may_be_the_armature_object(files, control, scene):
     assert np.abs(_played(rig) - expected).max() < 0.01
 
 
+def test_a_map_is_corrected_and_applying_it_replaces_only_its_own_unedited_action(control, scene, tmp_path):
+    rig, expected = control
+    bpy.data.batch_remove(bpy.data.actions)
+    shown = scene.shellsplat_bones
+    shown.rows["left_wrist"].bone = "mixamorig:RightHand"
+    with pytest.raises(RuntimeError, match="left_wrist and right_wrist"):
+        ops.apply_bone_map()
+    shown.rows["right_wrist"].bone = "mixamorig:LeftHand"
+    ops.apply_bone_map()
+    ops.save_bone_map(filepath=str(tmp_path / "swapped.json"))
+    ops.reset_bone_map()
+    assert (shown.choices(), shown.rows["left_wrist"].bone) == ({}, "mixamorig:LeftHand")
+    ops.load_bone_map(filepath=str(tmp_path / "swapped.json"))
+    assert shown.choices().keys() == {"left_wrist", "right_wrist"}
+    shown.rows["left_wrist"].bone = "mixamorig:LeftHand"
+    shown.rows["right_wrist"].is_chosen = False
+    ops.apply_bone_map()
+    assert np.abs(_played(rig) - expected).max() < 0.001
+    assert bpy.data.actions.keys() == ["control"]
+
+    def curve(action):
+        return action.layers[0].strips[0].channelbags[0].fcurves[0]
+
+    edits = (
+        lambda action: setattr(curve(action).keyframe_points[0], "co", (1, 0.5)),
+        lambda action: setattr(curve(action).keyframe_points[-1], "interpolation", "CONSTANT"),
+        lambda action: curve(action).modifiers.new("NOISE"),
+        lambda action: setattr(action, "name", "Mine"),
+        lambda action: setattr(action, "use_fake_user", True),
+    )
+    for count, edit in enumerate(edits, 2):
+        edit(rig.animation_data.action)
+        ops.apply_bone_map()
+        assert len(bpy.data.actions) == count
+
+    ops.animate(motion="wave")
+    with pytest.raises(RuntimeError, match="Import a BVH"):
+        ops.apply_bone_map()
+    assert (rig.animation_data.action.name, shown.choices()) == ("wave", {"left_wrist": "mixamorig:LeftHand"})
+
+
 def test_unmatched_bones_are_mapped_in_the_panel_and_saved(files, control, scene, tmp_path):
     rig, expected = control
     legs = [index for index, bone in enumerate(rig.data.bones) if bone.name.endswith(("knee", "ankle"))]
@@ -265,7 +314,7 @@ def test_unmatched_bones_are_mapped_in_the_panel_and_saved(files, control, scene
     assert np.abs(_played(rig) - expected)[:, legs].max() < 0.01
     assert (shown.rows["left_knee"].bone, shown.unmapped()) == ("Bone.004", [])
     ops.save_bone_map(filepath=str(tmp_path / "ape.json"))
-    assert json.loads((tmp_path / "ape.json").read_text())["joints"]["head"] == "Bone.015"
+    assert json.loads((tmp_path / "ape.json").read_text())["found"]["head"] == "Bone.015"
 
     source = _imported(files / "ape.bvh")
     _copy(rig, source)  # the same skeleton takes the same choices

@@ -1,12 +1,12 @@
 """Calls that give poses and motions, as rotations relative to the parents and root motion in hip heights."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
-from shellsplat.body.joints import BODY, HANDS, ROLES, Role
+from shellsplat.body.joints import BODY, HANDS, ROLES, Role, mirrored
 from shellsplat.body.standard import STANDARD
 from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.core.arrays import Array
@@ -38,6 +38,7 @@ def motion(
     fps: float | None = None,
     up: str | None = None,
     armature: str = "",
+    is_mirrored: bool = False,
     bodies: list[dict[str, list[float]]] | None = None,
     bones: str | None = None,
     known_bones: list[str] | None = None,
@@ -45,6 +46,7 @@ def motion(
 ) -> dict[str, object]:
     """Writes a motion at the scene's frame rate. With `armature`, `source` holds that object's animation.
 
+    An armature that `is_mirrored` is recorded as its mirror image in X, which is then mirrored back.
     `bodies` are the joints of avatars in the T-pose, each of which gets its own rotations of the arms. `bones` is a
     bone map's file. Without one, the artist's `choices` count if the skeleton's bones are the `known_bones`.
     If the answer's `bone_map` has joints missing, nothing is written.
@@ -55,10 +57,12 @@ def motion(
         chosen = chosen_bones(bones or (choices if set(known_bones or ()) == set(bone_names(capture)) else None))
         found = matched_bones(capture, chosen)
         joints = {joint: found.joints.get(joint) for joint in BODY + HANDS}
-        answer["bone_map"] = {"joints": joints, "bones": found.bones, "missing": found.missing, "chosen": chosen}
+        answer["bone_map"] = asdict(found) | {"joints": joints, "missing": found.missing}
         if found.missing:
             return answer
         clip = retarget(replace(capture, fps=fps or capture.fps), "z" if armature else up, bones=chosen)
+        if is_mirrored:
+            clip = _mirror_image(clip)
     elif source in builtin.NAMES:
         clip = builtin.built_in(source, scene_fps)
     else:
@@ -73,8 +77,13 @@ def motion(
     return answer | description | {"arms": _ARMS}
 
 
-def save_bone_map(output: str, joints: dict[str, str], bones: list[str]) -> None:
-    BoneMap(joints, tuple(bones)).save(output)
+def save_bone_map(output: str, joints: dict[str, str], bones: list[str], chosen: list[str]) -> None:
+    BoneMap(joints, tuple(bones), tuple(chosen)).save(output)
+
+
+def _mirror_image(clip: Motion) -> Motion:
+    opposite = [clip.joints.index(mirrored(joint)) for joint in clip.joints]
+    return replace(clip, quats=clip.quats[:, opposite] * (1, 1, -1, -1), root_motion=clip.root_motion * (-1, 1, 1))
 
 
 def _arms(clip: Motion, body: Mapping[str, list[float]]) -> Array:
