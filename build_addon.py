@@ -39,12 +39,12 @@ def fill(folder: Path, target: str, offline: str | None) -> None:
     for stale in folder.glob("*.whl"):
         stale.unlink()
     pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
-    download = ("download", *locks.PIP_OPTIONS, "--dest", folder)
+    download: tuple[str | Path, ...] = ("download", *locks.PIP_OPTIONS, "--dest", folder)
     pip(*download, "--requirement", locks.PIP)
     if not offline:
         return
     tags = [f"--platform={tag}" for tag in PLATFORMS[target]]
-    wanted = (*download, *tags, "--python-version", PYTHONS[offline], "--requirement")
+    wanted: tuple[str | Path, ...] = (*download, *tags, "--python-version", PYTHONS[offline], "--requirement")
     pip(*wanted, locks.packages(target))
     if locks.CPU_TORCH in locks.files(target):
         for source in locks.CPU_TORCH_SOURCES:

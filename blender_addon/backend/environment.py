@@ -96,8 +96,8 @@ def _fill(folder: Path) -> Steps[bool]:
     yield 0.4
     wheels = sorted({*bundle.WHEELS.glob("*.whl"), *downloads.glob("*.whl")} - {bundle.wheel("pip")})
     # With none of the user's settings for pip, which could send the packages elsewhere.
-    install = ("install", "--isolated", "--no-index", "--no-compile", "--no-warn-script-location", *wheels)
-    yield _pip("Installing packages", python, downloads, *install, PIP_CONFIG_FILE=os.devnull)
+    install = ("install", "--isolated", "--no-index", "--no-compile", "--no-warn-script-location")
+    yield _pip("Installing packages", python, downloads, *install, *wheels, PIP_CONFIG_FILE=os.devnull)
     shutil.rmtree(downloads, ignore_errors=True)
     yield 0.6
     yield Command("Testing, and compiling kernels", python, *_ISOLATED, "-m", "shellsplat", "doctor")

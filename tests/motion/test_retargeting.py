@@ -16,6 +16,7 @@ from shellsplat.core.arrays import normalized, smoothstep
 from shellsplat.formats.bvh import read_bvh
 from shellsplat.motion import builtin
 from shellsplat.motion.calibration import across, middle
+from shellsplat.motion.capture import Capture, with_bone_lengths
 from shellsplat.motion.limbs import arm, both, hand, planted, trunk
 from shellsplat.motion.matching import match
 from shellsplat.motion.retarget import retarget
@@ -182,6 +183,13 @@ def test_a_long_nod_and_raised_shoulders_survive_bones_along_their_own_axes(tmp_
     assert _worst(found, clip) < _TOLERANCE
     heads = [each.transforms(STANDARD).quats[0, BODY.index("head")] for each in (found, clip)]
     assert np.degrees(2 * np.arccos(min(abs(heads[0] @ heads[1]), 1))) < 5
+
+
+def test_bones_that_hang_from_the_root_may_lie_at_the_origin():
+    rest = np.outer(np.arange(6), (0, 0, 1.0))
+    still = np.tile(rotations.IDENTITY, (1, 6, 1))
+    capture = Capture("flat", tuple("abcdef"), np.array([-1, 0, 0, 0, 0, 0]), rest, still, 0.1 * rest[None], 30)
+    assert np.array_equal(with_bone_lengths(capture).positions, capture.positions)
 
 
 def test_a_walk_in_other_axes_than_its_zero_pose_stays_upright(tmp_path, exercise):

@@ -40,7 +40,9 @@ def with_bone_lengths(capture: Capture) -> Capture:
     posed = capture.positions[0, children] - capture.positions[0, parents]
     posed = rotate(inverse(capture.rotations[0, parents]), posed)
     lengths = np.linalg.norm(posed, axis=1)
-    if np.count_nonzero(lengths < _COLLAPSED * np.linalg.norm(offsets, axis=1)) < _MIN_COLLAPSED_BONES:
+    is_collapsed = lengths < _COLLAPSED * np.linalg.norm(offsets, axis=1)
+    is_free = capture.parents[parents] < 0  # a root's children may go anywhere, the origin included
+    if np.count_nonzero(is_collapsed & ~is_free) < _MIN_COLLAPSED_BONES:
         return capture
     lost = offsets * (lengths < np.linalg.norm(posed - offsets, axis=1))[:, None]
     shifts = np.zeros_like(capture.positions)
