@@ -109,7 +109,7 @@ def to_arrays(avatar: AvatarState) -> dict[str, Array]:
 
 
 def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
-    """Raises ValueError or KeyError for what is damaged. Kernels do not check bounds, so all is checked here."""
+    """Raises ValueError or MissingEntryError for what is damaged. Kernels do not check bounds, so all is checked here."""
     description = msgspec.json.decode(arrays["description"].tobytes(), type=_Description)
     geometry = (_unpack(_POINTS, arrays[f"proxy/{name}"]) for name in ("template", "vertices"))
     faces = _unpack(_FACES, arrays["proxy/faces"])
@@ -124,7 +124,7 @@ def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
     return AvatarState(
         body,
         tuple(_piece(entry, f"pieces/{index}", arrays, proxy) for index, entry in enumerate(description.pieces)),
-        description.origin | {"edits": msgspec.convert(description.origin["edits"], list[str])},
+        description.origin | {"edits": msgspec.convert(description.origin.get("edits"), list[str])},
         description.antialiased,
         _rig_edits(description.rig, arrays, body),
         description.detail,

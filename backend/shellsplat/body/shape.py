@@ -50,4 +50,6 @@ def coefficients(shape: Mapping[str, float], directions: Sequence[str]) -> Array
     }
     for name in BUILD:
         factors |= {f"more_{name}": max(factors[name], 0), f"less_{name}": max(-factors[name], 0)}
+    if unknown := {name for direction in directions for name in direction.split("*")} - factors.keys():
+        raise ValueError(f"no slider drives its direction {min(unknown)}")
     return np.array([math.prod(factors[name] for name in direction.split("*")) for direction in directions], "f")

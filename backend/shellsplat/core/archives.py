@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from shellsplat.core.arrays import Array
-from shellsplat.core.files import PathLike, library_errors, reading
+from shellsplat.core.files import Entries, MissingEntryError, PathLike, library_errors, reading
 from shellsplat.core.writing import writing
 
 MAX_UNPACKED = 1 << 30
@@ -21,7 +21,7 @@ class _Arrays(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         if name not in self:
-            raise KeyError(name)
+            raise MissingEntryError(name)
         with library_errors(), self._archive.open(f"{name}.npy") as member:
             array = np.lib.format.read_array(member, allow_pickle=False)
         if array.dtype.kind not in "biufSU":
@@ -50,7 +50,7 @@ def read_tensors(path: PathLike) -> dict[str, Array]:
     """From a .safetensors file. Each has at least one axis."""
     with library_errors():
         tensors = load_file(path)
-    return {name: np.atleast_1d(tensor) for name, tensor in tensors.items()}
+    return Entries({name: np.atleast_1d(tensor) for name, tensor in tensors.items()})
 
 
 def open_zip(path: PathLike) -> zipfile.ZipFile:

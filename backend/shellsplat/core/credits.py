@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from shellsplat.core.files import PathLike
+from shellsplat.core.files import Entries, PathLike
 from shellsplat.core.sequences import numbered
 from shellsplat.core.writing import write_bytes
 
@@ -18,7 +18,7 @@ _INDENT = "  "
 
 def read_credits(entries: Iterable[Any]) -> tuple[dict[str, Any], ...]:
     """From what a file's JSON holds."""
-    return tuple({key: str(entry[key]) for key in ("title", "author", "licence", "source")} for entry in entries)
+    return tuple({key: str(entry[key]) for key in ("title", "author", "licence", "source")} for entry in map(Entries, entries))
 
 
 def credits_text(credits: Iterable[Mapping[str, str]]) -> str:

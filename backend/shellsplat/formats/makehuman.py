@@ -122,7 +122,9 @@ def read_asset(path: Path, base: Array) -> tuple[Mesh, Array]:
         scale = np.ones(3)
         for key, axis in _SCALE_AXES.items():
             if key in settings:
-                a, b, length = np.asarray_chkfinite(settings[key].split(), float)
+                numbers = np.asarray_chkfinite(settings[key].split(), float)
+                check_shape(f"{key}'s values", numbers, 3)
+                a, b, length = numbers
                 ends = base[_indices("scales' vertices", [a, b], len(base)), axis]
                 scale[axis] = np.ptp(ends) / (_DECIMETRE * length)
         bound = np.einsum("vk,vkd->vd", weights, base[_indices("vertices of the body", corners, len(base))])

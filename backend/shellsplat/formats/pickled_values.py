@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shellsplat.core.arrays import Array, check_indices
-from shellsplat.core.files import library_errors
+from shellsplat.core.files import Entries, MissingEntryError, library_errors
 from shellsplat.formats.pickles import Record, load_next, sizes
 
 Attributes = dict[str, Any]
@@ -33,7 +33,7 @@ def attributes(value: Any) -> Attributes:
         case _:
             raise ValueError("a part of it is not an object with attributes")
     members = [state[key] for key in _MODULE_MEMBERS if isinstance(state.get(key), dict)]
-    return {name: each for group in (state, *members) for name, each in group.items()}
+    return Entries({name: each for group in (state, *members) for name, each in group.items()})
 
 
 def number(value: Any) -> float:
@@ -80,6 +80,8 @@ def array(value: Any, depth: int = 0) -> Array:
 
 def tensor(owner: Mapping[str, Any], name: str, *shape: int | None) -> Array:
     """An attribute that is finite and not empty. If a shape is given it has that, with any size for each None."""
+    if name not in owner:
+        raise MissingEntryError(name)
     values = array(owner[name])
     fits = values.ndim == len(shape) and all(wanted in (None, size) for wanted, size in zip(shape, values.shape))
     if not values.size or (shape and not fits):
@@ -107,12 +109,13 @@ def _dense(matrix: Record, depth: int) -> Array:
     """From one of SciPy's compressed sparse matrices."""
     from scipy import sparse
 
-    shape = sizes(matrix.state.get("_shape") or matrix.state["shape"])
+    state: Attributes = Entries(matrix.state)
+    shape = sizes(state.get("_shape") or state["shape"])
     if math.prod(shape) > _MAX_VALUES:
         raise ValueError("a matrix in it is impossibly large")
     made = matrix.arguments[0] if matrix.name == "_reconstructor" and matrix.arguments else matrix
     kind = sparse.csc_array if getattr(made, "name", "").startswith("csc") else sparse.csr_array
-    parts = tuple(array(matrix.state[key], depth + 1) for key in ("data", "indices", "indptr"))
+    parts = tuple(array(state[key], depth + 1) for key in ("data", "indices", "indptr"))
     with library_errors():
         compressed = kind(parts, shape=shape)
         compressed.check_format()

@@ -29,7 +29,7 @@ def import_checkpoint(path: PathLike, folder: PathLike) -> GsmModel:
     with reading(path, "a GSM checkpoint"):
         snapshot = load(Path(path))
         if not isinstance(snapshot, dict) or snapshot.get("G_ema") is None:
-            raise KeyError("G_ema generator")
+            raise ValueError("it has no G_ema generator")
         generator = attributes(snapshot["G_ema"])
         _check_supported(generator)
         gaussians = attributes(generator["gaussians"])

@@ -13,6 +13,7 @@ from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array, check_indices, normalized
+from shellsplat.core.files import library_errors
 from shellsplat.core.validation import check_shape
 from shellsplat.formats.pickled_values import Attributes, attributes, tensor
 from shellsplat.gsm.anchoring import ShellAnchors
@@ -99,8 +100,11 @@ def _skeleton(parents: Array, joints: Array, chain_order: list[int]) -> Skeleton
 def _skin_weights(gaussians: Attributes, smpl_weights: Array, chains: Array, vertex_count: int) -> SkinWeights:
     """Every weight that counts is kept. `chains` [S] says which chain of joints each shell follows."""
     shape = (len(chains), vertex_count, _NEIGHBORS)
-    neighbors = np.broadcast_to(_indices(gaussians, "point_verts_idxs", len(smpl_weights)), shape)
-    shares = np.broadcast_to(tensor(gaussians, "point_verts_weights"), shape)
+    neighbors = _indices(gaussians, "point_verts_idxs", len(smpl_weights))
+    shares = tensor(gaussians, "point_verts_weights")
+    with library_errors("its shells' neighbours do not fit their vertices"):
+        neighbors = np.broadcast_to(neighbors, shape)
+        shares = np.broadcast_to(shares, shape)
     weights = np.einsum("svnj,svn->svj", smpl_weights[neighbors], shares).reshape(-1, len(SMPL))
     weights[weights < _NEGLIGIBLE_WEIGHT] = 0
     strongest = SkinWeights.strongest(weights, np.count_nonzero(weights, axis=1).max())

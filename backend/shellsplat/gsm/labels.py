@@ -16,7 +16,7 @@ from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.credits import read_credits
 from shellsplat.core.errors import ShellsplatError
-from shellsplat.core.files import parse_json
+from shellsplat.core.files import Entries, parse_json
 from shellsplat.core.validation import check_version
 from shellsplat.gsm import matlab
 from shellsplat.rendering.camera import Camera
@@ -138,7 +138,7 @@ def parse_authors(content: bytes) -> Labels:
 
 
 def _label(entry: Entry) -> Label:
-    image = str(entry["image"])
+    image = str(Entries(entry)["image"])
     if unknown := entry.keys() - _KEYS:
         raise ValueError(f"the label of {image} has {min(unknown)!r}, which is none of {', '.join(_KEYS)}")
     entry = {"translation": (0, 0, 0), "betas": ()} | entry

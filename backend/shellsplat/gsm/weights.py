@@ -9,6 +9,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from shellsplat.core.arrays import Array
+from shellsplat.core.files import Entries
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -28,8 +29,9 @@ class Unfilled(TorchFunctionMode):
 def with_weights(make: Callable[[], Network], weights: Mapping[str, Array]) -> Network:
     with Unfilled():
         network = make()
+    stored = Entries(weights)
     state = {
-        name: torch.from_numpy(np.asarray_chkfinite(weights[name], "f").reshape(tensor.shape))
+        name: torch.from_numpy(np.asarray_chkfinite(stored[name], "f").reshape(tensor.shape))
         for name, tensor in network.state_dict().items()
     }
     network.load_state_dict(state, assign=True)

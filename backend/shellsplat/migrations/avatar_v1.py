@@ -69,7 +69,7 @@ def read(arrays: Mapping[str, Array]) -> Avatar:
     body = _body(description, arrays)
     inactive = SLOT["dress"].hides if "dress" in description.pieces else ()
     pieces = [_piece(slot, entry, arrays, body, slot in inactive) for slot, entry in description.pieces.items()]
-    origin = description.origin | {"edits": msgspec.convert(description.origin["edits"], list[str])}
+    origin = description.origin | {"edits": msgspec.convert(description.origin.get("edits"), list[str])}
     avatar = Avatar(body, tuple(pieces), origin, description.antialiased)
     if not body.t_posed:
         avatar = replace(avatar, known_layers=layer_v1(body, avatar.worn_gaussians()).rounded())

@@ -19,6 +19,7 @@ from shellsplat.body.validation import MAX_JOINTS_PER_VERTEX, check_skeleton
 from shellsplat.core.archives import open_archive
 from shellsplat.core.arrays import Array, check_indices
 from shellsplat.core.attributes import ATTRIBUTES, custom_name
+from shellsplat.core.files import Entries
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.validation import check_array
 from shellsplat.loading import load_avatar, load_model
@@ -110,7 +111,7 @@ def _with_rig(avatar: Avatar, arrays: Mapping[str, Array]) -> Avatar:
         edits = edits.with_skeleton(body, edited, arrays["skeleton/labels"].tolist())
         check_skeleton(edits.rig(body).skeleton)
     if "proxy/vertex_ids" in arrays:
-        arrays = {**arrays, **_whole_proxy(edits.rig(body), names, arrays)}
+        arrays = Entries({**arrays, **_whole_proxy(edits.rig(body), names, arrays)})
     if "proxy/rest_vertices" in arrays:
         check_array("proxy's vertices", arrays["proxy/rest_vertices"], len(body.proxy.vertices), 3)
         edits = edits.with_vertices(body, arrays["proxy/rest_vertices"])

@@ -16,7 +16,7 @@ from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import check_body
 from shellsplat.core.archives import read_tensors
 from shellsplat.core.arrays import Array, check_indices
-from shellsplat.core.files import reading
+from shellsplat.core.files import Entries, reading
 from shellsplat.core.packing import pack, unpack
 from shellsplat.core.validation import check_array
 from shellsplat.core.writing import write_bytes
@@ -58,7 +58,7 @@ def write_body(path: Path, body: BodyModel, anchors: Anchors) -> None:
 
 def read_body(path: Path) -> tuple[BodyModel, Anchors]:
     with reading(path, "a model's body"), safe_open(path, "np") as file:
-        names = msgspec.json.decode((file.metadata() or {})["names"], type=_Names)
+        names = msgspec.json.decode(Entries(file.metadata() or {})["names"], type=_Names)
         tensors = read_tensors(path)
         body = _body_model(tensors, names)
         return body, _anchors(tensors, len(body.default.proxy.faces))

@@ -12,6 +12,7 @@ import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.core.arrays import Array
+from shellsplat.core.files import Entries
 from shellsplat.core.packing import compress, decompress
 from shellsplat.wardrobe.anchors import Anchors
 
@@ -45,7 +46,8 @@ class Codec(msgspec.Struct, frozen=True):
 
     def steps_of(self, slot: str, channels: tuple[str, ...]) -> Array:
         """[channels, 1]."""
-        return np.array([[self.steps[slot][channel]] for channel in channels], np.float32)
+        steps = Entries(Entries(self.steps)[slot])
+        return np.array([[steps[channel]] for channel in channels], np.float32)
 
     def albedo_channels(self, albedo: Array) -> Array:
         """[3, N] from [N, 3]."""
