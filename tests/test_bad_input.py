@@ -136,7 +136,7 @@ def test_wrong_parts(samples, name, random):
     if isinstance(own, np.ndarray) and own.size:
         wrong += [*_wrong_arrays(own), own + 1000]
     container[key] = random.choice(wrong)
-    if random.random() < 0.2:
+    if random.random() < 0.2 and key != "kind":  # which the stand-in for a module needs to pickle itself
         del container[key]
     with suppress(ShellsplatError):
         _read(samples, name, pickle.dumps(content))

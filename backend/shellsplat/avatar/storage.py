@@ -109,7 +109,7 @@ def to_arrays(avatar: AvatarState) -> dict[str, Array]:
 
 
 def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
-    """Raises ValueError or MissingEntryError for what is damaged. Kernels do not check bounds, so all is checked here."""
+    """What is damaged is refused. Kernels do not check bounds, so all is checked here."""
     description = msgspec.json.decode(arrays["description"].tobytes(), type=_Description)
     geometry = (_unpack(_POINTS, arrays[f"proxy/{name}"]) for name in ("template", "vertices"))
     faces = _unpack(_FACES, arrays["proxy/faces"])
@@ -230,7 +230,8 @@ def _skin_weight_arrays(prefix: str, skin_weights: SkinWeights) -> dict[str, Arr
 
 
 def _skin_weights(prefix: str, arrays: Mapping[str, Array]) -> SkinWeights:
-    width = int(arrays[f"{prefix}/joints_per_vertex"].item())
+    check_array("joints per vertex", arrays[f"{prefix}/joints_per_vertex"])
+    width = int(arrays[f"{prefix}/joints_per_vertex"])
     joints = _unpack(Attribute(width, "u2"), arrays[f"{prefix}/joints"]).reshape(-1, width)
     return SkinWeights(joints, _unpack(Attribute(width, "f4"), arrays[f"{prefix}/weights"]).reshape(-1, width))
 
