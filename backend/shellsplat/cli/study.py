@@ -25,7 +25,7 @@ def analyze(options: Namespace) -> None:
 
     results = analysis.analyze(read_responses(options.responses, options.key))
     if options.output:
-        report.write_plots(options.output, results)
         source = f"{results['participants']} participants"
         analysis.thresholds_of(results).save(options.output / "thresholds.json", source)
+        report.write_plots(options.output, results)
     print(json.dumps(results, indent=1) if options.json else report.text(results))

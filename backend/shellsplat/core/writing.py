@@ -10,6 +10,7 @@ from pathlib import Path
 from shellsplat.core.cleanup import temporary
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
+from shellsplat.core.kinds import check_kind
 
 _RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8)  # virus scanners and thumbnailers hold a file only briefly
 _LOCKED = "it is read-only, or open in another program"
@@ -61,6 +62,7 @@ def _target(path: PathLike) -> Path:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ShellsplatError(f"cannot write {path}: it is {'a folder' if target.is_dir() else 'not a regular file'}")
+    check_kind(path)
     return target
 
 

@@ -1,6 +1,7 @@
 """Which level of detail a character needs for its height on screen."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -45,6 +46,9 @@ class Thresholds:
         return (heights[:, None] <= self.heights()).sum(axis=1)
 
     def save(self, path: PathLike, source: str) -> None:
+        if Path(path).exists():
+            with reading(path, "level-of-detail thresholds, so it will not be replaced"):
+                read_json(path, _File)
         content = _File(VERSION, source=source, pixels={int(count): float(height) for count, height in self.pixels})
         write_bytes(path, msgspec.json.format(msgspec.json.encode(content), indent=1))
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
 from shellsplat.formats.pickled_values import Attributes, attributes
 from shellsplat.formats.pickles import Record, load
@@ -10,7 +9,7 @@ from shellsplat.gsm.checkpoint_body import read_anchors, read_shells
 from shellsplat.gsm.checkpoint_network import option, read_network
 from shellsplat.gsm.model import GsmModel
 from shellsplat.gsm.model_file import write_gsm_model
-from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
+from shellsplat.wardrobe.model_description import check_model_target
 
 _SUPPORTED_OPTIONS = {
     "decode_first": "all",
@@ -24,8 +23,7 @@ _SUPPORTED_OPTIONS = {
 
 def import_checkpoint(path: PathLike, folder: PathLike) -> GsmModel:
     """The folder will hold SMPL's data, as the snapshot does, so it may not be redistributed."""
-    if Path(folder, DESCRIPTION_FILE).exists():
-        raise ShellsplatError(f"{folder} already holds a model; choose another folder")
+    check_model_target(Path(folder))
     with reading(path, "a GSM checkpoint"):
         snapshot = load(Path(path))
         if not isinstance(snapshot, dict) or snapshot.get("G_ema") is None:

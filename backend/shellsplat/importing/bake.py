@@ -83,11 +83,16 @@ def bake(wardrobe: PathLike, output: PathLike, body: PathLike | None = None) -> 
 
     `body` is a model folder whose body and anchors to reuse, which makes the two models' garments interchangeable.
     """
-    sources = scan(Path(wardrobe))
     folder = Path(output)
     if (folder / DESCRIPTION_FILE).exists():
         raise ShellsplatError(f"{folder} holds a model; choose another folder")
+    if (folder / INDEX_FILE).exists():
+        with reading(folder / INDEX_FILE, "a bake, so it will not be replaced"):
+            read_json(folder / INDEX_FILE, list[_Entry])
     body_file = folder / BODY_FILE
+    if body_file.exists():
+        read_body(body_file)  # which refuses a file of another kind
+    sources = scan(Path(wardrobe))
     if body is not None:
         with reading(body, "a model"):
             content = (Path(body) / BODY_FILE).read_bytes()

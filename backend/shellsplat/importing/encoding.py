@@ -12,7 +12,7 @@ from shellsplat.importing.bake import Bake
 from shellsplat.rendering.sheets import contact_sheet
 from shellsplat.wardrobe.encoder import PASSES, encode
 from shellsplat.wardrobe.model import WardrobeModel
-from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
+from shellsplat.wardrobe.model_description import check_model_target
 from shellsplat.wardrobe.model_file import read_wardrobe_model, write_wardrobe_model
 
 _SHEET_SEEDS = range(8)
@@ -26,8 +26,7 @@ def train(bake: PathLike, output: PathLike, epochs: int = PASSES) -> WardrobeMod
     folder = Path(output)
     if epochs < 0:
         raise ShellsplatError(f"there cannot be {epochs} epochs")
-    if (folder / DESCRIPTION_FILE).exists():
-        raise ShellsplatError(f"{folder} already holds a model; choose another folder")
+    check_model_target(folder, Path(bake))
     baked = Bake(bake)
     model = replace(baked.model(), wardrobe=encode(baked, epochs, lambda names: tqdm(names, "Encoding", unit="item")))
     write_wardrobe_model(folder, model)

@@ -9,7 +9,7 @@ import torch
 
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.writing import writing
-from shellsplat.wardrobe.model_description import DESCRIPTION_FILE
+from shellsplat.wardrobe.model_description import check_model_target
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Checkpoint:
     def load(self) -> dict[str, Any] | None:
         """None for a new run, which never replaces a finished model."""
         if not self.path.exists():
-            if (self.folder / DESCRIPTION_FILE).exists():
-                raise ShellsplatError(f"{self.folder} already holds a model; choose another folder")
+            check_model_target(self.folder)
             return None
         try:
             state = torch.load(self.path, "cpu", weights_only=True)
