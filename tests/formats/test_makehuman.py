@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from shellsplat import ShellsplatError
-from shellsplat.formats.makehuman import linked_files, read_asset, read_hidden_skin
+from shellsplat.formats.makehuman import linked_files, read_asset, read_hidden_skin, read_obj
 
 RED = (1, 0, 0, 1)
 
@@ -86,3 +86,17 @@ def test_deleted_vertices_are_read_as_ranges(asset):
     path = asset("delete_verts\n4 - 6 9\n11-12 20 - 30", {})
     assert read_hidden_skin(path) == ((4, 6), (9, 9), (11, 12), (20, 30))
     assert len(read_asset(path, np.eye(3))[0].vertices) == 3
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+def test_an_opacity_map_may_be_in_alpha(asset, grey):
+    files = {"a.mhmat": "diffuseColor 1 0 0\nopacitymapTexture b.png", "b.png": [[(grey, 255), (grey, 0)]]}
+    assert np.array_equal(_texture(asset("material a.mhmat", files)), [[RED, (1, 0, 0, 0)]])
+
+
+def test_negative_indices_count_back_from_their_face(tmp_path):
+    triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt {0} {0}\nf -3/-1 -2/-1 -1/-1\n"
+    _write(tmp_path / "a.obj", triangle.format(0) + triangle.format(1))
+    mesh = read_obj(tmp_path / "a.obj")
+    assert mesh.faces.tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert mesh.uvs.mean(axis=(1, 2)).tolist() == [0, 1]

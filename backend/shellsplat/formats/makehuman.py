@@ -63,6 +63,7 @@ def read_obj(path: Path) -> Mesh:
         vertices = []
         uvs = []
         corners = []
+        counts = []  # of the vertices and texture coordinates before each face, from which negative numbers count back
         groups = []
         group = ""
         for key, rest in _lines(path):
@@ -75,11 +76,13 @@ def read_obj(path: Path) -> Mesh:
             elif key == "f":
                 polygon = [corner.split("/")[:2] for corner in rest.split()]
                 corners += [(polygon[0], b, c) for b, c in zip(polygon[1:], polygon[2:])]
+                counts += [(len(vertices), len(uvs))] * (len(polygon) - 2)
                 groups += [group] * (len(polygon) - 2)
         if not corners or not uvs:
             raise ValueError("it has no faces with texture coordinates")
-        indices = np.array(corners, float) - 1
-        check_shape("faces' vertices and texture coordinates", indices, len(corners), 3, 2)
+        numbers = np.array(corners, float)
+        check_shape("faces' vertices and texture coordinates", numbers, len(corners), 3, 2)
+        indices = np.where(numbers < 0, numbers + np.array(counts)[:, None], numbers - 1)
         faces = _indices("faces' vertices", indices[..., 0], len(vertices))
         corner_uvs = np.asarray_chkfinite(uvs, float)[_indices("faces' texture coordinates", indices[..., 1], len(uvs))]
         check_array("texture coordinates", corner_uvs, len(corners), 3, 2)
@@ -101,10 +104,11 @@ def read_texture(material: Path, asset: Path | None = None) -> Array:
             texture = np.asarray(images["color"].convert("RGBA")) / np.float32(255)
         else:
             texture = _plain(settings["diffusecolor"].split() if "diffusecolor" in settings else _GREY, size)
-        greys = {role: np.asarray(images[role].convert("L").resize(size)) / 255 for role in images.keys() - {"color"}}
-        if "creases" in greys:
-            texture[..., :3] *= np.sqrt(greys["creases"])[..., None]
-        texture[..., 3] *= greys.get("opacity", 1)
+        if "creases" in images:
+            texture[..., :3] *= np.sqrt(np.asarray(images["creases"].convert("L").resize(size)) / 255)[..., None]
+        if "opacity" in images:
+            grey, alpha = (np.asarray(band.resize(size)) / 255 for band in images["opacity"].convert("LA").split())
+            texture[..., 3] *= alpha if alpha.min() < 1 else grey
         return texture
 
 
