@@ -67,6 +67,13 @@ def test_the_default_picture_frames_the_figure_whatever_it_wears(model, avatar):
     assert np.allclose(shod[:60], picture[:60], atol=0.02)
 
 
+def test_the_default_picture_holds_tall_hair_high_above_the_floor(model, avatar):
+    wearer = avatar.wear(model.piece("braided_bun"))
+    climbing = shellsplat.Pose(root_motion=np.array([0, -0.15, 1.5]))
+    (camera,) = frame_figure(wearer.skeleton, [climbing], (100, 100))
+    assert camera.project(wearer.posed(climbing).means)[:, 1].min() > 0
+
+
 def test_the_default_picture_holds_kicks_raised_hands_and_seated_figures(avatar):
     random = np.random.default_rng(0)
     kick = shellsplat.load_motion("kick")
