@@ -22,6 +22,7 @@ def make_demo(folder: Path) -> Iterator[Path]:
     people = [model.generate(seed) for seed in _SEEDS]
     bodies = [shot(person, "front", 480) for person in people]
     faces = [shot(person, "portrait", 240) for person in people]
+    write_credits(folder / "demo", [credit for person in people for credit in person.credits])
     write_image(folder / "avatars.jpg", grid([np.vstack(pair) for pair in zip(bodies, faces)], 6))
     yield folder / "avatars.jpg"
 
@@ -40,5 +41,4 @@ def make_demo(folder: Path) -> Iterator[Path]:
     poses = list(walk) * 3
     columns = (render_frames(person, poses, (320, 640), view=view) for person, view in zip(people, (35, 10, -10, -35)))
     write_video(folder / "walk.mp4", (np.hstack([frame.rgba for frame in row]) for row in zip(*columns)), walk.fps)
-    write_credits(folder / "demo", [credit for person in people for credit in person.credits])
     yield folder / "walk.mp4"

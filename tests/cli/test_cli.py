@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import islice
 
 import av
 import numpy as np
@@ -96,6 +97,21 @@ def test_two_outputs_of_one_name_keep_both_credits(run, model, avatar, avatar_fi
     _, of_picture, of_splats = (tmp_path / "shot.credits.txt").read_text("utf-8").split("\nIn shot.")
     old, new = (each.piece("shoes").credits[0]["title"] + " by " for each in (avatar, donor))
     assert [old in of_picture, new in of_picture, old in of_splats, new in of_splats] == [True, False, False, True]
+
+
+@pytest.mark.parametrize(("command", "name"), [("render --size 16x16", "a_##.png"), ("export", "a_##.ply")])
+def test_credits_follow_the_frames_that_exist(run, avatar_file, tmp_path, monkeypatch, command, name):
+    def interrupted(items, *_):
+        yield from islice(items, 2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("shellsplat.cli.pictures.counted", interrupted)
+    line = f"{command} --motion walk --frames 5 -o {name}"
+    assert run(line, avatar_file) == 130
+    heading = f"In {name.replace('##', '00')} to {name.replace('##', '01')}:"
+    assert heading in (tmp_path / "a.credits.txt").read_text("utf-8")
+    assert run(line, avatar_file, "--no-credits") == 130
+    assert not (tmp_path / "a.credits.txt").exists()
 
 
 def test_an_empty_picture_is_an_error(run, avatar, tmp_path, capsys):

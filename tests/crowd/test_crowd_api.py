@@ -110,6 +110,7 @@ def test_a_sequence_resumes_but_redraws_what_was_overwritten(crowd, tmp_path, mo
     cut = shellsplat.write_crowd(tmp_path / "f##.png", crowd, range(4), 1, (64, 48))
     [next(cut) for _ in range(3)]
     cut.close()
+    assert "In f00.png to f02.png:" in (tmp_path / "f.credits.txt").read_text("utf-8")
     shellsplat.write_image(tmp_path / "f01.png", np.ones((48, 64, 4)))
     list(shellsplat.write_crowd(tmp_path / "f##.png", crowd, range(4), 1, (64, 48)))
     assert drawn == [0, 1, 2, 1, 3]

@@ -1,7 +1,6 @@
 """Commands that draw and export avatars."""
 
 from argparse import Namespace
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from shellsplat.avatar.avatar import Avatar, simplify
 from shellsplat.body.pose import Pose
 from shellsplat.cli.progress import counted
 from shellsplat.core.colors import BACKDROP
-from shellsplat.core.credits import write_credits
+from shellsplat.core.credits import crediting, write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.sequences import is_sequence, numbered
 from shellsplat.core.writing import check_writable
@@ -68,13 +67,14 @@ def render(options: Namespace) -> None:
     framing = {"view": options.view, "portrait": options.portrait, "device": options.device}
     frames = counted(render_frames(avatar, list(poses.values()), options.size, **framing), len(poses), "Rendering")
     pictures = not_all_empty((frame.rgba for frame in frames), f"nothing of {options.avatar} shows in it")
+    credits = avatar.credits if options.credits else ()
     if video.is_video(options.output):
         video.write_video(options.output, pictures, fps)
+        write_credits(options.output, credits)
     else:
-        for picture, target in zip(pictures, targets):
-            write_image(target, picture)
-    if options.credits:
-        write_credits(options.output, avatar.credits, _numbers(options, poses))
+        for frame, picture, target in zip(poses, pictures, targets):
+            with crediting(options.output, credits, _written(options, frame)):
+                write_image(target, picture)
 
 
 def export(options: Namespace) -> None:
@@ -84,15 +84,15 @@ def export(options: Namespace) -> None:
     for target in targets:
         check_splat_output(target)
     avatar = _at_detail(avatar, options)
-    for target, pose in counted(zip(targets, poses.values()), len(poses), "Exporting"):
-        export_splats(avatar, target, pose, credits=False)
-    if options.credits:
-        write_credits(options.output, avatar.credits, _numbers(options, poses))
+    credits = avatar.credits if options.credits else ()
+    for frame, target in counted(zip(poses, targets), len(poses), "Exporting"):
+        with crediting(options.output, credits, _written(options, frame)):
+            export_splats(avatar, target, poses[frame], credits=False)
 
 
-def _numbers(options: Namespace, frames: Iterable[int]) -> list[int]:
-    """Those in the names of the files."""
-    return list(frames) if is_sequence(options.output) and not video.is_video(options.output) else []
+def _written(options: Namespace, last: int) -> range:
+    """The numbers in the names of the files so far."""
+    return range(options.frame or 0, last + 1) if is_sequence(options.output) else range(0)
 
 
 def sheet(options: Namespace) -> None:
@@ -113,8 +113,7 @@ def sheet(options: Namespace) -> None:
     avatars = map(person, counted(options.seeds, len(options.seeds), "Drawing"))
     picture = contact_sheet(avatars, options.shots, options.height, min(options.columns, len(options.seeds)))
     write_image(options.output, picture, BACKDROP)
-    if options.credits:
-        write_credits(options.output, credits)
+    write_credits(options.output, credits if options.credits else ())
 
 
 def demo(options: Namespace) -> None:

@@ -25,7 +25,9 @@ _EXACT_INTEGERS = 2**53  # up to which a float holds every one
 # What checks and parsers raise for bad input. TypeError, IndexError and the like are bugs, and must show as such.
 _MALFORMED = (ValueError, BadZipFile, SafetensorError, ZstdError, csv.Error, zlib.error)
 # Python and NumPy raise ValueError for these mistakes too. Readers check lengths and shapes before they rely on them.
-_MISTAKES = re.compile(r"(too many|not enough) values to unpack|(operands )?could not (be )?broadcast|matmul:|shape mismatch")
+_MISTAKES = re.compile(
+    r"(too many|not enough) values to unpack|(operands )?could not (be )?broadcast|matmul:|shape mismatch"
+)
 
 
 class MissingEntryError(KeyError):

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from shellsplat.core.arrays import Array
-from shellsplat.core.credits import write_credits
+from shellsplat.core.credits import crediting, write_credits
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
 from shellsplat.core.sequences import is_sequence, numbered
@@ -57,12 +57,12 @@ def write_crowd(
     progress = target.with_name(f".{target.name}.{_stamp(crowd, options, frames, fps)}.unfinished")
     if not progress.exists() and all(is_empty(picture(frame)) for frame in frames):
         raise ShellsplatError("the picture would be empty: nobody is in the camera's view")
+    listed = crowd.credits if credits else ()
     if is_video:
         yield from _write_video(target, progress, picture, frames, fps)
     else:
-        yield from _write_images(target, progress, picture, frames)
-    if credits:
-        write_credits(target, crowd.credits, frames if is_sequence(target) and not is_video else ())
+        yield from _write_images(target, progress, picture, frames, listed)
+    write_credits(target, listed, frames if is_sequence(target) and not is_video else ())
     shutil.rmtree(progress, ignore_errors=True)
 
 
@@ -81,7 +81,9 @@ def _write_video(
     video.join(target, list(parts), _PART / fps)
 
 
-def _write_images(target: Path, progress: Path, picture: Callable[[int], Array], frames: range) -> Iterator[int]:
+def _write_images(
+    target: Path, progress: Path, picture: Callable[[int], Array], frames: range, credits: Sequence[Mapping[str, str]]
+) -> Iterator[int]:
     """Each is saved while the next is drawn."""
 
     def receipt(frame: int) -> Path:
@@ -91,7 +93,8 @@ def _write_images(target: Path, progress: Path, picture: Callable[[int], Array],
             return progress / f"{frame}-{hashlib.sha256(image.read_bytes()).hexdigest()[:_DIGITS]}"
 
     def save(frame: int, rgba: Array) -> None:
-        write_image(numbered(target, frame), rgba)
+        with crediting(target, credits, frames[: frames.index(frame) + 1] if is_sequence(target) else ()):
+            write_image(numbered(target, frame), rgba)
         write_bytes(receipt(frame), b"")
 
     with ThreadPoolExecutor(1) as saver:

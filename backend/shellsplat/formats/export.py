@@ -21,8 +21,7 @@ def export(subject: Avatar | Gaussians, path: PathLike, pose: Pose | None = None
     if not len(gaussians):
         raise ShellsplatError("there are no Gaussians to export")
     write_splats(path, gaussians, subject.antialiased if isinstance(subject, Avatar) else True)
-    if isinstance(subject, Avatar) and (credits or credits is None):
-        write_credits(path, subject.credits)
+    write_credits(path, subject.credits if isinstance(subject, Avatar) and (credits or credits is None) else ())
 
 
 def write_splats(path: PathLike, gaussians: Gaussians, antialiased: bool) -> None:

@@ -57,7 +57,9 @@ def read_easymocap(path: Path) -> SmplParameters:
                 return read_people(content)
             people = content["annots"] if isinstance(content, dict) else content
             for person in msgspec.convert(people, list[dict[str, Any]]):
-                tracks[number(person.get("id", 0))][frame] = {key: attributes(person)[key] for key in ("poses", "Rh", "Th")}
+                tracks[number(person.get("id", 0))][frame] = {
+                    key: attributes(person)[key] for key in ("poses", "Rh", "Th")
+                }
     return _longest(tracks)
 
 
