@@ -10,7 +10,7 @@ from . import preferences
 from .backend.process import call
 from .errors import Failure
 from .jobs import scratch
-from .scene import as_rendered, snapshot
+from .scene import as_rendered, lights, snapshot
 
 NAME = as_rendered.ENGINE
 _TICK = 0.05  # seconds between two looks at whether the render was cancelled
@@ -72,6 +72,10 @@ class SHELLSPLAT_RE_engine(bpy.types.RenderEngine):
             self.end_result(result)
         if task.result["is_empty"] and not self.is_animation:
             self.report({"WARNING"}, f"No splats of {depsgraph.view_layer.name} are in the camera's view")
+        if (omitted := lights.omissions(depsgraph)) and (
+            not self.is_animation or depsgraph.scene.frame_current == depsgraph.scene.frame_start
+        ):
+            self.report({"WARNING"}, omitted)
         if task.result["credits"]:
             self.get_result().stamp_data_add_field("Credits", task.result["credits"])
 

@@ -45,8 +45,10 @@ class SHELLSPLAT_OT_render(_SceneWriter):
     file_format: _formats("png", "exr", "jpg", "mp4")
 
     def steps(self, context: Context) -> Steps[None]:
-        yield from outputs.render(self.path, self.animation, self.credits)
+        warning = yield from outputs.render(self.path, self.animation, self.credits)
         self.report({"INFO"}, f"Wrote {self.path}")
+        if warning:
+            self.report({"WARNING"}, warning)
 
 
 class SHELLSPLAT_OT_export_splats(_SceneWriter):
@@ -72,7 +74,9 @@ class SHELLSPLAT_OT_preview(JobOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[None]:
-        image = yield from outputs.preview()
+        image, warning = yield from outputs.preview()
+        if warning:
+            self.report({"WARNING"}, warning)
         if not bpy.app.background:
             _show(image)
 
@@ -86,25 +90,27 @@ def _show(image: bpy.types.Image) -> None:
             space.image = image
 
 
-class SHELLSPLAT_OT_add_camera(SceneOperator):
+class SHELLSPLAT_OT_add_camera(JobOperator):
     """Add a camera that frames the selected avatars, or all of them, and make it the scene's"""
 
     bl_idname = "shellsplat.add_camera"
     bl_label = "Frame Avatars"
+    activity = "Framing"
 
-    def run(self, context: Context) -> None:
-        cameras.add(framing.of_poses(_subjects()))
+    def steps(self, context: Context) -> Steps[None]:
+        cameras.add((yield from framing.of_poses(_subjects())))
         _look_through_camera(context)
 
 
-class SHELLSPLAT_OT_turntable(SceneOperator):
+class SHELLSPLAT_OT_turntable(JobOperator):
     """Add a camera that circles the selected avatars, or all of them, once over the scene's frames"""
 
     bl_idname = "shellsplat.turntable"
     bl_label = "Turntable"
+    activity = "Framing"
 
-    def run(self, context: Context) -> None:
-        framing.add_turntable(_subjects())
+    def steps(self, context: Context) -> Steps[None]:
+        yield from framing.add_turntable(_subjects())
         _look_through_camera(context)
 
 

@@ -5,8 +5,8 @@ rendering only to a render engine. So the scene is rendered with our engine, whi
 nothing. The artist's settings, Render Result and unkeyed poses are left as they are.
 """
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import bpy
@@ -61,10 +61,38 @@ def evaluate(read: Callable[[Depsgraph, Object], T], frame: int, camera: Object 
     return results[0]
 
 
-def advance(scene: Scene, frame: int) -> None:
-    """Moves the playhead. Only the viewport's evaluation steps simulations that are not baked, and it is slow."""
+def acts_on_objects(scene: Scene) -> bool:
+    """Whether it has rigid bodies, or keys and drivers of its own. No other scene can stand for it then."""
+    return bool(scene.rigidbody_world or scene.animation_data)
+
+
+@contextmanager
+def playhead() -> Iterator[Callable[[int], None]]:
+    """Gives a function that goes to a frame. The playhead comes back, and is not touched if it need not move."""
+    name = current.scene().name
+    start = current.scene().frame_current
+    subframe = current.scene().frame_subframe
+
+    def go(frame: int) -> None:
+        if current.scene().name != name:
+            raise Failure("The scene was changed while the job ran")
+        if frame != current.scene().frame_current:
+            _advance(current.scene(), frame)
+
+    try:
+        yield go
+    finally:
+        scene = bpy.data.scenes.get(name)
+        if scene and scene.frame_current != start:
+            scene.frame_set(start, subframe=subframe)
+
+
+def _advance(scene: Scene, frame: int) -> None:
+    """Only the viewport's evaluation steps unbaked simulations and applies keys to render settings, and it is slow."""
     modifiers = (modifier for each in bpy.data.objects for modifier in each.modifiers)
-    if scene.rigidbody_world or any(each.type in _SIMULATIONS or len(getattr(each, "bakes", ())) for each in modifiers):
+    if acts_on_objects(scene) or any(
+        each.type in _SIMULATIONS or len(getattr(each, "bakes", ())) for each in modifiers
+    ):
         scene.frame_set(frame)
     else:
         scene.frame_current = frame
@@ -73,10 +101,11 @@ def advance(scene: Scene, frame: int) -> None:
 def _stand_in(undo: ExitStack) -> Scene:
     """A copy that shares the scene's objects, and has a Render Result of its own.
 
-    A scene with rigid bodies stands for itself, since a second world would take them away and crash Blender.
+    Some scenes stand for themselves. A second rigid body world would take the bodies away and crash Blender, and
+    drivers read the original scene, whose keys a render of the copy does not evaluate.
     """
     scene = current.scene()
-    if scene.rigidbody_world is None:
+    if not acts_on_objects(scene):
         copy = scene.copy()
         undo.callback(bpy.data.scenes.remove, copy)
         return copy

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
+import bpy
 import numpy as np
-from bpy.types import Camera, Depsgraph, Object, PointCloud, Scene, World
+from bpy.types import Camera, Depsgraph, Object, PointCloud, Scene
 
 from ..errors import Failure
-from . import avatars, clouds, deforming, people
+from . import avatars, clouds, deforming, lights, nodes, people
 from .clouds import Array
 
 Filter = Callable[[Object], bool]
@@ -20,18 +21,26 @@ def is_splats(data: PointCloud) -> bool:
     return "scale" in names and "rotation" in names and ("albedo" in names or "radiance:base" in names)
 
 
-def splat_instances(depsgraph: Depsgraph, wanted: Filter) -> Iterator[tuple[Any, Array]]:
-    """Each evaluated object of splats that the camera may see, ours or imported, with its matrix in the world.
+class Instance(NamedTuple):
+    drawn: Any  # the evaluated object, which is valid only until the next instance
+    matrix: Array  # [4, 4] to the world
+    owner: Object  # the original object that is in the scene, which is its instancer if it has one
 
-    `wanted` is asked about the original object that is in the scene, which for an instance is its instancer. An object
-    is valid only until the next.
-    """
+
+def splat_instances(depsgraph: Depsgraph, wanted: Filter) -> Iterator[Instance]:
+    """Each object of splats that the camera may see, ours or imported. `wanted` is asked about its owner."""
     for instance in depsgraph.object_instances:
         drawn: Any = instance.object
         owner: Any = instance.parent if instance.is_instance else drawn
-        is_seen = instance.show_self and drawn.visible_camera and owner.visible_camera
-        if drawn.type == "POINTCLOUD" and is_splats(drawn.data) and is_seen and wanted(owner.original):
-            yield drawn, np.array(instance.matrix_world)
+        is_shown = drawn.type == "POINTCLOUD" and is_splats(drawn.data) and instance.show_self
+        if is_shown and _is_seen(drawn, owner, depsgraph) and wanted(owner.original):
+            yield Instance(drawn, np.array(instance.matrix_world), owner.original)
+
+
+def _is_seen(drawn: Object, owner: Object, depsgraph: Depsgraph) -> bool:
+    layer = depsgraph.view_layer_eval
+    is_masked = drawn.is_holdout or owner.holdout_get(view_layer=layer) or owner.indirect_only_get(view_layer=layer)
+    return drawn.visible_camera and owner.visible_camera and not is_masked
 
 
 def write_splats(depsgraph: Depsgraph, path: Path, wanted: Filter) -> list[dict[str, str]]:
@@ -42,7 +51,7 @@ def write_splats(depsgraph: Depsgraph, path: Path, wanted: Filter) -> list[dict[
     matrices = []
     antialiased = []
     shown = set()
-    for drawn, matrix in splat_instances(depsgraph, wanted):
+    for drawn, matrix, _ in splat_instances(depsgraph, wanted):
         address = drawn.data.as_pointer()
         if address not in indices:
             deforming.check_following(drawn.original, depsgraph)
@@ -61,11 +70,12 @@ def write_splats(depsgraph: Depsgraph, path: Path, wanted: Filter) -> list[dict[
 
 def _sources(drawn: Any, depsgraph: Depsgraph) -> list[Object]:
     """The avatars and crowds that splats come from. Those that nodes took from other objects may be anyone's."""
-    if own := people.among([drawn.original]):
+    own = people.among([drawn.original])
+    groups = [modifier.node_group for modifier in drawn.original.modifiers if modifier.type == "NODES"]
+    if (own and all(map(nodes.recipe_of, groups))) or "albedo" not in drawn.data.attributes:
         return own
-    if "albedo" not in drawn.data.attributes:
-        return []
-    return people.among(each.original for each in depsgraph.ids if isinstance(each, Object))  # type: ignore[misc]
+    # Unlike `depsgraph.ids`, this finds those who are evaluated only for the sake of another object.
+    return [person for person in people.among(bpy.data.objects) if person.evaluated_get(depsgraph).is_evaluated]
 
 
 def _color_attribute(data: PointCloud) -> str:
@@ -82,11 +92,11 @@ def size(scene: Scene) -> tuple[int, int]:
 
 def shot(depsgraph: Depsgraph, camera: Object | None, device: str) -> dict[str, Any]:
     scene: Any = depsgraph.scene
-    sky = _sky(scene.world)
+    sky = lights.sky(scene.world).color
     return {
         "camera": _camera(depsgraph, scene, camera),
         "background": None if scene.render.film_transparent else sky,
-        "lighting": _lighting(depsgraph, sky) if scene.shellsplat.lit else None,
+        "lighting": lights.lighting(depsgraph) if scene.shellsplat.lit else None,
         "device": device,
     }
 
@@ -110,26 +120,3 @@ def _camera(depsgraph: Depsgraph, scene: Scene, camera: Object | None) -> dict[s
         "near": lens.clip_start,
         "far": lens.clip_end,
     }
-
-
-def _sky(world: World | None) -> list[float]:
-    """The world's plain colour. Textures are not looked into."""
-    if world is None:
-        return [0.0, 0.0, 0.0]
-    shaders: Any = world.node_tree.nodes if world.node_tree else ()
-    for node in shaders:
-        if node.type == "BACKGROUND" and node.outputs["Background"].is_linked:
-            strength = node.inputs["Strength"].default_value
-            return [channel * strength for channel in node.inputs["Color"].default_value[:3]]
-    return list(world.color[:])
-
-
-def _lighting(depsgraph: Depsgraph, sky: list[float]) -> dict[str, Any]:
-    suns = []
-    colors = []
-    for instance in depsgraph.object_instances:
-        lamp: Any = instance.object
-        if lamp.type == "LIGHT" and lamp.data.type == "SUN":
-            suns.append(np.array(instance.matrix_world)[:3, 2].tolist())
-            colors.append([channel * lamp.data.energy * 2**lamp.data.exposure for channel in lamp.data.color])
-    return {"ambient": sky, "suns": suns, "colors": colors}

@@ -5,12 +5,17 @@ import json
 import bpy
 import numpy as np
 import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from mathutils import Vector
 from support import (
+    in_world,
     instanced,
     linked,
     ops,
     pixels,
     rendered,
+    select,
+    simplified_person,
 )
 
 _SLOTS = 12  # places side by side, each a metre wide and eight pixels in the picture
@@ -217,3 +222,138 @@ def test_an_output_leaves_the_last_render_the_settings_and_an_unkeyed_change(add
     bpy.context.view_layer.update()
     assert _filled(pixels(tmp_path / "kept.png")) == _filled(pixels(tmp_path / "a.png")) == {0}
     assert dot.location.x == 3.5
+
+
+def test_holdouts_and_indirect_only_do_not_show(addon, stage, tmp_path):
+    dots = [_dot(addon, place, str(place)) for place in range(6)]
+    layers = bpy.context.view_layer.layer_collection.children
+    layers["1"].holdout = True
+    layers["2"].indirect_only = True
+    dots[3].is_holdout = True
+    instanced(stage, dots[4].users_collection[0]).is_holdout = True
+    instanced(stage, dots[5].users_collection[0])
+    dots[5].is_holdout = True
+    ops.render(filepath=str(tmp_path / "a.png"))
+    ops.export_splats(filepath=str(tmp_path / "a.ply"))
+    assert _filled(pixels(tmp_path / "a.png")) == _exported(tmp_path / "a.ply") == {0}
+    assert _filled(rendered(tmp_path / "f12.png", "SHELLSPLAT")) == {0}
+    assert _credited(tmp_path / "a.credits.txt") == {"0"}
+
+
+def _drive_by_the_scene(scene, driven, axis, keys):
+    for frame, value in keys.items():
+        scene["place"] = value
+        scene.keyframe_insert('["place"]', frame=frame)
+    driver = driven.driver_add("location", axis).driver
+    driver.type = "SUM"
+    target = driver.variables.new().targets[0]
+    target.id_type = "SCENE"
+    target.id = scene
+    target.data_path = '["place"]'
+
+
+def test_sequences_follow_the_scenes_own_keys(addon, stage, tmp_path):
+    stage.frame_end = 2
+    _drive_by_the_scene(stage, _dot(addon, 0), 0, {1: 1.5, 2: 4.5})
+    _dot(addon, 8, "Early")
+    stage.view_layers.new("Late").layer_collection.children["Early"].exclude = True
+    for frame in (2, 1):
+        stage.view_layers[0].use = frame == 1
+        stage.view_layers[0].keyframe_insert("use", frame=frame)
+    ops.render(filepath=str(tmp_path / "a#.png"), animation=True)
+    assert [_filled(pixels(tmp_path / f"a{frame}.png")) for frame in (1, 2)] == [{1, 8}, {4}]
+    assert [layer.use for layer in stage.view_layers] == [True, True]
+
+
+def test_hidden_people_whom_nodes_copy_are_credited(addon, stage, tmp_path):
+    host, hidden, excluded, unused = (_dot(addon, 0, name) for name in ("Host", "Hidden", "Excluded", "Unused"))
+    hidden.hide_render = unused.hide_render = True
+    bpy.context.view_layer.layer_collection.children["Excluded"].exclude = True
+    bpy.ops.mesh.primitive_plane_add(location=(3.5, 0, 0))
+    for index, (owner, source) in enumerate(((host, hidden), (bpy.context.active_object, excluded))):
+        group = bpy.data.node_groups.new("Copy", "GeometryNodeTree")
+        group.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+        info = group.nodes.new("GeometryNodeObjectInfo")
+        info.inputs["Object"].default_value = source
+        group.links.new(info.outputs["Geometry"], group.nodes.new("NodeGroupOutput").inputs[0])
+        owner.modifiers.new("Copy", "NODES").node_group = group
+        ops.export_splats(filepath=str(tmp_path / f"{index}.ply"))
+    assert _credited(tmp_path / "0.credits.txt") == {"Host", "Hidden"}
+    assert _credited(tmp_path / "1.credits.txt") == {"Host", "Hidden", "Excluded"}
+
+
+def test_a_cancelled_sequence_credits_its_frames_and_those_that_stay(addon, stage, tmp_path):
+    stage.frame_end = 3
+    old = _dot(addon, 0, "Old")
+    ops.render(filepath=str(tmp_path / "a#.png"), animation=True)
+    old.hide_render = True
+    _dot(addon, 1, "New")
+    steps = addon("workflows.outputs").render(str(tmp_path / "a#.png"), animation=True)
+    step = next(steps)
+    while not (isinstance(step, float) and step > 0):
+        step = steps.send(None if isinstance(step, float) else step.done.wait() and step.result)
+    steps.close()
+    text = (tmp_path / "a.credits.txt").read_text("utf-8")
+    assert [_filled(pixels(tmp_path / f"a{frame}.png")) for frame in (1, 2, 3)] == [{1}, {0}, {0}]
+    assert "In a1.png:\n  New by" in text
+    assert "In a2.png to a3.png:\n  Old by" in text
+
+
+def test_scene_lights_are_used_or_named(addon, stage, tmp_path):
+    def color():
+        warning = addon("jobs").complete(addon("workflows.outputs").render(str(tmp_path / "a.exr")))
+        return pixels(tmp_path / "a.exr")[4, 4, :3], warning
+
+    _dot(addon, 0).data.attributes["scale"].data[0].vector.y = 0.01
+    stage.shellsplat.lit = True
+    bpy.ops.object.light_add(type="AREA")
+    with pytest.raises(RuntimeError, match="leaves out area lamps, so nothing would light"):
+        ops.render(filepath=str(tmp_path / "a.exr"))
+    bpy.ops.object.light_add(type="SUN", rotation=(np.pi / 2, 0, 0))
+    sun = bpy.context.active_object
+    white, warning = color()
+    assert "area lamps" in warning
+    sun.data.use_temperature = True
+    sun.data.temperature = 2200
+    sun.data.exposure = 1
+    assert color()[0] == pytest.approx(2 * white * sun.data.temperature_color, abs=0.01)
+
+    sun.hide_render = True
+    stage.world = bpy.data.worlds.new("World")
+    stage.world.use_nodes = True
+    tree = stage.world.node_tree
+    rgb = tree.nodes.new("ShaderNodeRGB").outputs[0]
+    rgb.default_value = (1, 0.5, 0.25, 1)
+    tree.links.new(rgb, tree.nodes["Background"].inputs[0])
+    assert color()[0] == pytest.approx(np.pi * white * rgb.default_value[:3], abs=0.01)
+    tree.links.new(tree.nodes.new("ShaderNodeTexEnvironment").outputs[0], tree.nodes["Background"].inputs[0])
+    with pytest.raises(RuntimeError, match="the world's textures"):
+        ops.render(filepath=str(tmp_path / "a.exr"))
+
+
+def _highest(scene, cloud):
+    """As a share of the picture's height."""
+    return max(world_to_camera_view(scene, scene.camera, Vector(point)).y for point in in_world(cloud)[0][::10])
+
+
+def test_cameras_hold_a_jump_of_one_frame(addon, scene, monkeypatch):
+    monkeypatch.setattr(addon("scene.framing"), "_MOST_SAMPLES", 2)
+    rig, cloud = simplified_person()
+    scene.frame_end = 100
+    pelvis = rig.pose.bones["pelvis"]
+    for frame, height in ((1, 0), (50, 0), (51, 1), (52, 0)):
+        pelvis.location = pelvis.bone.matrix_local.to_3x3().inverted() @ Vector((0, 0, height))
+        pelvis.keyframe_insert("location", frame=frame)
+    pelvis.location.x = 0.1
+    before = set(bpy.data.scenes)
+    rig.hide_viewport = True
+    select(None)
+    ops.add_camera()
+    rig.hide_viewport = False
+    assert (set(bpy.data.scenes), pelvis.location.x) == (before, pytest.approx(0.1))
+    scene.frame_set(51)
+    assert 0.85 < _highest(scene, cloud) < 1
+    _drive_by_the_scene(scene, rig, 2, {8: 0.0, 9: 2.0, 10: 0.0})
+    addon("scene.cameras").add(addon("jobs").complete(addon("scene.framing").of_frames(range(1, 13))))
+    scene.frame_set(9)
+    assert 0.85 < _highest(scene, cloud) < 1

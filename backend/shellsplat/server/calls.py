@@ -15,7 +15,7 @@ CALLS: dict[str, Callable[..., Any]] = {
         avatars.generate, avatars.edit, avatars.redress, avatars.open_avatar, avatars.save_avatar, avatars.thumbnail,
         motions.pose, motions.motion, motions.save_bone_map,
         scenes.passes, scenes.write_scene, scenes.encode,
-        scenes.write_frame, scenes.check_output, scenes.publish, scenes.credits,
+        scenes.write_frame, scenes.check_output, scenes.publish,
         models.import_checkpoint,
         crowds.crowd, crowds.promote,
     )

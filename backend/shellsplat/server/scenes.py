@@ -16,9 +16,10 @@ from PIL import Image
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.colors import BACKDROP, flattened, to_linear_premultiplied
-from shellsplat.core.credits import credit_lines, write_credits
+from shellsplat.core.credits import credit_lines, crediting
 from shellsplat.core.files import reading
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.sequences import numbered
 from shellsplat.core.writing import check_writable, write_bytes, writing
 from shellsplat.formats import images, video
 from shellsplat.formats.export import check_splat_output, write_splats
@@ -92,19 +93,18 @@ def write_frame(path: str, scene: str, shot: Shot) -> bool:
     return not is_empty(rgba)
 
 
-def publish(path: str, source: str) -> None:
-    """Moves a finished file to where the artist wants it."""
-    with writing(path) as partial:
+def publish(path: str, source: str, credits: list[dict[str, str]], frames: list[int]) -> None:
+    """Moves a finished file to where the artist wants it. In a sequence, it is the last of the `frames` so far."""
+    target = numbered(path, frames[-1], always=True) if frames else path
+    with crediting(path, credits, frames), writing(target) as partial:
         shutil.copyfile(source, partial)
     Path(source).unlink()
 
 
-def credits(path: str, credits: list[dict[str, str]], frames: list[int]) -> None:
-    write_credits(path, credits, frames)
-
-
-def encode(path: str, frames: list[str], fps: float) -> Generator[float, None, None]:
-    with video.writer(path, fps) as write:
+def encode(
+    path: str, frames: list[str], fps: float, credits: tuple[dict[str, str], ...] = ()
+) -> Generator[float, None, None]:
+    with crediting(path, credits), video.writer(path, fps) as write:
         for done, frame in enumerate(frames):
             with reading(frame, "a video's frame"), Image.open(frame) as image:
                 pixels = np.asarray(image)
