@@ -30,7 +30,7 @@ _BELOW_FLOOR = 0.075
 # How far flesh and clothes reach from a joint: sideways, and up or down.
 _AROUND_ANY_JOINT = (0.07, 0.07)
 _AROUND_LEG_JOINTS = {"hip": (0.2, 0.2), "knee": (0.24, 0.2), "ankle": (0.13, 0.1), "foot": (0.1, 0.07)}
-_AROUND_HEAD = 0.27  # to the top of a bun or a hat, whichever way the head is tilted
+_AROUND_HEAD = 0.29  # to the top of a bun or a hat, whichever way the head is tilted
 _AROUND = {"head": (_AROUND_HEAD, _AROUND_HEAD)} | {
     f"{side}_{joint}": reach for side in ("left", "right") for joint, reach in _AROUND_LEG_JOINTS.items()
 }
