@@ -159,3 +159,12 @@ def test_a_byte_order_mark_crlf_and_tabs_are_accepted(samples, name):
     text = (samples / name).read_text()
     text = text if name.endswith((".json", ".csv")) else text.replace(" ", "\t")
     _read(samples, name, text.replace("\n", "\r\n").encode("utf-8-sig"))
+
+
+@pytest.mark.parametrize(("name", "word"), [("avatar.npz", b'"triangles",'), ("crowd.npz", b"alk")])
+def test_a_description_that_lacks_a_word_is_refused(samples, name, word):
+    arrays = dict(np.load(samples / name))
+    arrays["description"] = np.frombuffer(arrays["description"].tobytes().replace(word, b""), np.uint8)
+    np.savez(content := io.BytesIO(), **arrays)
+    with pytest.raises(ShellsplatError, match=r"no triangles|not a built-in"):
+        _read(samples, name, content.getvalue())

@@ -1,5 +1,6 @@
 """The avatar file. docs/formats.md lists its arrays, and `migrations` reads its older versions."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
@@ -182,6 +183,8 @@ def _describe(avatar: AvatarState) -> _Description:
 
 
 def _piece(entry: _Piece, prefix: str, arrays: Mapping[str, Array], proxy: ProxyMesh) -> Piece:
+    if missing := {field.name for field in dataclasses.fields(BoundGaussians)} - {"attributes", *entry.columns}:
+        raise ValueError(f"its {entry.slot} has no {min(missing)}")
     names = [*entry.columns, *entry.overrides]
     packed = [arrays[f"{prefix}/{number}"] for number in range(len(names))]
     stored = each_in_parallel(lambda pair: _unpack_stored(attribute(pair[0]), pair[1]), zip(names, packed))

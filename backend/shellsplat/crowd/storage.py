@@ -18,7 +18,7 @@ from shellsplat.crowd.routes import Places, Routes
 from shellsplat.crowd.templates import Templates
 from shellsplat.loading import load_model
 from shellsplat.migrations import crowd_v1
-from shellsplat.motion.builtin import built_in
+from shellsplat.motion.builtin import NAMES, built_in
 
 VERSION = 2
 
@@ -54,6 +54,8 @@ def read_layout(path: PathLike, model: PathLike | None) -> Crowd:
         if version == 1:
             stored = crowd_v1.upgraded(stored, load_model(model))
         description = msgspec.convert(stored, _Description)
+        if unknown := set(description.motions) - set(NAMES):
+            raise ValueError(f"its motion {min(unknown)} is not a built-in one")
         members = Members(**_columns(Members, arrays))
         check_shape("tints", members.tints, len(members), len(description.slots), 3)
         crowd = Crowd(
