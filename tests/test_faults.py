@@ -1,9 +1,11 @@
 """Kills and full disks. SHELLSPLAT_TEST_KILLS sets how often each job is killed."""
 
 import random
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +53,17 @@ def _earlier(folder, names):
         (folder / name).write_text("earlier")
 
 
+def _check_credits_so_far(left, finished):
+    """Takes a sequence's credits out of `left`. They are the finished ones, for all the frames that were written."""
+    name = Path("a.credits.txt")
+    listed = left.pop(name, b"")
+    written = sorted(str(frame).encode() for frame, content in left.items() if content != b"earlier")
+    if listed or written:
+        heading = re.compile(rb"In a00\.\w+(?: to (.+))?:")
+        assert heading.sub(b"", listed) == heading.sub(b"", finished[name])
+        assert len(written) <= 1 or written[-1] <= heading.search(listed)[1]
+
+
 @needs_proc
 @pytest.mark.parametrize("line", JOBS, ids=lambda line: line.split()[0])
 def test_a_kill_leaves_each_file_as_it_was_or_finished(line, words, tmp_path, monkeypatch):
@@ -69,6 +82,8 @@ def test_a_kill_leaves_each_file_as_it_was_or_finished(line, words, tmp_path, mo
             time.sleep(moments.uniform(0, 0.9 * seconds))
         left = _results(folder)
         assert set(JOBS[line]) <= set(map(str, left))
+        if "#" in line:
+            _check_credits_so_far(left, finished)
         assert all(content in (b"earlier", finished[name]) for name, content in left.items())
         if line.startswith(("crowd", "train")):  # which resume
             monkeypatch.chdir(folder)

@@ -29,6 +29,8 @@ def read_amass(path: Path, up: str | None = None, fps: float | None = None) -> M
     rate = source.fps if fps is None else fps
     if isinstance(source, Capture):
         return retarget(replace(source, fps=rate), up or "y")
+    with reading(path, _KIND):
+        source.check_speed()
     # SMPL's own T-pose has Y up, and its hips near the origin.
     rest = rotations.rotate(rotations.inverse(UP_AXES["y"]), STANDARD.joints - STANDARD.joints[0])
     body = replace(STANDARD, joints=rest).forward(source.body, source.translations)

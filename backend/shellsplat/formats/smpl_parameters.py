@@ -43,6 +43,11 @@ class SmplParameters:
     up: str | None = None  # the world's up axis, where the tool fixes it
     usual_up: str = "z"  # which a guess prefers otherwise
 
+    def check_speed(self) -> None:
+        speeds = np.linalg.norm(np.diff(self.translations, axis=0), axis=1) * self.fps
+        if len(speeds) and np.median(speeds) > _FASTEST:
+            raise ValueError(f"its person moves at {np.median(speeds):.0f} m/s: the translations must be in metres")
+
     def filled(self, frames: Array) -> "SmplParameters":
         """Interpolated over the gaps between `frames` [T], the numbers of its frames in a video."""
         if frames.shape != (len(self.body),) or not (np.diff(frames) >= 1).all():
@@ -95,9 +100,6 @@ def read_parameters(entries: Mapping[str, Any]) -> SmplParameters:
         translations = translations + rotations.rotate(turns, pelvis) - pelvis
     is_aist = "smpl_scaling" in entries
     fps = stated_fps(entries, _AIST_FPS if is_aist else ASSUMED_FPS)
-    speeds = np.linalg.norm(np.diff(translations, axis=0), axis=1) * fps
-    if len(speeds) and np.median(speeds) > _FASTEST:
-        raise ValueError(f"its person moves at {np.median(speeds):.0f} m/s: the translations must be in metres")
     is_amass = key in _AMASS_POSES and find_key(entries, _RATES[0]) is not None
     up = "y" if is_aist or key == "pose_world" else None
     return SmplParameters(body, _fingers(entries, poses), translations, fps, up, "z" if is_amass else "y")

@@ -38,13 +38,13 @@ class Dataset:
         self._authors = name == labels.AUTHORS
         with reading(self.path / name, "a dataset's labels"):
             content = self._bytes(name)
-            parsed = (labels.parse_authors if self._authors else labels.parse_ours)(content).for_body(body)
+            parsed = (labels.parse_authors if self._authors else labels.parse_ours)(content)
         self.credits = parsed.credits
         self.fingerprint = hashlib.sha256(content).hexdigest()
         self.size = size or self._image(parsed.entries[0].image).size
         keep = 4 * len(parsed.entries) * self.size[0] * self.size[1] < _KEPT_BYTES
         checked = each_in_parallel(lambda label: self._checked(label, keep), parsed.entries)
-        self.labels = [label for label, _ in checked]
+        self.labels = replace(parsed, entries=[label for label, _ in checked]).for_body(body).entries
         self._kept = [pixels for _, pixels in checked]
 
     def __len__(self) -> int:
