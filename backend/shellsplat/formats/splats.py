@@ -25,7 +25,7 @@ _SPZ_POSITION_BITS = 23  # and a sign
 _SPZ_MAX_FRACTIONAL_BITS = 16  # the usual 12 are too coarse for an iris
 _SPZ_FLAGS = 14  # the byte of the header
 _SPZ_ANTIALIASED = 1
-_SPZ_COMPRESSION = 6  # zlib's default
+_SPZ_COMPRESSION = 1  # zlib's default takes nearly twice as long, to save 2 %
 _GLTF_EXTENSION = "KHR_gaussian_splatting"
 _GLTF_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 
