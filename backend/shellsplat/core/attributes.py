@@ -22,6 +22,7 @@ class Merge(Enum):
     MEAN = auto()  # weighted by how much each hides
     DIRECTION = auto()  # that mean, at unit length
     NEAREST = auto()  # the value of the member nearest its centre
+    HARMONICS = auto()  # that mean, taken in the merged Gaussian's frame
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ ATTRIBUTES = {
     "normal": Attribute(
         3, "i2", _BYTE, rotation=Rotation.VECTOR, merge=Merge.DIRECTION, blender="normal", blender_type="FLOAT_VECTOR"
     ),
+    "harmonics1": Attribute(9, "i1", merge=Merge.HARMONICS),  # the bands of core/harmonics.py
+    "harmonics2": Attribute(15, "i1", merge=Merge.HARMONICS),
+    "harmonics3": Attribute(21, "i1", merge=Merge.HARMONICS),
+    "uncompensated": _FLAG,  # drawn as plain 3DGS draws, even in an antialiased avatar
     # Its place in the model that made it.
     "anchors": _INDEX,
     "shells": _FLAG,
