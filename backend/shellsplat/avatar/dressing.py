@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
+from shellsplat.avatar.captures import capture_of, captured_together, is_filled
 from shellsplat.avatar.contact_occlusion import ContactOcclusion
 from shellsplat.avatar.deforming import Binding, Deformer
 from shellsplat.avatar.overrides import overridden
@@ -92,7 +94,8 @@ def dress(avatar: AvatarState, underwear: bool = True) -> Dressed:
     dyeing = in_background(lambda: {piece: piece.albedo(proxy) for piece in avatar.pieces if not piece.inactive})
     layers = avatar.layers
     albedos = dyeing.result()
-    contact = ContactOcclusion(proxy.vertices)
+    captures = {piece: capture_of(piece.gaussians) for piece in albedos}
+    contacts = {capture: ContactOcclusion(proxy.vertices) for capture in set(captures.values())}
     drawn: list[tuple[Gaussians, Binding, Labels]] = []
     for slot in reversed(SLOTS):
         casters = []
@@ -104,15 +107,16 @@ def dress(avatar: AvatarState, underwear: bool = True) -> Dressed:
             bound = replace(piece.gaussians, albedo=albedo)[rows]
             placed = layers.placed(slot, proxy, bound)
             outwards = proxy.at(proxy.normals, bound.triangles, bound.barys)
-            occlusion = bound.occlusion * contact.shade(placed.means, outwards)
+            occlusion = bound.occlusion * contacts[captures[piece]].shade(placed.means, outwards)
             attributes = {name: values for name, values in placed.attributes.items() if name not in _MODEL_ATTRIBUTES}
             unlit = replace(placed, attributes=attributes | {"albedo": bound.albedo, "occlusion": occlusion})
             binding = Binding.of(placed.means, proxy.vertices, proxy.normals, proxy.faces, bound.triangles, bound.barys)
             labels = _labels(avatar, piece, rows, bound.attributes.get("shells", bound.default("shells")))
             drawn.append((_shaded(overridden(unlit, piece, rows)), binding, labels))
-            casters.append(placed)
-        for caster in casters if SLOT[slot].casts_shadow else ():
-            contact.cast(caster)
+            casters.append((captures[piece], placed))
+        for (own, caster), capture in product(casters if SLOT[slot].casts_shadow else (), contacts):
+            if not captured_together(own, capture):
+                contacts[capture].cast(caster)
     gaussians, bindings, labelled = zip(*reversed(drawn))
     tables = (Gaussians.concatenate(gaussians), Binding.concatenate(bindings), Labels.concatenate(labelled))
     return Dressed(*_in_row_order(*tables), proxy, avatar.rig_edits.rig(avatar.body))
@@ -139,6 +143,8 @@ def _skin_albedo(avatar: AvatarState, skin: Piece, albedos: dict[Piece, Array], 
         albedo = painted(albedo, skin, decal, albedos[decal])
     if hair := avatar.piece("hair"):
         roots = _ROOTS_COVER * avatar.layers.at("scalp", proxy, skin.gaussians)[:, None]
+        if captured_together(capture_of(hair.gaussians), capture_of(skin.gaussians)):
+            roots *= is_filled(skin.gaussians)[:, None]
         albedo = albedo + roots * (_ROOTS_SHADE * hair.main_color - albedo)
     if underwear:
         albedo = with_underwear(albedo, skin.sites(proxy), avatar.layers.at("under_cloth", proxy, skin.gaussians))

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.captures import capture_of, captured_together
 from shellsplat.avatar.height_field import CLEARANCE, SOLID, HeightField, heights_of, penetration, widened
 from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.avatar.placement import place
@@ -52,17 +53,23 @@ def head_fields(
 ) -> dict[str, Array]:
     """`skin` holds the heights of the bare body, and `known` the fields so far."""
     heights = {slot: heights_of(slot, worn[slot], proxy, known) for slot in ("glasses", "hair", "hat") if slot in worn}
+    captures = {slot: capture_of(bound) for slot, bound in worn.items()}
+
+    def meet(first: str, second: str) -> bool:
+        """Whether two slots have to be fitted to each other."""
+        return first in worn and second in worn and not captured_together(captures[first], captures[second])
+
     fields = {}
-    if "hat" in worn:
+    if meet("hat", "skin"):
         fields["hat/lift"] = _hat_lift(heights["hat"], skin, proxy)
     if "hair" in worn:
         fields["scalp"] = _scalp(heights["hair"], proxy)
-    if "hair" in worn and "glasses" in worn:
+    if meet("hair", "glasses"):
         fields["hair/lift"] = _fringe_lift(heights["hair"], heights["glasses"], proxy)
-    if "hair" in worn and "hat" in worn:
+    if meet("hair", "hat"):
         fields |= _under_hat(heights_of("hat", worn["hat"], proxy, {**known, **fields}), proxy)
-    if "hair" in worn and any(slot in worn for slot in REGIONS["upper"]):
-        fields["hair/shift"] = _hair_shift(worn, proxy, {**known, **fields})
+    if garments := {slot: worn[slot] for slot in REGIONS["upper"] if meet("hair", slot)}:
+        fields["hair/shift"] = _hair_shift({"hair": worn["hair"], **garments}, proxy, {**known, **fields})
     return fields
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.captures import is_filled
 from shellsplat.avatar.placement import place_on
 from shellsplat.body.landmarks import HEAD_AXIS
 from shellsplat.body.proxy import ProxyMesh
@@ -38,6 +39,8 @@ class LayerFields:
     SLOT/aligned    positive where the slot's Gaussians are turned to run straight down the body and across it
     SLOT/spread     the share by which the slot's Gaussians are enlarged
     SLOT/cover      positive where the slot is hidden by what lies over it
+    SLOT/fill_lift  as `lift` and `cover`, and on top of them, for what was filled in under the slot's own capture
+    SLOT/fill_cover
     scalp           from 0 to 1, where the skin shows the roots of the hair
     under_cloth     metres inside the edge of the clothes that lie over the skin
     """
@@ -56,7 +59,10 @@ class LayerFields:
 
     def uncovered(self, slot: str, proxy: ProxyMesh, bound: BoundGaussians) -> Array:
         """[N] whether each Gaussian may be seen."""
-        return self.at(f"{slot}/cover", proxy, bound, absent=-1) < 0
+        uncovered = self.at(f"{slot}/cover", proxy, bound, absent=-1) < 0
+        if f"{slot}/fill_cover" in self.values:
+            uncovered &= ~is_filled(bound) | (self.at(f"{slot}/fill_cover", proxy, bound) < 0)
+        return uncovered
 
     def placed(self, slot: str, proxy: ProxyMesh, bound: BoundGaussians) -> Gaussians:
         """In the bind pose, fitted among the other layers."""
@@ -71,6 +77,10 @@ class LayerFields:
         if f"{slot}/ceiling" in self.values:
             offsets = bound.offsets.copy()
             offsets[:, 2] = np.minimum(offsets[:, 2], self.at(f"{slot}/ceiling", proxy, bound))
+            bound = replace(bound, offsets=offsets)
+        if f"{slot}/fill_lift" in self.values:
+            offsets = bound.offsets.copy()
+            offsets[:, 2] += is_filled(bound) * self.at(f"{slot}/fill_lift", proxy, bound)
             bound = replace(bound, offsets=offsets)
         if f"{slot}/aligned" in self.values:
             bound = _aligned(bound, np.flatnonzero(self.at(f"{slot}/aligned", proxy, bound) > 0))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.captures import capture_of, captured_together
 from shellsplat.avatar.head_layering import head_fields
 from shellsplat.avatar.height_field import HeightField, heights_of, is_skirted, penetration, widened
 from shellsplat.avatar.layer_fields import LayerFields
@@ -80,6 +81,7 @@ class _Layer(NamedTuple):
     """The skin or a garment, lifted over all that is under it."""
 
     slot: str
+    capture: int
     heights: HeightField
     lift: Array
     hides: Array  # positive where it hides the layers under it
@@ -95,13 +97,12 @@ def layer(body: Body, worn: Mapping[str, BoundGaussians]) -> LayerFields:
     fields = {f"{slot}/stiffness": np.ones(len(proxy.vertices), np.float32) for slot in worn if SLOT[slot].stiff}
     unfitted = {slot: heights_of(slot, worn[slot], proxy, fields) for slot in worn if slot in CLOTHES}
     layers = [_skin(worn["skin"], proxy)]
-    surface = layers[0].heights.top
     for slot in _in_order(unfitted, proxy):
+        surface = _surface_under(capture_of(worn[slot]), layers)
         layers.append(_put_on(slot, worn[slot], unfitted[slot], surface, regions, proxy, fields))
-        surface = np.where(layers[-1].hides > 0, layers[-1].heights.top, np.fmax(surface, layers[-1].heights.top))
     fields |= _garment_fields(layers, regions, proxy)
     for slot, heights in unfitted.items():
-        if is_skirted(worn[slot], proxy):
+        if is_skirted(worn[slot], proxy) and not capture_of(worn[slot]):
             fields |= _skirt_fields(slot, heights, proxy, fields)
     return LayerFields(fields | head_fields(worn, layers[0].heights.top, proxy, fields))
 
@@ -125,7 +126,17 @@ def _skin(bound: BoundGaussians, proxy: ProxyMesh) -> _Layer:
     top, bottom = heights_of("skin", bound, proxy, {})
     crossed = (top - bottom > _THICKEST_SKIN) & (np.abs(bottom) < np.abs(top))
     nothing = np.zeros(len(top), np.float32)
-    return _Layer("skin", HeightField(np.where(crossed, bottom, top), bottom), nothing, nothing - 1, nothing)
+    heights = HeightField(np.where(crossed, bottom, top), bottom)
+    return _Layer("skin", capture_of(bound), heights, nothing, nothing - 1, nothing)
+
+
+def _surface_under(capture: int, layers: list[_Layer]) -> Array:
+    """The height of all that is on already, but for what was captured with the next garment."""
+    surface = np.full_like(layers[0].lift, np.nan)
+    for each in layers:
+        top = np.full_like(surface, np.nan) if captured_together(each.capture, capture) else each.heights.top
+        surface = np.where(each.hides > 0, top, np.fmax(surface, top))
+    return surface
 
 
 def _in_order(garments: Mapping[str, HeightField], proxy: ProxyMesh) -> list[str]:
@@ -148,10 +159,9 @@ def _put_on(
     proxy: ProxyMesh,
     fields: Mapping[str, Array],
 ) -> _Layer:
-    """`surface` is the height of all that is on already."""
     inside = _distance_inside(heights, regions, proxy)
     lift = np.zeros(len(inside), np.float32)
-    if not SLOT[slot].keeps_shape:
+    if not SLOT[slot].keeps_shape and np.isfinite(surface).any():
         lift = _lift(heights, surface, inside, regions, proxy)
         heights = heights_of(slot, bound, proxy, {**fields, f"{slot}/lift": lift})
     hides = inside - _margin(heights, regions)
@@ -161,7 +171,7 @@ def _put_on(
     if is_skirted(bound, proxy):
         inset += _SKIRT_INSET * regions.legs * smoothstep(*_SKIRT_INSET_RAMP, inside)
         hides = np.where(_behind_slit(heights, regions, proxy), np.minimum(hides, -_MARGIN), hides)
-    return _Layer(slot, heights, lift, hides, inset)
+    return _Layer(slot, capture_of(bound), heights, lift, hides, inset)
 
 
 def _lift(garment: HeightField, surface: Array, inside: Array, regions: _Regions, proxy: ProxyMesh) -> Array:
@@ -244,22 +254,31 @@ def _garment_fields(layers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -
     """Each layer's cover, and its lift less how far the layers over it sink it."""
     fields = {}
     for index, inner in enumerate(layers):
-        outers = layers[index + 1 :]
+        own = [outer for outer in layers[index + 1 :] if captured_together(inner.capture, outer.capture)]
+        others = [outer for outer in layers[index + 1 :] if not captured_together(inner.capture, outer.capture)]
         lift = inner.lift
-        if outers:
-            cover = np.max([outer.hides for outer in outers], axis=0)
-            depth = np.max(
-                [penetration(inner.heights.top, outer.heights.underside(_HEM_THICKNESS)) for outer in outers], axis=0
-            )
-            depth = np.where(regions.folds, depth.clip(None, _FOLD_PENETRATION), depth)
-            depth *= _seen(cover) * (regions.coverable > 0.5)
-            inset = np.sum([outer.inset for outer in outers], axis=0)
-            lift = lift - np.max([dilated(depth, proxy, _SINK_SLOPE), depth, inset], axis=0) * regions.coverable
+        if others:
+            cover, sink = _beneath(inner, others, regions, proxy)
+            lift = lift - sink
             if cover.max() >= 0:
                 fields[f"{inner.slot}/cover"] = cover
+        if own:
+            cover, sink = _beneath(inner, own, regions, proxy)
+            fields |= {f"{inner.slot}/fill_cover": cover, f"{inner.slot}/fill_lift": -sink}
         if lift.any():
             fields[f"{inner.slot}/lift"] = lift
     bare = np.ones(len(proxy.vertices), bool)
     for garment in layers[1:]:
         bare &= np.isnan(garment.heights.top)
     return fields | {"under_cloth": distance_from(bare, proxy, _DEEPEST_INSIDE / 2)}
+
+
+def _beneath(inner: _Layer, outers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -> tuple[Array, Array]:
+    """A layer's cover under some others, and how far they sink it."""
+    cover = np.max([outer.hides for outer in outers], axis=0)
+    depths = [penetration(inner.heights.top, outer.heights.underside(_HEM_THICKNESS)) for outer in outers]
+    depth = np.max(depths, axis=0)
+    depth = np.where(regions.folds, depth.clip(None, _FOLD_PENETRATION), depth)
+    depth *= _seen(cover) * (regions.coverable > 0.5)
+    inset = np.sum([outer.inset for outer in outers], axis=0)
+    return cover, np.max([dilated(depth, proxy, _SINK_SLOPE), depth, inset], axis=0) * regions.coverable

@@ -54,9 +54,12 @@ def place_on(bound: BoundGaussians, proxy: ProxyMesh, vertices: Array, normals: 
     return Gaussians(means, quats, scales, bound.opacities, bound.albedo, attributes)
 
 
-def bind(gaussians: Gaussians, proxy: ProxyMesh, triangles: Array, barys: Array) -> BoundGaussians:
-    """The inverse of `place`: Gaussians in the bind pose, bound to the given points of the proxy mesh."""
-    origins, frames = surface_frames(proxy, triangles, barys)
+def bind(
+    gaussians: Gaussians, proxy: ProxyMesh, triangles: Array, barys: Array, normals: Array | None = None
+) -> BoundGaussians:
+    """The inverse of `place`, or of `place_on` with those normals: bound to the given points of the proxy mesh."""
+    normals = proxy.normals if normals is None else normals
+    origins, frames = surface_frames(proxy, triangles, barys, normals)
     offsets = rotations.rotate(rotations.inverse(frames), gaussians.means - origins)
     quats = rotations.multiply(rotations.inverse(frames), gaussians.quats)
     attributes = turned_attributes(gaussians.attributes, gaussians.quats, quats)
@@ -65,14 +68,18 @@ def bind(gaussians: Gaussians, proxy: ProxyMesh, triangles: Array, barys: Array)
     bound = BoundGaussians(
         triangles, barys, offsets, quats, unit_scales, gaussians.opacities, gaussians.colors, occlusion, attributes
     )
-    return replace(bound, scales=gaussians.scales / place(bound, proxy).scales.clip(_LEAST_STRETCH))
+    stretch = _placed(proxy, proxy.vertices, normals, triangles, barys, offsets, quats, unit_scales)[2]
+    return replace(bound, scales=gaussians.scales / stretch.clip(_LEAST_STRETCH))
 
 
-def surface_frames(proxy: ProxyMesh, triangles: Array, barys: Array) -> tuple[Array, Array]:
+def surface_frames(
+    proxy: ProxyMesh, triangles: Array, barys: Array, normals: Array | None = None
+) -> tuple[Array, Array]:
     """The origins [N, 3] and orientations [N, 4] of the frames at points on the proxy mesh."""
     zeros = np.zeros((len(triangles), 3))
     unturned = np.tile(rotations.IDENTITY, (len(triangles), 1))
-    origins, quats, _ = _placed(proxy, proxy.vertices, proxy.normals, triangles, barys, zeros, unturned, zeros)
+    normals = proxy.normals if normals is None else normals
+    origins, quats, _ = _placed(proxy, proxy.vertices, normals, triangles, barys, zeros, unturned, zeros)
     return origins, quats
 
 

@@ -83,6 +83,7 @@ _TABLE = (
     Slot("glasses", Material.GLASS, Part.HAIR, ("accessories", "head"), changeover=0.35),
     Slot("hair", Material.HAIR, Part.HAIR, ("hair", "head"), most_cells=34_000),
     Slot("hat", Material.FABRIC, Part.SKIN, ("accessories", "head"), seat=Seat.CROWN),
+    Slot("prop", Material.FABRIC, Part.SKIN, ("accessories",), casts_shadow=False),
 )
 SLOT = {slot.name: slot for slot in _TABLE}
 SLOTS = tuple(SLOT)

@@ -90,6 +90,7 @@ ATTRIBUTES = {
     # Its place in the model that made it.
     "anchors": _INDEX,
     "shells": _FLAG,
+    "capture": _INDEX,  # avatar/captures.py
     # Masks and overrides. Those with a direction are in the frame of the Gaussian as it was made.
     "cut": _FLAG,
     "deleted": _FLAG,
