@@ -37,7 +37,7 @@ def bake_occlusion(
     solid = np.ones((1, 1), bool) if alpha is None else alpha > _SOLID
     box = np.array(np.meshgrid(*zip(points.min(axis=0), points.max(axis=0)))).reshape(3, -1).T
     totals = np.zeros((len(points), 2, 3), np.float32)
-    for ray in _fibonacci_sphere(_DIRECTIONS):
+    for ray in fibonacci_sphere(_DIRECTIONS):
         right = normalized(np.cross(ray, (0, 0, 1)))
         basis = np.array([right, np.cross(ray, right), ray]) / pixel
         spans = box @ basis.T
@@ -51,7 +51,7 @@ def bake_occlusion(
     return Occlusion(totals[..., 0] / cosines, totals[..., 1] / cosines)
 
 
-def _fibonacci_sphere(count: int) -> Array:
+def fibonacci_sphere(count: int) -> Array:
     ramp = np.arange(count) + 0.5
     z = 1 - 2 * ramp / count
     radii = np.sqrt(1 - z * z)
