@@ -3,10 +3,12 @@ import json
 import shutil
 import struct
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import scanlike
 import shellsplat
 from conftest import ROOT
 from shellsplat.formats.export import write_splats
@@ -52,9 +54,42 @@ def test_spz_of_a_checkpoint_avatar_is_not_antialiased(tmp_path):
     assert _spz_header(tmp_path / "a.spz")[-1] == 0
 
 
+@pytest.mark.parametrize(("scanned", "flag"), [(4, 1), (6, 0)])
+def test_the_flag_of_spz_follows_the_majority(tmp_path, scanned, flag):
+    mixed = replace(scanlike.cloud(0, 10)[0], attributes={"uncompensated": (np.arange(10) < scanned).astype(np.uint8)})
+    shellsplat.export(mixed, tmp_path / "a.spz")
+    assert _spz_header(tmp_path / "a.spz")[-1] == flag
+
+
+def _gltf_harmonics(path):
+    import pygltflib
+
+    file = pygltflib.GLTF2.load(path)
+    attributes = vars(file.meshes[0].primitives[0].attributes)
+    names = [f"KHR_gaussian_splatting:SH_DEGREE_{band}_COEF_{k}" for band in (1, 2, 3) for k in range(2 * band + 1)]
+    views = [file.bufferViews[file.accessors[attributes[name]].bufferView] for name in names if name in attributes]
+    columns = [np.frombuffer(file.binary_blob(), "<f4", view.byteLength // 4, view.byteOffset) for view in views]
+    return np.stack([column.reshape(-1, 3) for column in columns], axis=1)
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3])
+@pytest.mark.parametrize(("name", "signs"), [("a.ply", (1, -1, 1)), ("a.spz", (1, 1, -1)), ("a.glb", (1, 1, -1))])
+def test_harmonics_are_written_in_the_files_axes(tmp_path, name, signs, degree):
+    import gsply
+
+    cloud, coefficients = scanlike.cloud(degree, 50, degree)
+    shellsplat.export(cloud, tmp_path / name)
+    read = {"a.ply": gsply.plyread, "a.spz": gsply.read_spz}.get(name)
+    written = read(tmp_path / name).shN if read else _gltf_harmonics(tmp_path / name)
+    assert written.shape == coefficients.shape
+    found = scanlike.added_colors(written, cloud.means[:, [0, 2, 1]] * signs)
+    assert np.abs(found - scanlike.added_colors(coefficients, cloud.means)).max() < 0.02
+
+
 def test_an_empty_frame_of_a_sequence_is_a_file_with_no_splats(avatar, tmp_path):
     for name in ("a.ply", "a.spz", "a.glb", "a.gltf") * 2:
         write_splats(tmp_path / name, avatar.dressed.gaussians[np.arange(0)], True)
+        write_splats(tmp_path / name, scanlike.cloud(0, 0)[0], True)
     assert b"element vertex 0\n" in (tmp_path / "a.ply").read_bytes()
     assert _spz_header(tmp_path / "a.spz")[2] == 0
     assert not {"meshes", "buffers"} & json.loads((tmp_path / "a.gltf").read_text()).keys()

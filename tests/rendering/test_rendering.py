@@ -12,7 +12,6 @@ from shellsplat.core import rotations
 from shellsplat.core.arrays import normalized
 from shellsplat.core.colors import premultiplied
 from shellsplat.rendering import reference
-from shellsplat.rendering.antialiasing import compensated
 from shellsplat.rendering.devices import choose, compute_device
 from shellsplat.rendering.framing import frame_figure
 from shellsplat.rendering.lighting import facing_normals
@@ -87,14 +86,6 @@ def test_the_default_picture_holds_kicks_raised_hands_and_seated_figures(avatar)
             (camera,) = frame_figure(avatar.skeleton, [pose], size, view)
             places = camera.project(means)[:, :2] / size
             assert 0 < places.min() < places.max() < 1
-
-
-@given(st.integers(0, 10**6), st.booleans())
-def test_compensated_gaussians_look_antialiased_under_the_classic_rule(seed, orthographic):
-    cloud = _cloud(seed, 40)
-    camera = replace(Camera.look_at((0.5, -2, 0.3), (0, 0, 0), (24, 16), 50), orthographic=orthographic)
-    found = reference.rasterize(compensated(cloud, camera), camera, antialiased=False)
-    assert np.abs(premultiplied(found.rgba) - premultiplied(reference.rasterize(cloud, camera).rgba)).max() < 0.005
 
 
 @given(st.lists(st.floats(-2, 2), min_size=12, max_size=12))

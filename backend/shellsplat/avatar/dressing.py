@@ -20,7 +20,7 @@ from shellsplat.body.proxy import ProxyMesh
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import skin_points
 from shellsplat.core.arrays import Array, Table
-from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.gaussians import Gaussians, for_drawing
 from shellsplat.core.kernels import in_background
 
 _ROOTS_COVER = 0.85  # of the scalp, so that partings and thin hair show roots and not a bald head
@@ -62,7 +62,7 @@ class Dressed:
     @cached_property
     def _drawing_deformer(self) -> Deformer:
         order = np.argsort(self.binding.triangles, kind="stable")
-        gaussians = replace(self.gaussians, attributes={})[order]
+        gaussians = for_drawing(self.gaussians)[order]
         return Deformer(gaussians, self.binding[order], self.proxy.faces, self.proxy.vertices)
 
     def vertices(self, pose: Pose) -> Array:
@@ -74,7 +74,7 @@ class Dressed:
         return self.deformer(self.vertices(pose))
 
     def posed_for_drawing(self, pose: Pose) -> Gaussians:
-        """Without attributes, and in the order of their triangles, which is quicker to pose and to rasterise."""
+        """With only what is drawn, and in the order of their triangles, which is quicker to pose and to rasterise."""
         return self._drawing_deformer(self.vertices(pose))
 
     def resized(self, size: float) -> "Dressed":

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shellsplat.core import rotations
-from shellsplat.core.arrays import Array, Table
+from shellsplat.core import harmonics, rotations
+from shellsplat.core.arrays import Array, Table, dot
 from shellsplat.core.attributes import Rotation, attribute
+
+_DRAWN = (*harmonics.BANDS, "uncompensated")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,20 @@ class Gaussians(Table):
         """At other places and orientations. Attributes that have a direction turn with them."""
         attributes = turned_attributes(self.attributes, self.quats, quats)
         return replace(self, means=means, quats=quats, attributes=attributes)
+
+
+def for_drawing(gaussians: Gaussians) -> Gaussians:
+    """With only the attributes that rasterisers read."""
+    attributes = {name: values for name, values in gaussians.attributes.items() if name in _DRAWN}
+    return replace(gaussians, attributes=attributes)
+
+
+def normals_or(gaussians: Gaussians, others: Array) -> Array:
+    """[N, 3] their `normal`, and `others` for those that have none."""
+    if "normal" not in gaussians.attributes:
+        return others
+    normals = gaussians.attributes["normal"]
+    return np.where(dot(normals, normals)[:, None] > 0, normals, others)
 
 
 def turned_attributes(attributes: Mapping[str, Array], before: Array, after: Array) -> dict[str, Array]:

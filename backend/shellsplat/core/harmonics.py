@@ -6,7 +6,7 @@ with a signed byte for each coefficient. The byte is a square root, so small coe
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 import numpy as np
@@ -18,7 +18,8 @@ from shellsplat.core.vectors import HALF, ONE, TWO, ZERO, Vector, axes, combine,
 
 BANDS = {"harmonics1": slice(0, 3), "harmonics2": slice(3, 8), "harmonics3": slice(8, 15)}  # and their coefficients
 COUNTS = (0, 3, 8, 15)  # of coefficients, by degree
-_STEP = np.float32(1 / 4096)  # a byte b stands for b * |b| steps, which reaches 3.9
+STEP: float = np.float32(1 / 4096)  # type: ignore[assignment]  # a byte b stands for b * |b| steps, up to 3.9
+_EVEN_BAND = "harmonics2"
 _LARGEST_BYTE = np.float32(127)
 _PROBES = 10  # directions whose colours determine every band
 _CHUNK = 1 << 16  # Gaussians that are held as floats at once
@@ -34,31 +35,59 @@ def own_frame_attributes(coefficients: Array, quats: Array) -> dict[str, Array]:
     count = coefficients.shape[1]
     if count not in COUNTS:
         raise ValueError(f"it has {count} harmonics for each colour, which is no degree from 0 to 3")
-    attributes = {
-        name: np.empty((len(quats), 3 * (band.stop - band.start)), np.int8)
-        for name, band in BANDS.items()
-        if band.stop <= count
-    }
-    for start in range(0, len(quats) if count else 0, _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        for name, values in packed(seen_from(coefficients[rows], quats[rows])).items():
-            attributes[name][rows] = values
-    return attributes
+    runs = _runs(len(quats)) if count else []
+    return _gathered(len(quats), ((rows, seen_from(coefficients[rows], quats[rows])) for rows in runs))
 
 
 def world_coefficients(attributes: Mapping[str, Array], quats: Array) -> Array:
     """[N, K, 3] float32: the inverse of `own_frame_attributes`."""
     coefficients = np.empty((len(quats), COUNTS[degree(attributes)], 3), np.float32)
-    for start in range(0, len(quats) if degree(attributes) else 0, _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        own = unpacked({name: values[rows] for name, values in bands(attributes).items()})
+    for rows, own in chunks(attributes):
         coefficients[rows] = seen_from(own, rotations.inverse(quats[rows]))
     return coefficients
+
+
+def reframed(attributes: Mapping[str, Array], quats: Array) -> dict[str, Array]:
+    """The bands in other frames, whose orientations [N, 4] are given in the present ones."""
+    return _gathered(len(quats), ((rows, seen_from(own, quats[rows])) for rows, own in chunks(attributes)))
+
+
+def inverted(attributes: Mapping[str, Array], which: Array | bool = True) -> dict[str, Array]:
+    """The bands, once the Gaussians in a mask [N] are mirrored through their centres. The odd ones change sign."""
+    signs = np.where(which, np.int8(-1), np.int8(1))[..., None]
+    return {name: values if name == _EVEN_BAND else values * signs for name, values in bands(attributes).items()}
+
+
+def chunks(attributes: Mapping[str, Array], order: Array | None = None) -> Iterator[tuple[slice, Array]]:
+    """Runs of the Gaussians, or of an order [N] of them, each with its coefficients in their own frames."""
+    present = bands(attributes)
+    for rows in _runs(len(next(iter(present.values())))) if present else ():
+        picked = rows if order is None else order[rows]
+        yield rows, unpacked({name: values[picked] for name, values in present.items()})
+
+
+def _runs(count: int) -> list[slice]:
+    """At least one, which may be empty."""
+    return [slice(start, start + _CHUNK) for start in range(0, max(count, 1), _CHUNK)]
+
+
+def _gathered(count: int, runs: Iterable[tuple[slice, Array]]) -> dict[str, Array]:
+    attributes: dict[str, Array] = {}
+    for rows, coefficients in runs:
+        for name, values in packed(coefficients).items():
+            if name not in attributes:
+                attributes[name] = np.empty((count, values.shape[1]), np.int8)
+            attributes[name][rows] = values
+    return attributes
 
 
 def bands(attributes: Mapping[str, Array]) -> dict[str, Array]:
     """Those of the attributes that are harmonics."""
     return {name: attributes[name] for name in BANDS if name in attributes}
+
+
+def without_bands(attributes: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: values for name, values in attributes.items() if name not in BANDS}
 
 
 def degree(attributes: Mapping[str, Array]) -> int:
@@ -84,7 +113,7 @@ def unpacked(attributes: Mapping[str, Array]) -> Array:
     roots = np.zeros((count, COUNTS[degree(present)], 3), np.float32)
     for name, values in present.items():
         roots[:, BANDS[name]] = values.reshape(count, values.shape[1] // 3, 3)
-    roots *= np.abs(roots) * _STEP
+    roots *= np.abs(roots) * STEP
     return roots
 
 
@@ -144,7 +173,7 @@ def _pack(
 ) -> None:
     for i in range(start, stop):
         value = coefficients[i] if math.isfinite(coefficients[i]) else ZERO
-        root = min(math.sqrt(abs(value) * (ONE / _STEP)) + HALF, _LARGEST_BYTE)
+        root = min(math.sqrt(abs(value) * (ONE / STEP)) + HALF, _LARGEST_BYTE)
         stored[i] = np.int32(math.copysign(root, value))
 
 

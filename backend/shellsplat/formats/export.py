@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.body.pose import Pose
 from shellsplat.core.credits import write_credits
@@ -25,10 +27,11 @@ def export(subject: Avatar | Gaussians, path: PathLike, pose: Pose | None = None
 
 
 def write_splats(path: PathLike, gaussians: Gaussians, antialiased: bool) -> None:
-    """There may be none, as in a frame of a sequence."""
+    """There may be none, as in a frame of a sequence. A file has one rule of antialiasing, which is the majority's."""
+    uncompensated = np.count_nonzero(gaussians.attributes.get("uncompensated", 0))
     check_splat_output(path)
     with writing(path) as partial:
-        WRITERS[Path(path).suffix.lower()](partial, gaussians, antialiased)
+        WRITERS[Path(path).suffix.lower()](partial, gaussians, antialiased and 2 * uncompensated <= len(gaussians))
 
 
 def check_splat_output(path: PathLike) -> None:

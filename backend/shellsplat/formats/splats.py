@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from shellsplat.core import rotations
+from shellsplat.core import harmonics, rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.colors import to_linear
 from shellsplat.core.gaussians import Gaussians
@@ -20,7 +20,8 @@ _Y_DOWN = rotations.from_degrees(x=90)
 _Y_UP = rotations.from_degrees(x=-90)
 _MIN_SCALE = 1e-9  # these two keep logarithms and logits finite
 _MIN_OPACITY = 1e-6
-_PLY_PROPERTIES = "x y z f_dc_0 f_dc_1 f_dc_2 opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"
+_PLY_BEFORE_REST = "x y z f_dc_0 f_dc_1 f_dc_2"
+_PLY_AFTER_REST = "opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"
 _SPZ_POSITION_BITS = 23  # and a sign
 _SPZ_MAX_FRACTIONAL_BITS = 16  # the usual 12 are too coarse for an iris
 _SPZ_FLAGS = 14  # the byte of the header
@@ -45,20 +46,25 @@ def _reoriented(gaussians: Gaussians, quarter_turn: Array) -> Gaussians:
     return replace(gaussians, means=means, quats=quats)
 
 
-def _encoded(gaussians: Gaussians) -> tuple[Array, Array, Array]:
-    """Log scales, logit opacities and harmonics, as PLY and SPZ start from."""
+def _encoded(gaussians: Gaussians) -> tuple[Array, Array, Array, Array]:
+    """Log scales, logit opacities, and the constant and the other harmonics, as PLY and SPZ start from."""
     opacities = gaussians.opacities.clip(_MIN_OPACITY, 1 - _MIN_OPACITY)
     logits = np.log(opacities / (1 - opacities))
-    return np.log(gaussians.scales.clip(_MIN_SCALE)), logits, to_harmonics(gaussians.colors)
+    rest = harmonics.world_coefficients(gaussians.attributes, gaussians.quats)
+    return np.log(gaussians.scales.clip(_MIN_SCALE)), logits, to_harmonics(gaussians.colors), rest
 
 
 def _write_ply(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
     from plyfile import PlyData, PlyElement
 
     gaussians = _reoriented(gaussians, _Y_DOWN)
-    log_scales, logits, harmonics = _encoded(gaussians)
-    rows = np.hstack([gaussians.means, harmonics, logits[:, None], log_scales, gaussians.quats], dtype="<f4")
-    vertices = rows.view([(name, "<f4") for name in _PLY_PROPERTIES.split()])[:, 0]
+    log_scales, logits, constant, rest = _encoded(gaussians)
+    by_channel = np.moveaxis(rest, 2, 0)  # all of red's come first
+    columns = [gaussians.means, constant, *by_channel, logits[:, None], log_scales, gaussians.quats]
+    rest_names = [f"f_rest_{number}" for number in range(3 * rest.shape[1])]
+    names = [*_PLY_BEFORE_REST.split(), *rest_names, *_PLY_AFTER_REST.split()]
+    rows = np.concatenate(columns, axis=1, out=np.empty((len(gaussians), len(names)), "<f4"))
+    vertices = rows.view([(name, "<f4") for name in names])[:, 0]
     PlyData([PlyElement.describe(vertices, "vertex")]).write(path)
 
 
@@ -66,8 +72,9 @@ def _write_spz(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
     import gsply
 
     gaussians = _reoriented(gaussians, _Y_UP)
-    log_scales, logits, harmonics = _encoded(gaussians)
-    data = gsply.GSData.from_arrays(gaussians.means, log_scales, gaussians.quats, logits, harmonics, format="ply")
+    log_scales, logits, constant, rest = _encoded(gaussians)
+    columns = (gaussians.means, log_scales, gaussians.quats, logits, constant, rest if rest.size else None)
+    data = gsply.GSData.from_arrays(*columns, format="ply")
     # Positions are fixed point.
     whole_bits = math.ceil(math.log2(float(np.abs(gaussians.means).max(initial=0)) + 1.01))
     fractional_bits = min(_SPZ_MAX_FRACTIONAL_BITS, _SPZ_POSITION_BITS - whole_bits)
@@ -80,6 +87,12 @@ def _write_spz(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
 
 def _gltf_attributes(gaussians: Gaussians) -> dict[str, Array]:
     linear_rgba = np.column_stack([to_linear(gaussians.colors), gaussians.opacities]).clip(0, 1)
+    rest = harmonics.world_coefficients(gaussians.attributes, gaussians.quats)
+    bands = {
+        f"{_GLTF_EXTENSION}:SH_DEGREE_{degree}_COEF_{number}": values
+        for degree, band in enumerate(harmonics.BANDS.values(), 1)
+        for number, values in enumerate(rest[:, band].swapaxes(0, 1))
+    }
     return {
         "POSITION": gaussians.means,
         "COLOR_0": linear_rgba,  # for plain point viewers
@@ -87,6 +100,7 @@ def _gltf_attributes(gaussians: Gaussians) -> dict[str, Array]:
         f"{_GLTF_EXTENSION}:SCALE": gaussians.scales,
         f"{_GLTF_EXTENSION}:OPACITY": gaussians.opacities[:, None],
         f"{_GLTF_EXTENSION}:SH_DEGREE_0_COEF_0": to_harmonics(gaussians.colors),
+        **bands,
     }
 
 
@@ -119,7 +133,7 @@ def _add_gltf_mesh(file: Any, attributes: dict[str, Array]) -> None:
     )
     file.meshes.append(gltf.Mesh(primitives=[primitive]))
     file.nodes[0].mesh = 0
-    blob = b""
+    blob = bytearray()
     for index, (name, values) in enumerate(attributes.items()):
         data = values.astype("<f4").tobytes()
         view = gltf.BufferView(buffer=0, byteOffset=len(blob), byteLength=len(data), target=gltf.ARRAY_BUFFER)
@@ -132,7 +146,7 @@ def _add_gltf_mesh(file: Any, attributes: dict[str, Array]) -> None:
         file.accessors.append(accessor)
         blob += data
     file.buffers.append(gltf.Buffer(byteLength=len(blob)))
-    file.set_binary_blob(blob)
+    file.set_binary_blob(bytes(blob))
 
 
 # Only SPZ can record whether its Gaussians are meant to be drawn antialiased.

@@ -51,6 +51,16 @@ class Camera:
         view[:3, 3] -= view[:3, :3] @ translation
         return replace(self, view=view)
 
+    @property
+    def position(self) -> Array:
+        return -self.view[:3, 3] @ self.view[:3, :3]
+
+    def directions(self, points: Array) -> Array:
+        """[N, 3] along which it sees points, at any length."""
+        if self.orthographic:
+            return np.broadcast_to(self.view[2, :3].astype(points.dtype), points.shape)
+        return points - self.position.astype(points.dtype)
+
     def project(self, points: Array) -> Array:
         """Pixel coordinates and depth, [N, 3], through a pinhole."""
         in_camera = points @ self.view[:3, :3].T + self.view[:3, 3]

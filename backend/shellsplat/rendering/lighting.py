@@ -6,7 +6,7 @@ import numpy as np
 
 from shellsplat.core.arrays import Array, dot, normalized
 from shellsplat.core.colors import to_linear, to_srgb
-from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.gaussians import Gaussians, normals_or
 from shellsplat.core.kernels import kernel
 from shellsplat.core.vectors import axes, put3, row3, row4
 from shellsplat.rendering.camera import Camera
@@ -24,12 +24,10 @@ class Lighting:
 
 
 def facing_normals(gaussians: Gaussians, camera: Camera) -> Array:
-    """Each Gaussian's thinnest axis, on the side that the camera sees."""
-    rotation = camera.view[:3, :3].astype(np.float32)
-    translation = camera.view[:3, 3].astype(np.float32)
-    view_directions = rotation[2] if camera.orthographic else gaussians.means + translation @ rotation
-    normals = _thinnest_axes(gaussians.quats, gaussians.scales)
-    return np.where(dot(normals, view_directions)[:, None] > 0, -normals, normals)
+    """Each Gaussian's `normal`, or else its thinnest axis, on the side that the camera sees."""
+    thinnest = _thinnest_axes(gaussians.quats, gaussians.scales)
+    faces_away = dot(thinnest, camera.directions(gaussians.means)) > 0
+    return normals_or(gaussians, np.where(faces_away[:, None], -thinnest, thinnest))
 
 
 def lit(gaussians: Gaussians, normals: Array, lighting: Lighting) -> Gaussians:

@@ -6,10 +6,12 @@ import numpy as np
 
 from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.harmonics import without_bands
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.devices import choose
 from shellsplat.rendering.frame import Frame
 from shellsplat.rendering.lighting import Lighting, facing_normals, lit
+from shellsplat.rendering.view_colors import seen_by
 
 NO_DEPTH = np.float32(1e10)  # as Cycles marks the background
 _MIN_DEPTH_ALPHA = 0.5
@@ -27,6 +29,7 @@ class RenderSettings:
 def color_pass(gaussians: Gaussians, settings: RenderSettings) -> Frame:
     if not settings.lighting:
         return _rasterized(gaussians, settings)
+    gaussians = seen_by(gaussians, settings.camera)
     colors = lit(gaussians, facing_normals(gaussians, settings.camera), settings.lighting).colors
     brightest = colors.max(initial=1)  # rasterisers stop at white, so they blend dimmed colours
     frame = _rasterized(replace(gaussians, colors=colors / brightest), settings)
@@ -42,7 +45,8 @@ def depth_pass(frame: Frame) -> Array:
 def normal_pass(gaussians: Gaussians, settings: RenderSettings) -> Array:
     """[height, width, 3]: unit normals in world space, and zero where nothing is drawn."""
     as_colors = facing_normals(gaussians, settings.camera) / 2 + 0.5
-    rgba = _rasterized(replace(gaussians, colors=as_colors), settings).rgba
+    plain = replace(gaussians, colors=as_colors, attributes=without_bands(gaussians.attributes))
+    rgba = _rasterized(plain, settings).rgba
     return normalized(rgba[..., :3] - 0.5) * (rgba[..., 3:] > _MIN_NORMAL_ALPHA)
 
 

@@ -7,7 +7,6 @@
 import io
 import shutil
 from collections.abc import Generator
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -18,13 +17,12 @@ from shellsplat.core.arrays import Array
 from shellsplat.core.colors import BACKDROP, flattened, to_linear_premultiplied
 from shellsplat.core.credits import credit_lines, crediting
 from shellsplat.core.files import reading
-from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.sequences import numbered
 from shellsplat.core.writing import check_writable, write_bytes, writing
 from shellsplat.formats import images, video
 from shellsplat.formats.export import check_splat_output, write_splats
 from shellsplat.rendering.empty import is_empty
-from shellsplat.rendering.passes import RenderSettings, color_pass, depth_pass, normal_pass
+from shellsplat.rendering.passes import color_pass, depth_pass, normal_pass
 from shellsplat.server.shot import Shot
 from shellsplat.server.snapshot import read_snapshot
 
@@ -39,7 +37,8 @@ def passes(
     credits: tuple[dict[str, str], ...] = (),
 ) -> dict[str, object]:
     """Writes OUTPUT.NAME.npy for each named pass, as Blender holds it: linear, premultiplied, bottom row first."""
-    gaussians, settings = _to_draw(scene, shot)
+    gaussians = read_snapshot(scene)
+    settings = shot.settings
     frame = color_pass(gaussians, settings)
     behind = (0, 0, 0, 0) if shot.background is None else (*shot.background, 1)
     _write_pass(output, "Combined", to_linear_premultiplied(frame.rgba[::-1], behind))
@@ -48,12 +47,6 @@ def passes(
     if "Normal" in names:
         _write_pass(output, "Normal", normal_pass(gaussians, settings)[::-1])
     return {"is_empty": is_empty(frame.rgba), "credits": "; ".join(credit_lines(credits))}
-
-
-def _to_draw(scene: str, shot: Shot) -> tuple[Gaussians, RenderSettings]:
-    settings = shot.settings
-    gaussians, antialiased = read_snapshot(scene).under_one_rule(settings.camera)
-    return gaussians, replace(settings, antialiased=antialiased)
 
 
 def _write_pass(output: str, name: str, pixels: Array) -> None:
@@ -75,17 +68,17 @@ def check_output(paths: list[str], is_picture: bool) -> None:
 def write_scene(path: str, scene: str, shot: Shot | None) -> bool:
     """A splat file, or given a shot an image."""
     if shot is None:
-        gaussians, antialiased = read_snapshot(scene)
-        write_splats(path, gaussians, 2 * antialiased.sum() >= len(antialiased))  # a file has one rule for all
+        gaussians = read_snapshot(scene)
+        write_splats(path, gaussians, True)
         return len(gaussians) > 0
-    rgba = color_pass(*_to_draw(scene, shot)).rgba
+    rgba = color_pass(read_snapshot(scene), shot.settings).rgba
     images.write_image(path, rgba, shot.backdrop)
     return not is_empty(rgba)
 
 
 def write_frame(path: str, scene: str, shot: Shot) -> bool:
     """A frame for `encode`."""
-    rgba = color_pass(*_to_draw(scene, shot)).rgba
+    rgba = color_pass(read_snapshot(scene), shot.settings).rgba
     rgb = flattened(rgba, BACKDROP if shot.backdrop is None else shot.backdrop)
     content = io.BytesIO()
     Image.fromarray(rgb).save(content, "JPEG", quality=_FRAME_QUALITY, subsampling=0)

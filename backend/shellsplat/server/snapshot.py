@@ -6,7 +6,6 @@ It holds the number of `clouds`, each one's attributes as INDEX/NAME, and for ev
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from shellsplat.core.colors import to_srgb
 from shellsplat.core.files import reading
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.splats import from_harmonics
-from shellsplat.rendering.antialiasing import compensated
-from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.scene import transformed
 
 SHADE_STEPS = 127  # of `baked_shade`, from no shade to black
@@ -29,28 +26,19 @@ _NOTHING = Gaussians(
 )
 
 
-class Snapshot(NamedTuple):
+def read_snapshot(path: str) -> Gaussians:
     """All instances, in world space."""
-
-    gaussians: Gaussians  # with their `occlusion`
-    antialiased: Array  # [N] false for those that need the classic rule
-
-    def under_one_rule(self, camera: Camera) -> tuple[Gaussians, bool]:
-        """The Gaussians, and whether to antialias them, so that each looks as under its own rule."""
-        if self.antialiased.all() or not self.antialiased.any():
-            return self.gaussians, bool(self.antialiased.all())
-        opacities = np.where(self.antialiased, compensated(self.gaussians, camera).opacities, self.gaussians.opacities)
-        return replace(self.gaussians, opacities=opacities), False
-
-
-def read_snapshot(path: str) -> Snapshot:
     with reading(path, "a scene's splats"), np.load(path) as arrays:
         clouds = [_cloud(arrays, index) for index in range(arrays["clouds"])]
-        instances = [(clouds[index], matrix) for index, matrix in zip(arrays["instances"], arrays["matrices"])]
-        counts = np.array([len(cloud) for cloud, _ in instances], int)
-        antialiased = np.repeat(arrays["antialiased"].astype(bool), counts)
-    placed = [replace(transformed(cloud, matrix), attributes=cloud.attributes) for cloud, matrix in instances]
-    return Snapshot(placed[0] if len(placed) == 1 else Gaussians.concatenate(placed or [_NOTHING]), antialiased)
+        instances = zip(arrays["instances"], arrays["matrices"], arrays["antialiased"])
+        placed = [_placed(clouds[index], matrix, antialiased) for index, matrix, antialiased in instances]
+    return placed[0] if len(placed) == 1 else Gaussians.concatenate(placed or [_NOTHING])
+
+
+def _placed(cloud: Gaussians, matrix: Array, antialiased: bool) -> Gaussians:
+    if not antialiased:
+        cloud = replace(cloud, attributes={**cloud.attributes, "uncompensated": np.ones(len(cloud), np.uint8)})
+    return transformed(cloud, matrix)
 
 
 def _cloud(arrays: Mapping[str, Array], index: int) -> Gaussians:

@@ -16,7 +16,7 @@ from shellsplat.body.pose import Pose
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.frame import BLUR, MIN_ALPHA, Frame
 from shellsplat.rendering.instances import Instances
-from shellsplat.rendering.renderers import cpu, torch_deforming, torch_skinning
+from shellsplat.rendering.renderers import cpu, torch_deforming, torch_looks, torch_skinning
 
 _TILE = 16
 
@@ -37,28 +37,35 @@ def prepare() -> str:
 def draw(scene: Sequence[Instances], camera: Camera, antialiased: bool = True) -> Frame:
     if not any(len(instances.skinned.gaussians) for instances in scene):
         return cpu.draw([], camera)
-    return _downloaded(torch_skinning.posed(scene, "cuda"), camera, antialiased)
+    sources = [(instances.skinned.gaussians, len(instances.tables)) for instances in scene]
+    return _downloaded(torch_skinning.posed(scene, "cuda"), sources, camera, antialiased)
 
 
 def draw_avatar(dressed: Dressed, pose: Pose, camera: Camera, antialiased: bool = True) -> Frame:
     if not len(dressed.gaussians):
         return cpu.draw([], camera)
-    return _downloaded(torch_deforming.posed(dressed, pose, "cuda"), camera, antialiased)
+    return _downloaded(torch_deforming.posed(dressed, pose, "cuda"), [(dressed.gaussians, 1)], camera, antialiased)
 
 
-def _downloaded(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> Frame:
-    return Frame(*(image.cpu().numpy() for image in draw_on_device(columns, camera, antialiased)))
+def _downloaded(columns: Sequence[Tensor], sources: torch_looks.Sources, camera: Camera, antialiased: bool) -> Frame:
+    seen = torch_looks.seen_by(columns, sources, camera)
+    images = draw_on_device(seen, camera, antialiased, torch_looks.uncompensated(sources, seen[0].device))
+    return Frame(*(image.cpu().numpy() for image in images))
 
 
 @torch.inference_mode()
-def draw_on_device(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+def draw_on_device(
+    columns: Sequence[Tensor], camera: Camera, antialiased: bool, uncompensated: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Straight RGBA and depth, left on the GPU, from the columns of `Gaussians`."""
-    sums, alphas = summed(columns, camera, antialiased)
+    sums, alphas = summed(columns, camera, antialiased, uncompensated)
     straight = sums / alphas.clamp(min=1e-12)
     return torch.cat([straight[..., :3].clamp(max=1), alphas], dim=-1), straight[..., 3].contiguous()
 
 
-def summed(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tuple[Tensor, Tensor]:
+def summed(
+    columns: Sequence[Tensor], camera: Camera, antialiased: bool, uncompensated: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Premultiplied RGB and depth, [H, W, 4], and alpha, [H, W, 1], from the columns of `Gaussians`, with gradients."""
     means, quats, scales, opacities, colors = columns
     fx, fy = camera.focal
@@ -82,6 +89,8 @@ def summed(columns: Sequence[Tensor], camera: Camera, antialiased: bool) -> tupl
         camera_model="ortho" if camera.orthographic else "pinhole",
     )
     peaks = opacities * compensations + MIN_ALPHA if antialiased else opacities[None]
+    if uncompensated is not None:
+        peaks = torch.where(uncompensated, opacities, peaks)
     tile_counts = math.ceil(width / _TILE), math.ceil(height / _TILE)
     _, keys, members = gsplat.isect_tiles(centers, radii, depths, _TILE, *tile_counts)
     offsets = gsplat.isect_offset_encode(keys, 1, *tile_counts)

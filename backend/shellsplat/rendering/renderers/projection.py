@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shellsplat.body.skinning import blended_row, moved
-from shellsplat.core.arrays import Array
+from shellsplat.core.arrays import Array, read_only
 from shellsplat.core.kernels import inline, kernel
 from shellsplat.core.simd import (
     LANES,
@@ -20,10 +20,11 @@ from shellsplat.core.simd import (
     store_halves,
     where_less,
 )
-from shellsplat.core.vectors import HALF, ONE, TWO, ZERO, Quat, Vector, axes, dot, plus, scaled
+from shellsplat.core.vectors import HALF, ONE, TWO, ZERO, Quat, Vector, axes, dot, plus, row3, scaled
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.frame import BLUR, HALF_LOG2_E, MAX_PEAK, MIN_ALPHA
 from shellsplat.rendering.instances import Instances
+from shellsplat.rendering.view_colors import Bands, added_color, band_arrays, in_own_frame
 
 # A splat is one row of floats. At (dx, dy) from its centre its alpha is 2 ** (POWER + XX dx dx + XY dx dy + YY dy dy).
 X, Y, XX, XY, YY, POWER, DEPTH, RED, GREEN, BLUE = range(10)
@@ -42,6 +43,7 @@ _HALF_LOG2_E = np.float32(HALF_LOG2_E)
 _EMPTY = np.float32(1e-6)  # pixels across
 _NO_SKIN_WEIGHTS = np.zeros((0, 4), np.uint8), np.zeros((0, 4), np.float32)
 _NO_TINT_MASK = np.zeros(0, np.uint8), np.zeros(0, np.float32)
+_NO_FLAGS = np.zeros(0, np.uint8)
 
 
 class ImageAxis(NamedTuple):
@@ -59,6 +61,7 @@ class ImageAxis(NamedTuple):
 class CameraUniforms(NamedTuple):
     x: ImageAxis
     y: ImageAxis
+    position: Vector
     forward: Vector
     forward_translation: float
     near: float
@@ -68,7 +71,7 @@ class CameraUniforms(NamedTuple):
 
 
 class InstanceArrays(NamedTuple):
-    """`Instances` in the form that kernels take. Without skinning or tints, their arrays are empty."""
+    """`Instances` in the form that kernels take. The arrays of whatever they lack are empty."""
 
     gaussian_count: int  # N, in each copy
     means: Array  # [N, 3]; these five are padded to at least LANES rows
@@ -83,6 +86,8 @@ class InstanceArrays(NamedTuple):
     tables: Array  # [copies, J, 16]
     sizes: Array  # [copies]
     tints: Array  # [copies, layers, 3]
+    uncompensated: Array  # [N] uint8
+    bands: Bands
 
 
 def camera_uniforms(camera: Camera, antialiased: bool) -> CameraUniforms:
@@ -97,6 +102,7 @@ def camera_uniforms(camera: Camera, antialiased: bool) -> CameraUniforms:
     return CameraUniforms(
         x=image_axis(right, 0),
         y=image_axis(down, 1),
+        position=tuple(np.asarray(camera.position, float).tolist()),
         forward=tuple(forward[:3]),
         forward_translation=forward[3],
         near=float(camera.near),
@@ -120,7 +126,8 @@ def instance_arrays(instances: Instances) -> InstanceArrays:
     columns += (skin.joints, skin.weights) if skin else _NO_SKIN_WEIGHTS
     columns += (mask.layers, mask.strengths) if mask else _NO_TINT_MASK
     columns += instances.tables, instances.sizes, instances.tints
-    return InstanceArrays(count, *columns)
+    columns.append(read_only(np.ascontiguousarray(rest.attributes.get("uncompensated", _NO_FLAGS), np.uint8)))
+    return InstanceArrays(count, *columns, band_arrays(rest.attributes))  # type: ignore[call-arg, arg-type]
 
 
 @kernel
@@ -140,6 +147,10 @@ def project(
     count = instances.gaussian_count
     table_rows = np.zeros((4, _QUAD), np.float32)
     projected = np.empty((_GEOMETRY_WIDTH + BOX_WIDTH, LANES), np.float32)
+    compensations = np.full(LANES, camera.antialiased, np.float32)
+    directions = np.empty((3, LANES), np.float32)
+    has_flags = camera.antialiased and len(instances.uncompensated) > 0
+    has_harmonics = len(instances.bands[0]) + len(instances.bands[1]) + len(instances.bands[2]) > 0
     row = np.uint64(first_row)  # unsigned indices are not checked for counting from the end
     for copy in range(start // count, (stop - 1) // count + 1):
         table = instances.tables[copy]
@@ -152,9 +163,21 @@ def project(
             if len(instances.joints):
                 mean, quat = moved(_blended_rows(instances, table, base, first, end, table_rows), mean, quat)
             scale = scaled(columns3(instances.scales, 3 * base), instances.sizes[copy])
-            if _project_lanes(mean, quat, scale, load(instances.opacities, base), camera, projected):
+            if has_flags:
                 for i in range(first, end):
-                    row += np.uint64(_write_splat(instances, copy, i, projected, i - base, splats, boxes, row))
+                    compensations[i - base] = instances.uncompensated[i] == 0
+            opacity = load(instances.opacities, base)
+            if not _project_lanes(mean, quat, scale, opacity, load(compensations, 0), camera, projected):
+                continue
+            if has_harmonics:
+                _store_directions(mean, quat, camera, directions)
+            for i in range(first, end):
+                lane = i - base
+                color = row3(instances.colors, i)
+                if has_harmonics:
+                    direction = directions[0, lane], directions[1, lane], directions[2, lane]
+                    color = plus(color, added_color(instances.bands, i, direction), ONE)
+                row += np.uint64(_write_splat(instances, copy, i, color, projected, lane, splats, boxes, row))
     return int(row)
 
 
@@ -177,11 +200,26 @@ def _blended_rows(
 
 
 @inline
+def _store_directions(
+    mean: Vector,  # these two are of Float8
+    quat: Quat,
+    camera: CameraUniforms,
+    directions: Array,  # [3, LANES] out
+) -> None:
+    """The lines of sight, each in its Gaussian's own frame."""
+    forward = broadcast(camera.forward[0]), broadcast(camera.forward[1]), broadcast(camera.forward[2])
+    sight = forward if camera.orthographic else plus(mean, camera.position, -ONE)
+    for axis, values in enumerate(in_own_frame(sight, quat)):
+        store(directions, axis * LANES, values)
+
+
+@inline
 def _project_lanes(
-    mean: Vector,  # these four are of Float8
+    mean: Vector,  # these five are of Float8
     quat: Quat,
     scale: Vector,
     opacity: Float8,
+    compensation: Float8,  # 1 where opacity makes up for the blur, and otherwise 0
     camera: CameraUniforms,
     projected: Array,  # [_GEOMETRY_WIDTH + BOX_WIDTH, LANES] out
 ) -> bool:
@@ -203,9 +241,8 @@ def _project_lanes(
     variance_x = variance_x + _BLUR
     variance_y = variance_y + _BLUR
 
-    peak = opacity
-    if camera.antialiased:
-        peak = opacity * math.sqrt(determinant * inverse_blurred_determinant) + _MIN_ALPHA
+    compensated = opacity * math.sqrt(determinant * inverse_blurred_determinant) + _MIN_ALPHA
+    peak = where_less(compensation, HALF, opacity, compensated)
     power = math.log2(min(max(peak, ZERO), _MAX_PEAK))
     reach = (power - MIN_POWER) * (ONE / _HALF_LOG2_E)  # squared, in standard deviations, to where alpha is negligible
     left, right = _pixel_range(x, math.sqrt(reach * variance_x), camera.x.size)
@@ -240,6 +277,7 @@ def _write_splat(
     instances: InstanceArrays,
     copy: int,
     i: int,
+    color: Vector,
     projected: Array,  # [_GEOMETRY_WIDTH + BOX_WIDTH, LANES]
     lane: int,
     splats: Array,  # [capacity, SPLAT_WIDTH] out
@@ -257,9 +295,8 @@ def _write_splat(
     boxes[row, BOTTOM] = bottom
     for column in range(_GEOMETRY_WIDTH):
         splats[row, column] = projected[column, lane]
+    if len(instances.tint_layers):
+        color = plus(color, row3(instances.tints[copy], instances.tint_layers[i]), instances.tint_strengths[i])
     for channel in range(3):
-        color = instances.colors[i, channel]
-        if len(instances.tint_layers):
-            color += instances.tint_strengths[i] * instances.tints[copy, instances.tint_layers[i], channel]
-        splats[row, RED + channel] = max(color, ZERO)
+        splats[row, RED + channel] = max(color[channel], ZERO)
     return (left < right) & (top < bottom)
