@@ -1,0 +1,103 @@
+"""The floor under a person. Space is in metres, with Z roughly up."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from shellsplat.core.arrays import Array
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.importing.person.lumps import best_plane
+from shellsplat.importing.person.stick_figure import StickFigure
+from shellsplat.importing.person.views import some
+
+_REACH = 1.0  # round the feet
+_BAND = 0.3  # over and under the ankles
+_ANKLE_HEIGHTS = (-0.02, 0.25)  # of the lower ankle over a floor
+_THICKNESS = 0.015
+_STEEPEST = np.cos(np.radians(30))
+_SAMPLES = 3000
+_CELL = 0.06
+_OVERHEAD = (0.05, 0.35)  # heights at which something covers a cell, as a gown does its hem
+_LEAST_AREA = 0.12  # square metres of open floor
+_LEAST_POINTS = 30
+_MAD_TO_DEVIATION = 1.4826
+_DEVIATIONS = 3.5  # from the floor's middle to its top
+_LEAST_TOP = 0.002
+_SHOE_BAND = 0.03  # over the floor's top, where what stands on it shows its outline and its look
+_FOOTPRINT = 0.012  # round that outline
+_FRINGE = 0.05  # over the floor's top, where its last Gaussians lie
+_LOOK_SCALES = np.array([1, 1, 1, 0.12], np.float32)  # of red, green, blue and the logarithm of size
+_LOOK_NEIGHBORS = 7
+
+
+class Floor(NamedTuple):
+    origin: Array  # [3]
+    normal: Array  # [3] upwards
+    top: float  # the height under which nearly all of its Gaussians lie
+
+    def heights(self, points: Array) -> Array:
+        return points @ self.normal.astype(np.float32) - np.float32(self.origin @ self.normal)
+
+
+def find_floor(gaussians: Gaussians, figure: StickFigure) -> Floor | None:
+    ankles = figure.pair("ankle")
+    offsets = gaussians.means - np.float32([*ankles.mean(axis=0)[:2], ankles[:, 2].min()])
+    near = (np.abs(offsets[:, 2]) < _BAND) & (np.hypot(offsets[:, 0], offsets[:, 1]) < _REACH)
+    points = some(gaussians.means[near], 20 * _SAMPLES).astype(float)
+    points = points[figure.clearance(points) > 0]
+    rest = points
+    random = np.random.default_rng(0)
+    for _ in range(3):  # walls may come first
+        if len(rest) < _LEAST_POINTS:
+            break
+        origin, axes = best_plane(some(rest, _SAMPLES), _THICKNESS, random)
+        floor = Floor(origin, axes[2] * np.sign(axes[2, 2]), _THICKNESS)
+        if floor.normal[2] > _STEEPEST and _ANKLE_HEIGHTS[0] < floor.heights(ankles).min() < _ANKLE_HEIGHTS[1]:
+            return _measured(floor, points)
+        rest = rest[np.abs((rest - origin) @ axes[2]) > 2 * _THICKNESS]
+    return None
+
+
+def _measured(floor: Floor, points: Array) -> Floor | None:
+    """With its own thickness, if enough of it lies open."""
+    heights = floor.heights(points)
+    cells = np.unique(np.floor(points[:, :2] / _CELL) @ (1, 1e6), return_inverse=True)[1]
+    level = np.abs(heights) < _OVERHEAD[0]
+    lying = np.bincount(cells, level)
+    is_open = lying > 2 * np.bincount(cells, (heights > _OVERHEAD[0]) & (heights < _OVERHEAD[1]))
+    if is_open.sum() * _CELL**2 < _LEAST_AREA:
+        return None
+    bare = heights[level & is_open[cells]]
+    middle = np.median(bare)
+    deviation = _MAD_TO_DEVIATION * np.median(np.abs(bare - middle))
+    return Floor(floor.origin + middle * floor.normal, floor.normal, max(_DEVIATIONS * float(deviation), _LEAST_TOP))
+
+
+def standing_on(floor: Floor, gaussians: Gaussians, person: Array) -> Array:
+    """The mask of a person, which is known over the floor's top, carried down to their soles and hem.
+
+    Near the floor a Gaussian is theirs if it lies under them, and looks more like them than like the floor.
+    """
+    heights = floor.heights(gaussians.means)
+    shoes = np.flatnonzero(person & (heights < floor.top + _FRINGE + _SHOE_BAND))
+    ground = np.flatnonzero(np.abs(heights) <= floor.top)
+    if len(shoes) < _LEAST_POINTS:
+        return person
+    flat = gaussians.means[:, :2] - heights[:, None] * floor.normal[:2]
+    outline = KDTree(flat[some(shoes, 4 * _SAMPLES)])
+    gaps = outline.query(flat[ground], distance_upper_bound=_REACH / 4)[0]
+    beneath = ground[(gaps < _FOOTPRINT) & (heights[ground] > -_FOOTPRINT)]
+    around = some(ground[np.isfinite(gaps) & (gaps > 2 * _FOOTPRINT)], _SAMPLES)
+    known = np.concatenate([around, some(shoes, max(len(around), _LEAST_POINTS))])
+    doubtful = np.concatenate([beneath, shoes])
+    neighbors = KDTree(_looks(gaussians, known)).query(_looks(gaussians, doubtful), _LOOK_NEIGHBORS)[1]
+    like_floor = (neighbors < len(around)).mean(axis=1)
+    mask = person.copy()
+    mask[doubtful] = like_floor < np.where(person[doubtful], 0.8, 0.5)
+    return mask
+
+
+def _looks(gaussians: Gaussians, rows: Array) -> Array:
+    sizes = np.log(gaussians.scales[rows].max(axis=1).clip(1e-6))
+    return np.column_stack([gaussians.colors[rows], sizes]) * _LOOK_SCALES

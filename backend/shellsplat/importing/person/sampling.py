@@ -1,0 +1,92 @@
+"""A source as Gaussians: coarsely to find a person in it, and then finely where they are."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from shellsplat.body.joints import SIDES
+from shellsplat.body.skinning import SkinWeights
+from shellsplat.core.arrays import Array, normalized, smoothstep
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.importing.mesh_sampling import sample_meshes
+from shellsplat.importing.person.stick_figure import StickFigure
+from shellsplat.importing.person.views import plain
+from shellsplat.importing.sources import Source
+
+_COARSE_COUNT = 40_000
+_CORE = 0.9  # the share of vertices that bounds the middle of a scene
+# Spacings, and radii within which they hold, in metres.
+_BODY = 0.003
+_HEAD = 0.0014
+_HANDS = 0.002
+_FAR = 0.05
+_HEAD_RADIUS = 0.14
+_HAND_RADIUS = 0.13
+_BLEND = 0.04  # over which those give way to the body's
+_WRIST_TO_PALM = 0.08
+_JOINT_TO_SKULL = 0.05  # above a rig's head joint
+_NEAR = (0.25, 0.5)  # standing heights outside the capsules, between which the body's spacing gives way to the far one
+
+
+class Fine(NamedTuple):
+    gaussians: Gaussians
+    pending: Array  # [4, 4] that still has to move them. Splats are moved only when those to keep are known.
+    skin_weights: SkinWeights | None
+
+
+def coarse_gaussians(source: Source) -> Gaussians:
+    """Meshes are sampled most closely where their vertices are, so that a vast ground plane takes few samples."""
+    splats = [plain(source.splats)] if source.splats is not None else []
+    if not source.meshes:
+        return splats[0]
+    vertices = np.vstack([mesh.vertices for mesh in source.meshes])
+    middle = np.median(vertices, axis=0)
+    radius = np.quantile(np.linalg.norm(vertices - middle, axis=1), _CORE)
+    area = 0.0
+    for mesh in source.meshes:
+        a, b, c = mesh.vertices[mesh.faces.T].astype(float)
+        areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        reach = np.linalg.norm(a - middle, axis=1) / radius
+        area += (areas / reach.clip(1) ** 4).sum()
+    least = np.sqrt(max(area, radius**2) / _COARSE_COUNT)
+
+    def spacing(points: Array) -> Array:
+        return least * (np.linalg.norm(points - middle, axis=1) / (1.5 * radius)).clip(1) ** 2
+
+    return Gaussians.concatenate([*splats, plain(sample_meshes(source.meshes, spacing).gaussians)])
+
+
+def fine_gaussians(source: Source, matrix: Array, figure: StickFigure) -> Fine:
+    """`matrix` takes the source to the figure's space, which is in metres."""
+    if not source.meshes:
+        assert source.splats is not None
+        return Fine(source.splats, matrix, None)
+    moved = source.transformed(matrix)
+    sampled = sample_meshes(moved.meshes, partial(_spacing, figure))
+    if moved.splats is None:
+        return Fine(sampled.gaussians, np.eye(4), sampled.skin_weights)
+    return Fine(Gaussians.concatenate([sampled.gaussians, moved.splats]), np.eye(4), None)
+
+
+def _spacing(figure: StickFigure, points: Array) -> Array:
+    spacing = _BODY + (_FAR - _BODY) * smoothstep(*_NEAR, figure.clearance(points))
+    for center, radius, fine in _details(figure):
+        share = smoothstep(radius + _BLEND, radius, np.linalg.norm(points - center, axis=1))
+        spacing = np.minimum(spacing, spacing + share * (fine - spacing))
+    return spacing
+
+
+def _details(figure: StickFigure) -> list[tuple[Array, float, float]]:
+    """The centres and radii of the head and the hands, and their spacings."""
+    points = figure.points
+    details = []
+    if "nose" in points:
+        details.append(((2 * figure.middle("ear") + points["nose"]) / 3, _HEAD_RADIUS, _HEAD))
+    elif "head" in points:
+        details.append((points["head"] + _JOINT_TO_SKULL * figure.up, _HEAD_RADIUS, _HEAD))
+    for wrist, elbow in ((f"{side}_wrist", f"{side}_elbow") for side in SIDES):
+        if wrist in points and elbow in points:
+            palm = points[wrist] + _WRIST_TO_PALM * normalized(points[wrist] - points[elbow])
+            details.append((palm, _HAND_RADIUS, _HANDS))
+    return details
