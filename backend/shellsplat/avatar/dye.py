@@ -82,8 +82,11 @@ def main_color(colors: Array) -> Array:
     return main.astype(np.float32)
 
 
-def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
-    """`points` [N, 3] are where the colours lie on the default body, so that a pattern stays put on every wearer."""
+def dyed(colors: Array, slot: str, dye: Dye, points: Array, cloth: Array | None = None) -> Array:
+    """`points` [N, 3] are where the colours lie on the default body, so that a pattern stays put on every wearer.
+
+    `cloth` [M, 3] are the colours that a fabric's main one is found among, if not all.
+    """
     target = parse_color(dye.color)
     material = SLOT[slot].material
     if material is Material.SKIN:
@@ -94,7 +97,7 @@ def dyed(colors: Array, slot: str, dye: Dye, points: Array) -> Array:
         return _dyed_eyes(colors, target, points)
     if dye.pattern != "plain":
         target = target + pattern_shares(dye.pattern, points)[:, None] * (parse_color(dye.accent) - target)
-    return _dyed_fabric(colors, target)
+    return _dyed_fabric(colors, target, main_color(colors if cloth is None else cloth))
 
 
 def _dyed_skin(colors: Array, target: Array) -> Array:
@@ -128,9 +131,8 @@ def _dyed_eyes(colors: Array, target: Array, points: Array) -> Array:
     return colors + iris[:, None] * (lightness[:, None] * target - colors)
 
 
-def _dyed_fabric(colors: Array, target: Array) -> Array:
+def _dyed_fabric(colors: Array, target: Array, main: Array) -> Array:
     """Only what resembles the main colour is dyed. Buttons, belts and trim keep theirs."""
-    main = main_color(colors)
     main_luma = float(main @ _LUMA)
     luma = colors @ _LUMA
     lightness = (luma + _FABRIC_BLACK_LEVEL) / (main_luma + _FABRIC_BLACK_LEVEL)

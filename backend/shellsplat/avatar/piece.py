@@ -37,12 +37,18 @@ class Piece:
 
     @property
     def main_color(self) -> Array:
-        return parse_color(self.dye.color) if self.dye else main_color(self.gaussians.albedo)
+        return parse_color(self.dye.color) if self.dye else main_color(self._own_albedo)
 
     @property
     def present(self) -> Array:
-        """[N] whether each Gaussian is neither cut away nor deleted."""
-        return (self.override("cut") | self.override("deleted")) == 0
+        """[N] whether each Gaussian is neither cut away, nor deleted, nor replaced by a print's finer ones."""
+        return (self.override("cut") | self.override("deleted") | self.override("replaced_by_print")) == 0
+
+    @property
+    def _own_albedo(self) -> Array:
+        """Without the Gaussians that prints added, which would outvote the rest."""
+        added = self.overrides.get("added_by_print")
+        return self.gaussians.albedo if added is None else self.gaussians.albedo[added == 0]
 
     def override(self, name: str) -> Array:
         """Its values, or those that change nothing."""
@@ -53,10 +59,12 @@ class Piece:
         return proxy.at(proxy.template, self.gaussians.triangles, self.gaussians.barys)
 
     def albedo(self, proxy: ProxyMesh) -> Array:
-        """[N, 3] dyed and unlit."""
-        if self.dye is None:
-            return self.gaussians.albedo
-        return dyed(self.gaussians.albedo, self.slot, self.dye, self.sites(proxy))
+        """[N, 3] dyed, printed and unlit."""
+        albedo = self.gaussians.albedo
+        if self.dye is not None:
+            albedo = dyed(albedo, self.slot, self.dye, self.sites(proxy), self._own_albedo)
+        ink = self.overrides.get("ink")
+        return albedo if ink is None else ink[:, :3] + (1 - ink[:, 3:]) * albedo
 
     def on(self, proxy: ProxyMesh) -> "Piece":
         """With its triangles numbered as that proxy mesh numbers them."""

@@ -100,6 +100,9 @@ ATTRIBUTES = {
     "fade": Attribute(1, "i4", 1e-5),
     "painted": _FLAG,
     "paint": Attribute(3, "i4", 1e-5),
+    "ink": Attribute(4, "i2", _BYTE),  # of prints, which lie over the dye: sRGB times alpha, and alpha
+    "added_by_print": _FLAG,
+    "replaced_by_print": _FLAG,
 }
 
 _CUSTOM = re.compile(r"custom:(\w+):([fi])(1[0-6]|[1-9]):(.+)", re.DOTALL)
