@@ -37,7 +37,7 @@ _FAINTEST = 0.02  # opacity
 
 # Light.
 _SHADOWING = 0.5  # the least alpha that casts a shadow
-_SHADOW_PIXELS = 700  # across the meshes
+_SHADOW_PIXELS = 500  # across the meshes
 _DAYLIGHT = 0.76
 _GAMMA = 1.8
 
@@ -79,7 +79,10 @@ def sample_meshes(
     occlusion = np.ones(len(cells), np.float32)
     shaded = np.flatnonzero(np.array([lit and not mesh.holds_light for mesh in meshes])[numbers])
     if len(shaded):
-        occlusion[shaded] = _daylight(cells[shaded], points[alphas > _SHADOWING])
+        is_buried = np.zeros(len(points), bool)
+        is_buried[own] = True
+        is_buried[own[sides != 0]] = False
+        occlusion[shaded] = _daylight(cells[shaded], points[(alphas > _SHADOWING) & ~is_buried])
 
     columns = (means, quats, scales, _opacities(cells, scales), albedo * occlusion[:, None])
     gaussians = Gaussians(*(each.astype(np.float32) for each in columns))
