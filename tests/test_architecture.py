@@ -11,8 +11,8 @@ from conftest import ROOT
 _PACKAGE = ROOT / "backend" / "shellsplat"
 _PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 # Each may import only those before it.
-_LAYERS = """core body avatar motion formats rendering wardrobe importing gsm migrations loading crowd editing study
-doctor demo server cli __main__""".split()  # noqa: SIM905
+_LAYERS = """core body avatar motion formats rendering wardrobe importing gsm migrations loading people crowd editing
+study doctor demo server cli __main__""".split()  # noqa: SIM905
 
 
 def _imports(path):

@@ -18,6 +18,13 @@ from .formats.video import write_video as write_video
 from .gsm.checkpoint import import_checkpoint as import_checkpoint
 from .gsm.fitting import fit as fit
 from .gsm.selections import load_selection as load_selection
+from .importing.garments import bake_garment as bake_garment
+from .importing.library import Library as Library
+from .importing.person.corrections import place_prop as place_prop
+from .importing.person.record import scanned_pose as scanned_pose
+from .importing.prints import print_image as print_image
+from .importing.prints import project_image as project_image
+from .importing.prints import without_prints as without_prints
 from .importing.user_piece import bake_piece as bake_piece
 from .loading import load_avatar as load_avatar
 from .loading import load_model as load_model
@@ -26,6 +33,9 @@ from .loading import map_bones as map_bones
 from .motion.motion import Motion as Motion
 from .motion.presets import HAND_POSES as HAND_POSES
 from .motion.presets import POSES as POSES
+from .people import import_person as import_person
+from .people import reassign as reassign
+from .people import refit as refit
 from .rendering.camera import Camera as Camera
 from .rendering.pictures import render as render
 from .rendering.pictures import render_frames as render_frames

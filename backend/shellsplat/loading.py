@@ -19,6 +19,7 @@ from shellsplat.motion.bone_map import BoneMap, ChosenBones, chosen_bones
 from shellsplat.motion.matching import matched_bones
 from shellsplat.motion.motion import Motion
 from shellsplat.motion.retarget import retarget
+from shellsplat.wardrobe.model import WardrobeModel
 from shellsplat.wardrobe.model_description import read_kind, read_version
 from shellsplat.wardrobe.model_file import read_wardrobe_model
 
@@ -28,7 +29,7 @@ DEFAULT_MODEL = Path(__file__).parent / "data" / "default"
 def load_model(folder: PathLike | None = None) -> Model:
     """The model in a folder, or the one that ships with Shellsplat."""
     if folder is None:
-        return _default_model()
+        return default_model()
     path = Path(folder)
     is_old = read_version(path) <= model_kind_v2.LAST_VERSION
     kind = model_kind_v2.read_kind(path) if is_old else read_kind(path)
@@ -49,8 +50,8 @@ def load_model(folder: PathLike | None = None) -> Model:
 
 
 @cache
-def _default_model() -> Model:
-    return load_model(DEFAULT_MODEL)
+def default_model() -> WardrobeModel:
+    return read_wardrobe_model(DEFAULT_MODEL)
 
 
 def load_avatar(path: PathLike) -> Avatar:

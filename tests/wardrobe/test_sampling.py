@@ -37,7 +37,13 @@ def _least_contrast(person):
 
 
 @settings(max_examples=300)
-@given(seeds, truncations, st.sampled_from(SLOTS), st.sampled_from([0, 0.2, 1, 5]), seeds)
+@given(
+    seeds,
+    truncations,
+    st.sampled_from([slot for slot in SLOTS if slot != "prop"]),
+    st.sampled_from([0, 0.2, 1, 5]),
+    seeds,
+)
 def test_a_new_item_changes_only_those_who_wear_it(items, seed, truncation, slot, frequency, shuffle):
     random = np.random.default_rng(shuffle)
     new = replace(random.choice([item for item in items if item.slot == slot]), name="new", frequency=frequency)

@@ -24,6 +24,7 @@ _LEAST_AREA_SHARE = 0.3  # that a pose leaves of a triangle which is bound to
 _LEAST_FLATNESS = 0.5  # the cosine between such a triangle's normal and each of its corners'
 _MOST_LEAN = 0.8  # of a height, that a pose may take off by tilting the corners' normals
 _BISECTIONS = 8
+_ROUGHNESS = 0.3  # the share by which a rough search may miss the least distance
 _CHUNK = 50_000  # Gaussians, whose temporary arrays stay in the cache
 
 
@@ -52,11 +53,11 @@ class PosedProxy:
         )
         return (dot(after, after) > _LEAST_AREA_SHARE**2 * dot(before, before)) & (flatness.min(1) > _LEAST_FLATNESS)
 
-    def nearest_faces(self, points: Array, usable: Array) -> Array:
-        """For each point [N, 3], the sound face among `usable` [F] whose centre is nearest."""
+    def nearest_faces(self, points: Array, usable: Array, roughly: bool = False) -> Array:
+        """For each point [N, 3], the sound face among `usable` [F] whose centre is nearest, or nearly so."""
         faces = np.flatnonzero(usable & self.sound).astype(np.int32)
         tree = KDTree(self.centers[faces], balanced_tree=False, compact_nodes=False)
-        return faces[tree.query(points, workers=-1)[1]]
+        return faces[tree.query(points, eps=_ROUGHNESS * roughly, workers=-1)[1]]
 
     def beneath(self, points: Array, starts: Array, usable: Array | None = None) -> tuple[Array, Array]:
         """The triangles [N] and barys [N, 2] of the nearest places that a walk downhill from `starts` [N] reaches.

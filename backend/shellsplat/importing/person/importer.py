@@ -1,0 +1,113 @@
+"""From a file with a person in it to an avatar."""
+
+import zlib
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from shellsplat.avatar.avatar import Avatar
+from shellsplat.avatar.piece import Piece
+from shellsplat.avatar.slots import CLOTHES, SLOTS
+from shellsplat.body.joints import SMPL_H
+from shellsplat.body.skinning import SkinWeights
+from shellsplat.core.arrays import Array
+from shellsplat.importing.person.figure import Figure
+from shellsplat.importing.person.fitted import Fitted
+from shellsplat.importing.person.fitting import fit_figure
+from shellsplat.importing.person.limbs import find_footing
+from shellsplat.importing.person.markers import hand_middles, keypoint_markers, rig_markers
+from shellsplat.importing.person.nodes import Nodes, nodes_of
+from shellsplat.importing.person.pieces import Surveyed, make_pieces, spares
+from shellsplat.importing.person.props import holding_bone, on_bone, prop_numbers
+from shellsplat.importing.person.record import KEY, Record
+from shellsplat.importing.person.scan import Scan
+from shellsplat.importing.person.split import split_slots
+from shellsplat.wardrobe.model import WardrobeModel
+
+_MOST_HASHED = 10_000  # Gaussians that a capture's number is made from
+
+
+def avatar_of(scan: Scan, model: WardrobeModel) -> Avatar:
+    surveyed, figure = survey(scan, model)
+    slots = split_slots(surveyed.nodes, surveyed.footing, surveyed.fitted).astype(np.uint8)[surveyed.owners]
+    pieces, bones = pieces_and_props(surveyed, slots, model)
+    added = spares({piece.slot: piece for piece in pieces}, model)
+    notes = [
+        *scan.notes,
+        *(f"Found no {piece.slot}, so {piece.name} is worn." for piece in added if not piece.inactive),
+        *(f"Found {name}, and kept it on {bone}." for name, bone in bones.items()),
+    ]
+    pinned = list(scan.rig.joints) if scan.rig else []
+    record = record_of(surveyed, pieces, bones, figure.proportions.tolist(), pinned, notes)
+    origin = {"model": model.name, "edits": [], KEY: record.plain()}
+    return Avatar(surveyed.fitted.body, (*pieces, *added), origin, rig_edits=surveyed.fitted.rig_edits)
+
+
+def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
+    """Fits the body, and finds where on it everything is."""
+    markers = rig_markers(scan.rig.joints) if scan.rig else keypoint_markers(scan.keypoints, model.body_model.default)
+    nodes = nodes_of(scan.gaussians, hand_middles(markers))
+    figure = fit_figure(model, nodes, markers)
+    fitted = Fitted.of(figure, model)
+    node_weights = None
+    if scan.rig:
+        node_weights = _node_weights(nodes, scan.rig.skin_weights)
+        fitted = fitted.rerigged(scan.rig.joints, fitted.transferred(nodes, node_weights))
+    gaussians = scan.gaussians
+    if not scan.antialiased:
+        flags = np.ones(len(gaussians), np.uint8)
+        gaussians = replace(gaussians, attributes={**gaussians.attributes, "uncompensated": flags})
+    capture = zlib.crc32(gaussians.colors[:_MOST_HASHED].tobytes() + gaussians.means[:_MOST_HASHED].tobytes()) >> 1 | 1
+    footing = find_footing(nodes, fitted, node_weights)
+    return Surveyed(scan.name, capture, scan.credits, gaussians, nodes, footing, fitted), figure
+
+
+def pieces_and_props(
+    scan: Surveyed, slots: Array, model: WardrobeModel, earlier: dict[str, tuple[Array, str]] | None = None
+) -> tuple[list[Piece], dict[str, str]]:
+    """All the scan's pieces, and the bone of each prop. `earlier` holds the rows and bones of props that are named."""
+    props = dict(earlier or {})
+    unnamed = slots == SLOTS.index("prop")
+    for rows, _ in props.values():
+        unnamed[rows] = False
+    if len(loose := np.flatnonzero(unnamed)):
+        numbers = prop_numbers(scan, loose)
+        names = (f"prop{number}" for number in range(1, len(loose) + len(props) + 1) if f"prop{number}" not in props)
+        for number, name in zip(range(numbers.max() + 1), names):
+            props[name] = loose[numbers == number], holding_bone(scan, loose[numbers == number])
+    held = [
+        scan.piece("prop", name, on_bone(scan.seen(rows), bone, scan.fitted)) for name, (rows, bone) in props.items()
+    ]
+    return make_pieces(scan, slots, model) + held, {name: bone for name, (_, bone) in props.items()}
+
+
+def record_of(
+    scan: Surveyed,
+    pieces: list[Piece],
+    bones: dict[str, str],
+    proportions: list[float],
+    pinned: list[str],
+    notes: list[str],
+) -> Record:
+    pose = scan.fitted.pose
+    return Record(
+        name=scan.name,
+        capture=scan.capture,
+        notes=notes,
+        clothes=[piece.slot for piece in pieces if piece.slot in CLOTHES],
+        props=bones,
+        quats={name: tuple(quat.tolist()) for name, quat in pose.quats.items()},
+        root_motion=tuple(pose.root_motion.tolist()),
+        proportions=proportions,
+        joint_moves=dict(scan.fitted.rig_edits.joint_moves),
+        pinned=pinned,
+    )
+
+
+def _node_weights(nodes: Nodes, skin_weights: SkinWeights) -> Array:
+    """[M, J] the mean of its Gaussians' weights."""
+    rows = nodes.members.repeat(skin_weights.joints.shape[1])
+    entries = (skin_weights.weights.ravel(), (rows, skin_weights.joints.ravel()))
+    totals = sparse.coo_array(entries, (len(nodes), len(SMPL_H))).toarray()
+    return totals / totals.sum(axis=1, keepdims=True).clip(1e-9)

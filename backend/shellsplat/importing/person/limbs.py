@@ -1,0 +1,80 @@
+"""Which limb each node belongs to, and where on it. Limbs that touch are told apart by facing, colour and creases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shellsplat.body.joints import SIDES, Role
+from shellsplat.body.proxy import Part
+from shellsplat.body.skeleton import Skeleton
+from shellsplat.core.arrays import Array, Table, dot, normalized
+from shellsplat.importing.person.fitted import Fitted
+from shellsplat.importing.person.nodes import Nodes
+
+LIMBS = ("trunk", "left_arm", "right_arm", "left_leg", "right_leg")  # the head is the trunk's
+_ARM = (Role.ARM, Role.WRIST, Role.FINGER)
+_LEG = (Role.LEG, Role.FOOT)
+# Metres that a surface usually is from the skin.
+_SLACK = {"hand": 0.006, "arm": 0.014, "other": 0.022}
+_INSIDE = 1.5  # times as unlikely, for a surface within the skin
+_TAIL = 2.5  # the power by which likelihood falls with distance
+_FACING = 1.3  # the cost of a normal at a right angle to the skin's
+_MOST_COST = 5  # over the best limb's
+_ROUNDS = 12
+_OWN_WEIGHT = 20  # the cost of going against a character's weights
+
+
+@dataclass(frozen=True, eq=False)
+class Footing(Table):
+    """Where each node stands over the fitted body's skin."""
+
+    limbs: Array  # [M] places in LIMBS
+    triangles: Array  # [M]
+    barys: Array  # [M, 2]
+    heights: Array  # [M] metres above the skin
+    sites: Array  # [M, 3] the same places on the default body, in the bind pose
+
+
+def limb_table(skeleton: Skeleton) -> Array:
+    """[J, limbs] whether each joint is in each limb."""
+    table = np.zeros((len(skeleton.names), len(LIMBS)), np.float32)
+    for joint, (name, role) in enumerate(zip(skeleton.names, skeleton.roles)):
+        side = name.partition("_")[0]
+        kind = "arm" if role in _ARM else "leg" if role in _LEG else ""
+        table[joint, LIMBS.index(f"{side}_{kind}") if side in SIDES and kind else 0] = 1
+    return table
+
+
+def face_limbs(fitted: Fitted) -> Array:
+    """[F] places in LIMBS."""
+    proxy = fitted.body.proxy
+    table = limb_table(fitted.body.skeleton)
+    return (proxy.skin_weights.dense(len(table)) @ table)[proxy.faces].sum(axis=1).argmax(axis=1)
+
+
+def find_footing(nodes: Nodes, fitted: Fitted, node_weights: Array | None = None) -> Footing:
+    """`node_weights` [M, J] are a character's own."""
+    posed = fitted.posed
+    proxy = posed.proxy
+    limbs = np.where(proxy.faces_in(Part.SKIN), face_limbs(fitted), -1)
+    hand = fitted.share(Role.WRIST, Role.FINGER)
+    arm = fitted.share(Role.ARM)
+    slack = hand * _SLACK["hand"] + arm * _SLACK["arm"] + (1 - hand - arm) * _SLACK["other"]
+    costs = np.empty((len(nodes), len(LIMBS)), np.float32)
+    starts = np.empty(costs.shape, np.int32)
+    for limb in range(len(LIMBS)):
+        faces = starts[:, limb] = posed.nearest_faces(nodes.points, limbs == limb, roughly=True)
+        triangles, barys = posed.beneath(nodes.points, faces, limbs == limb)
+        offsets = nodes.points - proxy.at(posed.vertices, triangles, barys)
+        normals = normalized(proxy.at(posed.normals, triangles, barys))
+        slacks = proxy.at(slack, triangles, barys)
+        distances = np.linalg.norm(offsets, axis=1) * np.where(dot(offsets, normals) < 0, _INSIDE, 1)
+        costs[:, limb] = np.log(slacks) + _TAIL * np.log1p(distances / slacks)
+        costs[:, limb] -= _FACING * dot(nodes.normals, normals)
+    if node_weights is not None:
+        costs -= _OWN_WEIGHT * node_weights @ limb_table(fitted.body.skeleton)
+    costs = (costs - costs.min(axis=1, keepdims=True)).clip(None, _MOST_COST)
+    chosen = nodes.diffused(costs, _ROUNDS).argmin(axis=1)
+    triangles, barys = posed.beneath(nodes.points, starts[np.arange(len(nodes)), chosen])
+    heights = posed.heights(nodes.points, triangles, barys)
+    return Footing(chosen, triangles, barys, heights, proxy.at(proxy.template, triangles, barys))

@@ -1,0 +1,138 @@
+"""Lines each garment of a scan with plain cloth of its own colours, just beneath what was seen.
+
+The lining closes what the scan never saw, such as the armpits and the crotch, and any gap that a pose opens. It runs
+on under the next garment, so trousers have a waist when the shirt over them is swapped.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.dye import main_color
+from shellsplat.avatar.placement import bind
+from shellsplat.avatar.slots import CLOTHES, SLOTS
+from shellsplat.body import mesh
+from shellsplat.body.fields import smoothed
+from shellsplat.body.landmarks import CROTCH, HIPS_HALF_WIDTH
+from shellsplat.body.proxy import Part, ProxyMesh
+from shellsplat.core import rotations
+from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.gaussians import Gaussians
+from shellsplat.importing.person.fitted import Fitted
+from shellsplat.importing.person.limbs import Footing
+from shellsplat.importing.person.nodes import Nodes
+from shellsplat.importing.person.seats import cloth_faces, is_beyond_cloth, skirt_top
+from shellsplat.importing.person.vertex_fields import Seen, corner_shares, inpainted, least_around, nearest_along
+
+# Metres.
+_GAP = 0.004  # under the surface that was seen
+_DEEPEST = 0.015  # beyond that gap, where the surface is thick or rough
+_DEPTHS = 1.3  # standard deviations of the surface's heights
+_USUAL_HEIGHT = 0.002
+_WAIST = CROTCH + 0.185  # up to which trousers and skirts run on under a top
+_SHIRT_TAIL = CROTCH + 0.12  # down to which a top runs on under them
+_FADING = 5.0  # edges, over which the colours of the unseen fade to the garment's main one
+_SKIRT_SECTORS = 32
+_LEAST_EXPOSURE = 0.04
+_SPREAD = 2.3  # times the standard deviation of a triangle, at which its neighbours leave no gap
+_THICKNESS = 0.1  # of a Gaussian's width
+_FINE_BARYS = np.array([(1, 1), (4, 1), (1, 4), (2, 2)]) / 6  # the middles of a triangle's quarters
+_RUNS_UNDER = {"bottom": ("top", "coat"), "top": ("bottom", "coat"), "dress": ("coat",)}
+
+
+def cloth_owners(nodes: Nodes, footing: Footing, slots: Array, fitted: Fitted) -> Array:
+    """[V] for each vertex of the cloth part, the place in SLOTS of what was seen over it, or nearest to it."""
+    proxy = fitted.body.proxy
+    rows = np.isin(slots, [SLOTS.index(slot) for slot in ("skin", *CLOTHES)]) & (nodes.exposure > _LEAST_EXPOSURE)
+    rows &= nodes.solid & ~is_beyond_cloth(footing, fitted)
+    points = nodes.points[rows]
+    shares = corner_shares(proxy, *fitted.posed.beneath(points, cloth_faces(points, footing[rows], fitted)))
+    votes = shares @ (np.eye(len(SLOTS))[slots[rows]] * nodes.exposure[rows, None])
+    nearest = nearest_along(proxy, votes.any(axis=1))[1]
+    return np.where(nearest >= 0, votes.argmax(axis=1)[nearest], -1)
+
+
+def linings(
+    garments: Mapping[str, BoundGaussians], skirted: Collection[str], owners: Array, proxy: ProxyMesh
+) -> dict[str, BoundGaussians]:
+    """One for each garment, from its Gaussians that were seen."""
+    seen = {slot: Seen.of(bound, proxy) for slot, bound in garments.items()}
+    floors = {slot: np.where(each.covered, _floor(each), np.inf) for slot, each in seen.items()}
+    results = {}
+    for slot, bound in garments.items():
+        own = _own_vertices(slot, slot in skirted, seen[slot], owners, proxy)
+        tucked = _tucked_vertices(slot, slot in skirted, own, owners, proxy)
+        known = seen[slot].covered & own
+        values = np.column_stack([seen[slot].albedo, seen[slot].occlusion, _floor(seen[slot])])
+        usual = np.array([*main_color(bound.albedo), np.median(bound.occlusion), _USUAL_HEIGHT])
+        values = inpainted(values, known, own | tucked, usual, _FADING, proxy)
+        ceiling = least_around(np.min(list(floors.values()), axis=0), proxy)
+        heights = np.minimum(values[:, -1], ceiling)
+        heights = np.minimum(heights, smoothed(heights, proxy, 2))
+        # It ends short of any opening, unless it has to make the garment's edge itself.
+        inside = least_around((own | tucked) * 1.0, proxy) > 0
+        faces = np.flatnonzero((inside | (own | tucked) & ~known)[proxy.faces].all(axis=1))
+        fine = ~(known & inside)[proxy.faces[faces]].all(axis=1)
+        results[slot] = _cloth(faces, fine, heights, values[:, :4], proxy)
+    return results
+
+
+def _floor(seen: Seen) -> Array:
+    return seen.heights - _GAP - np.minimum(_DEPTHS * seen.depths, _DEEPEST)
+
+
+def _own_vertices(slot: str, skirted: bool, seen: Seen, owners: Array, proxy: ProxyMesh) -> Array:
+    """[V] where the garment is the outermost thing, whether it was seen there or not."""
+    own = owners == SLOTS.index(slot)
+    if not skirted:
+        return own
+    x, y, z = proxy.template.T
+    tube = proxy.vertices_in(Part.SKIRT)
+    sectors = (np.arctan2(x, y) * _SKIRT_SECTORS / (2 * np.pi)).round().astype(int) % _SKIRT_SECTORS
+    hems = np.full(_SKIRT_SECTORS, np.inf)
+    np.minimum.at(hems, sectors[tube & seen.covered], z[tube & seen.covered])
+    hems = np.median([np.roll(hems, shift) for shift in range(-2, 3)], axis=0)
+    top = z[tube & seen.covered].max(initial=0)
+    return own & ~_under_skirt(proxy) | tube & (z >= hems[sectors]) & (z <= top)
+
+
+def _under_skirt(proxy: ProxyMesh) -> Array:
+    x, _, z = proxy.template.T
+    return (z < skirt_top(proxy) - _DEEPEST) & (np.abs(x) < HIPS_HALF_WIDTH)
+
+
+def _tucked_vertices(slot: str, skirted: bool, own: Array, owners: Array, proxy: ProxyMesh) -> Array:
+    """[V] where the garment must run on under another."""
+    x, _, z = proxy.template.T
+    under = np.isin(owners, [SLOTS.index(other) for other in _RUNS_UNDER.get(slot, ())])
+    if slot != "bottom":
+        return under & (z > _SHIRT_TAIL)
+    if not skirted:
+        return under & (z < _WAIST) & (np.abs(x) < HIPS_HALF_WIDTH)
+    tube = proxy.vertices_in(Part.SKIRT)
+    return tube & (z > z[tube & own].max(initial=0)) & (z < _WAIST) & under.any()
+
+
+def _cloth(faces: Array, fine: Array, heights: Array, looks: Array, proxy: ProxyMesh) -> BoundGaussians:
+    """A Gaussian over each face, or four where `fine` says. `looks` [V, 4] are albedo and occlusion."""
+    vertices = (proxy.vertices + heights[:, None] * proxy.template_normals).astype(np.float32)
+    triangles = np.append(faces[~fine], faces[fine].repeat(len(_FINE_BARYS)))
+    barys = np.vstack([np.full((np.count_nonzero(~fine), 2), 1 / 3), np.tile(_FINE_BARYS, (fine.sum(), 1))])
+    sizes = np.where(np.arange(len(triangles)) < np.count_nonzero(~fine), _SPREAD, _SPREAD / 2)
+    corners = vertices[proxy.faces[triangles]]
+    spokes = corners - corners.mean(axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(spokes.mT @ spokes / 12)
+    widths = sizes[:, None] * np.sqrt(variances[:, :0:-1].clip(1e-10))
+    normals = normalized(mesh.face_normals(vertices, proxy.faces[triangles]))
+    frames = np.stack([axes[..., 2], np.cross(normals, axes[..., 2]), normals], axis=2)
+    looks = proxy.at(looks, triangles, barys)
+    gaussians = Gaussians(
+        mesh.interpolate(corners, barys.astype(np.float32)),
+        rotations.from_matrices(frames),
+        np.column_stack([widths, _THICKNESS * widths[:, 1]]).astype(np.float32),
+        np.ones(len(triangles), np.float32),
+        looks[:, :3],
+    )
+    return replace(bind(gaussians, proxy, triangles, barys, proxy.template_normals), occlusion=looks[:, 3])

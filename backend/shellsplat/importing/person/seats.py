@@ -1,0 +1,69 @@
+"""The face of the proxy mesh that each node's Gaussians are bound near."""
+
+import numpy as np
+
+from shellsplat.avatar.slots import Seat, Slot
+from shellsplat.body.build.proxy_parts import SKIRT_TOP
+from shellsplat.body.build.scattering import face_areas
+from shellsplat.body.joints import Role
+from shellsplat.body.proxy import Part, ProxyMesh
+from shellsplat.core.arrays import Array
+from shellsplat.importing.person.fitted import Fitted
+from shellsplat.importing.person.limbs import LIMBS, Footing, face_limbs
+
+_ARMS = (LIMBS.index("left_arm"), LIMBS.index("right_arm"))
+_HEAD_SHARE = 0.8  # of the weights of a face that a beard or a hat is bound to
+_BEYOND_CLOTH = 0.9  # of the weights of the head and the hands
+
+
+def skirt_top(proxy: ProxyMesh) -> float:
+    """The height on the default body below which a skirt is bound to the skirt part."""
+    return float(proxy.template[proxy.vertices_in(Part.SKIRT), 2].max()) - SKIRT_TOP / 2
+
+
+def cloth_faces(points: Array, footing: Footing, fitted: Fitted) -> Array:
+    """For points [M, 3] with that footing, faces of the cloth part on the same limb."""
+    proxy = fitted.body.proxy
+    limbs = np.where(proxy.faces_in(Part.CLOTH), face_limbs(fitted), -1)
+    beneath = proxy.at(fitted.posed.vertices, footing.triangles, footing.barys)
+    faces = np.empty(len(points), np.int32)
+    for limb in np.unique(footing.limbs):
+        rows = footing.limbs == limb
+        faces[rows] = fitted.posed.nearest_faces(beneath[rows], limbs == limb)
+    return fitted.posed.beneath(points, faces)[0]
+
+
+def seats(slot: Slot, points: Array, footing: Footing, skirted: bool, fitted: Fitted) -> Array:
+    """[M] faces for points [M, 3] of one slot."""
+    posed = fitted.posed
+    proxy = posed.proxy
+    if slot.seat in (Seat.HEAD, Seat.CROWN):
+        head = fitted.share(Role.HEAD)[proxy.faces].min(axis=1) > _HEAD_SHARE
+        return posed.nearest_faces(points, proxy.faces_in(slot.part) & head)
+    if slot.part is Part.SKIN:
+        return footing.triangles
+    if slot.part is not Part.CLOTH:
+        return posed.nearest_faces(points, proxy.faces_in(slot.part))
+    faces = footing.triangles.copy()
+    clothed = ~is_beyond_cloth(footing, fitted)
+    faces[clothed] = cloth_faces(points[clothed], footing[clothed], fitted)
+    if skirted:
+        hanging = (footing.sites[:, 2] < skirt_top(proxy)) & ~np.isin(footing.limbs, _ARMS)
+        faces[hanging] = posed.nearest_faces(points[hanging], proxy.faces_in(Part.SKIRT))
+    return faces
+
+
+def is_beyond_cloth(footing: Footing, fitted: Fitted) -> Array:
+    """[M] whether each node stands over the head or a hand, which the cloth part does not reach."""
+    shares = fitted.share(Role.HEAD, Role.WRIST, Role.FINGER)
+    return fitted.body.proxy.at(shares, footing.triangles, footing.barys) > _BEYOND_CLOTH
+
+
+def prop_seat(bone: str, fitted: Fitted) -> int:
+    """The face that moves most nearly as the bone does, with all the faces around it."""
+    proxy = fitted.body.proxy
+    shares = fitted.rig.skin_weights.share([fitted.rig.skeleton.names.index(bone)])
+    around = shares.copy()
+    np.minimum.at(around, proxy.faces, shares[proxy.faces].min(axis=1, keepdims=True))
+    areas = face_areas(proxy.vertices, proxy.faces)
+    return int((around[proxy.faces].min(axis=1) * fitted.posed.sound + areas).argmax())
