@@ -1,15 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import scanlike
 import shellsplat
 from shellsplat.avatar import lod
 from shellsplat.avatar.clustering import groups_reference, nested_groups
+from shellsplat.avatar.moments import group_moments, group_moments_reference
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.core import rotations
+from shellsplat.core import harmonics, rotations
 from shellsplat.core.arrays import normalized
-from shellsplat.rendering.measures import psnr
+from shellsplat.core.colors import premultiplied
+from shellsplat.rendering.measures import decibels, psnr, squared_error
+from shellsplat.rendering.renderers import cpu
 
 _SEEDS = st.integers(0, 10_000)
 
@@ -57,14 +63,51 @@ def test_moments_match_their_reference(seed, count):
     cloud = _cloud(random, 100)
     (level,) = lod.merge(cloud, np.zeros(100), [count])
     members = cloud[level.order]
-    moments, nearest = lod.group_moments(members, level.shares, level.bounds)
-    means, covariances, normals = lod.group_moments_reference(members, level.shares, level.bounds)
+    moments, nearest = group_moments(members, level.shares, level.bounds)
+    means, covariances, normals = group_moments_reference(members, level.shares, level.bounds)
     spans = rotations.to_matrices(moments.quats) * moments.deviations[:, None]
     assert np.allclose(moments.means, means, atol=1e-5)
     assert np.allclose(spans @ spans.mT, covariances, atol=2e-5)
     assert np.allclose(moments.normals, normals, atol=1e-5)
     distances = np.linalg.norm(members.means - np.repeat(means, np.diff(level.bounds), axis=0), axis=1)
     assert np.allclose(distances[nearest], np.minimum.reduceat(distances, level.bounds[:-1]), atol=1e-5)
+
+
+@given(_SEEDS, st.integers(1, 60), st.integers(1, 3))
+def test_merged_harmonics_are_weighted_means_in_the_world(seed, count, degree):
+    cloud, coefficients = scanlike.cloud(seed, 100, degree)
+    (level,) = lod.merge(cloud, np.zeros(100), [count])
+    wanted = np.add.reduceat(level.shares[:, None, None] * coefficients[level.order], level.bounds[:-1])
+    assert np.allclose(
+        harmonics.world_coefficients(level.gaussians.attributes, level.gaussians.quats), wanted, atol=0.02
+    )
+
+
+def test_a_merged_gaussian_faces_the_way_of_its_members_normals():
+    cloud = _cloud(np.random.default_rng(0), 100)
+    for up in np.float32([[0, 0, 1], [0, 0, -1]]):
+        sheet = replace(cloud, means=cloud.means * np.float32([1, 1, 0]), attributes={"normal": np.tile(up, (100, 1))})
+        (level,) = lod.merge(sheet, np.zeros(100), [4])
+        assert (rotations.to_matrices(level.gaussians.quats)[..., 2] @ up).min() > 0.99
+
+
+def test_a_merged_scan_keeps_its_outline_and_colour(shared):
+    import gsply
+
+    file = gsply.plyread(shared / "people" / "scans" / "biker_plain.ply")
+    metres = np.float32(1.78 / 3.18)
+    shape = (file.means * metres, normalized(file.quats), np.exp(file.scales) * metres)
+    look = (1 / (1 + np.exp(-file.opacities)), (0.5 + 0.28209479 * file.sh0).clip(0, 1))
+    scan = shellsplat.Gaussians(*shape, *look, {"uncompensated": np.ones(len(file.means), np.uint8)})
+    (level,) = lod.merge(scan, np.zeros(len(scan)), [3000])
+    center = np.median(scan.means, axis=0)
+    large, small = (
+        shellsplat.Camera.look_at(center + np.array([4, 0, 0]), center, (side, side)) for side in (960, 120)
+    )
+    wanted = premultiplied(cpu.rasterize(scan, large).rgba).reshape(120, 8, 120, 8, 4).mean(axis=(1, 3))
+    found = premultiplied(cpu.rasterize(level.gaussians, small).rgba)
+    assert decibels(squared_error(found, wanted)) > 21
+    assert np.allclose(found.sum(axis=(0, 1)), wanted.sum(axis=(0, 1)), rtol=0.1)
 
 
 @given(_SEEDS, st.integers(1, 60))

@@ -63,6 +63,7 @@ def test_a_gsm_crowd_keeps_its_seeds_and_needs_its_kind_of_model(tmp_path):
 
     def downgrade(arrays, description):
         arrays["format_version"] = np.array(1)
+        arrays["tints"] = arrays["tints"][:, : description["slots"].index("hat") + 1]  # the last slot of version 1
         description["templates"] = len(description.pop("people"))
 
     for path in (tmp_path / "new.npz", _rewritten(tmp_path / "new.npz", tmp_path / "old.npz", downgrade)):

@@ -1,20 +1,18 @@
 """Levels of detail: each group of Gaussians becomes one that hides as much, in the same mean colour."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from shellsplat.avatar.clustering import nested_groups
+from shellsplat.avatar.moments import Moments, group_moments, surface_normals
 from shellsplat.body.skinning import JOINTS_PER_GAUSSIAN, SkinWeights
-from shellsplat.core import rotations
+from shellsplat.core import harmonics
 from shellsplat.core.arrays import Array, normalized, smoothstep
 from shellsplat.core.attributes import Merge, attribute
 from shellsplat.core.gaussians import Gaussians
-from shellsplat.core.kernels import inline, kernel
-from shellsplat.core.vectors import ONE, ZERO, axes, cross, dot, from_axes, plus, put3, put4, row3, row4, scaled
+from shellsplat.core.kernels import kernel
 
 # Found by search against full-detail pictures.
 _KEPT_MASS = 0.62  # of its members' optical mass, by a merged Gaussian
@@ -26,10 +24,11 @@ _LEAST_THICKNESS = 0.23  # of its width
 _INSET_FOR_WIDTH = 0.09  # how far it sinks for the width that it gains, so that the figure does not swell
 _INSET_FOR_DEPTH = 0.45
 _HOLLOW = (2.0, 4.0)  # widths from its nearest member, over which it fades out
-_THIRD_AXIS = np.array([0, 0, 1], np.float32)
+# A scan's Gaussians are faint and overlap many deep. Groups that kept their colours apart would cover one another.
+_SCAN_COLOR_WEIGHT = 0.13  # of the usual one
+_SCAN_KEPT_MASS = 0.25
+_SCAN_KEPT_DEPTH = 0.8
 _NO_MASS = np.float32(1e-12)
-_JACOBI_ROTATIONS = 9
-_LEAST_VARIANCE = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +58,12 @@ class Level:
     def mean(self, values: Array) -> Array:
         """From a value for each original Gaussian, [N] or [N, D], to one for each merged one."""
         means = np.zeros((len(self.nearest), values[:1].size), np.float32)
-        _mean(self.order, self.bounds, self.shares, np.array(values, np.float32).reshape(len(values), -1), means)
+        columns = np.require(values, np.float32, "CW").reshape(len(values), means.shape[1])
+        _mean(self.order, self.bounds, self.shares, columns, means)
         return means.reshape(len(means), *values.shape[1:])
 
     def merged(self, name: str, values: Array) -> Array:
-        """An attribute, by its own rule."""
+        """An attribute other than harmonics, by its own rule."""
         rule = attribute(name).merge
         if rule is Merge.NEAREST:
             return values[self.nearest]
@@ -77,15 +77,6 @@ class Level:
         return SkinWeights(joints, weights)
 
 
-class Moments(NamedTuple):
-    """Of M groups of Gaussians, each member weighted by its optical mass."""
-
-    means: Array  # [M, 3]
-    quats: Array  # [M, 4] the principal axes of the covariance. The third is on the side of `normals`.
-    deviations: Array  # [M, 3] along those axes, largest first
-    normals: Array  # [M, 3] the mean of the members' third axes, which is short where the surface curves
-
-
 def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Array | None = None) -> list[Level]:
     """A level for each count. Gaussians with different `labels` [N] are never merged.
 
@@ -93,10 +84,14 @@ def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Ar
     """
     areas = np.prod(gaussians.scales, axis=1) / (gaussians.scales.min(axis=1) + _NO_MASS)
     masses = gaussians.opacities * areas + _NO_MASS
-    normals = rotations.rotate(gaussians.quats, _THIRD_AXIS)
+    normals = surface_normals(gaussians)
     points = gaussians.means if points is None else points
-    order, partitions = nested_groups(points, gaussians.colors, normals, masses, labels.astype(int), counts)
-    members = replace(gaussians, attributes={})[order]
+    labels = labels.astype(int)
+    in_scan = _in_scan(gaussians, labels)
+    colors = gaussians.colors * np.where(in_scan, np.float32(_SCAN_COLOR_WEIGHT), np.float32(1))[:, None]
+    order, partitions = nested_groups(points, colors, normals, masses, labels, counts)
+    members = replace(gaussians, attributes={"normal": normals})[order]
+    coefficients = harmonics.world_coefficients(gaussians.attributes, gaussians.quats)
     masses = masses[order]
     levels = []
     for bounds in partitions:
@@ -104,39 +99,28 @@ def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Ar
         totals = np.add.reduceat(masses, bounds[:-1])
         shares = masses / np.repeat(totals, sizes)
         moments, nearest = group_moments(members, shares, bounds)
-        merged = _covering(moments, totals, np.linalg.norm(members.means[nearest] - moments.means, axis=1))
+        hollows = np.linalg.norm(members.means[nearest] - moments.means, axis=1)
+        merged = _covering(moments, totals, hollows, in_scan[order[nearest]])
         for name in ("means", "quats", "scales", "opacities"):  # a group of one stays as it was
             getattr(merged, name)[sizes == 1] = getattr(members, name)[nearest[sizes == 1]]
         level = Level(merged, order[nearest], order, bounds, shares)
-        attributes = {name: level.merged(name, values) for name, values in gaussians.attributes.items()}
+        others = harmonics.without_bands(gaussians.attributes)
+        attributes = {name: level.merged(name, values) for name, values in others.items()}
+        attributes |= harmonics.own_frame_attributes(level.mean(coefficients), merged.quats)
+        if "uncompensated" in attributes:  # merged ones are seen from afar, where they would swell
+            attributes["uncompensated"][sizes > 1] = 0
         colored = replace(merged, colors=level.mean(gaussians.colors), attributes=attributes)
         levels.append(replace(level, gaussians=colored))
     return levels
 
 
-def group_moments(members: Gaussians, shares: Array, bounds: Array) -> tuple[Moments, Array]:
-    """Of the runs of `members` between `bounds` [M + 1]. Also returns the member that is nearest each one's mean."""
-    count = len(bounds) - 1
-    moments = Moments(*(np.empty((count, width), np.float32) for width in (3, 4, 3, 3)))
-    nearest = np.empty(count, np.int64)
-    _group_moments(bounds, members.means, members.quats, members.scales, shares, moments, nearest)
-    return moments, nearest
+def _in_scan(gaussians: Gaussians, labels: Array) -> Array:
+    """[N] whether most of those with the same label were trained as plain 3DGS."""
+    flags = gaussians.attributes.get("uncompensated", gaussians.default("uncompensated"))
+    return (2 * np.bincount(labels, flags) > np.bincount(labels))[labels]
 
 
-def group_moments_reference(members: Gaussians, shares: Array, bounds: Array) -> tuple[Array, Array, Array]:
-    """The means [M, 3], covariances [M, 3, 3] and normals [M, 3] that `group_moments` finds."""
-
-    def mean(values: Array) -> Array:
-        return np.add.reduceat(np.einsum("n,n...->n...", shares.astype(float), values), bounds[:-1])
-
-    means = mean(members.means)
-    away = members.means - np.repeat(means, np.diff(bounds), axis=0)
-    frames = rotations.to_matrices(members.quats)
-    spans = frames * members.scales[:, None]
-    return means, mean(spans @ spans.mT + away[:, :, None] * away[:, None]), mean(frames[..., 2])
-
-
-def _covering(moments: Moments, masses: Array, hollows: Array) -> Gaussians:
+def _covering(moments: Moments, masses: Array, hollows: Array, in_scan: Array) -> Gaussians:
     """Black Gaussians that hide about what the groups do. With the groups' own moments, they would leave gaps.
 
     `hollows` [M] are the distances from their means to their nearest members. A few crumbs on each of two legs would
@@ -144,10 +128,12 @@ def _covering(moments: Moments, masses: Array, hollows: Array) -> Gaussians:
     """
     long, wide, thin = moments.deviations.T
     flatness = np.linalg.norm(moments.normals, axis=1)
-    spread = np.sqrt(_KEPT_MASS * masses / (long * wide)).clip(1, _MOST_SPREAD)
+    kept_mass = np.where(in_scan, np.float32(_SCAN_KEPT_MASS), np.float32(_KEPT_MASS))
+    kept_depth = np.where(in_scan, np.float32(_SCAN_KEPT_DEPTH), np.float32(_KEPT_DEPTH))
+    spread = np.sqrt(kept_mass * masses / (long * wide)).clip(1, _MOST_SPREAD)
     shrink = 1 - _CURVED_SHRINK * (1 - flatness)
     length, width = (shrink * side * (1 + (spread - 1) / (1 + (side / _HALF_SPREAD_AT) ** 2)) for side in (long, wide))
-    depth = np.maximum(_KEPT_DEPTH * thin, _LEAST_THICKNESS * width)
+    depth = np.maximum(kept_depth * thin, _LEAST_THICKNESS * width)
     inset = _INSET_FOR_WIDTH * (width - wide) + _INSET_FOR_DEPTH * thin
     means = moments.means - inset[:, None] * moments.normals
     opacities = (masses / (length * width)).clip(None, 1) * (1 - smoothstep(*_HOLLOW, hollows / wide))
@@ -190,86 +176,3 @@ def _strongest_joints(
             weights[group, k] = totals[strongest]
             totals[strongest] = 0
         weights[group] /= weights[group].sum()
-
-
-@kernel
-def _group_moments(
-    bounds: Array,  # [M + 1]
-    means: Array,  # [N, 3] group by group
-    quats: Array,  # [N, 4]
-    scales: Array,  # [N, 3]
-    shares: Array,  # [N]
-    moments: Moments,  # out
-    nearest: Array,  # [M] out
-) -> None:
-    covariance = np.empty((3, 3))
-    frame = np.empty((3, 3))
-    for group in range(len(nearest)):
-        first = bounds[group]
-        end = bounds[group + 1]
-        center = (ZERO, ZERO, ZERO)
-        for i in range(first, end):
-            center = plus(center, row3(means, i), shares[i])
-        normal = (ZERO, ZERO, ZERO)
-        covariance[:] = 0
-        least_distance = np.inf
-        nearest[group] = first
-        for i in range(first, end):
-            directions = axes(row4(quats, i))
-            away = plus(row3(means, i), center, -ONE)
-            normal = plus(normal, directions[2], shares[i])
-            _add_outer(covariance, away, shares[i])
-            for k in range(3):
-                _add_outer(covariance, directions[k], shares[i] * scales[i, k] ** 2)
-            if dot(away, away) < least_distance:
-                least_distance = dot(away, away)
-                nearest[group] = i
-        put3(moments.deviations, group, _principal_axes(covariance, frame))
-        x = row3(frame, 0)
-        z = scaled(row3(frame, 2), 1.0 if dot(row3(frame, 2), normal) > 0 else -1.0)
-        put3(moments.means, group, center)
-        put4(moments.quats, group, from_axes(x, cross(z, x), z))
-        put3(moments.normals, group, normal)
-
-
-@inline
-def _add_outer(matrix: Array, v: tuple[float, float, float], weight: float) -> None:
-    for row in range(3):
-        for column in range(3):
-            matrix[row, column] += weight * v[row] * v[column]
-
-
-@kernel
-def _principal_axes(
-    covariance: Array,  # [3, 3] diagonalised in place
-    frame: Array,  # [3, 3] out, an axis in each row
-) -> tuple[float, float, float]:
-    """Standard deviations, largest first. By Jacobi rotations."""
-    frame[:] = 0
-    frame[0, 0] = frame[1, 1] = frame[2, 2] = 1
-    for rotation in range(_JACOBI_ROTATIONS):
-        p = rotation % 3
-        q = (rotation + 1) % 3
-        gap = covariance[p, p] - covariance[q, q]
-        coupling = 2 * covariance[p, q]
-        tangent = coupling / (gap + math.copysign(math.sqrt(gap * gap + coupling * coupling) + 1e-30, gap))
-        cosine = 1 / math.sqrt(1 + tangent * tangent)
-        _turn_rows(frame, p, q, cosine, tangent * cosine)
-        _turn_rows(covariance, p, q, cosine, tangent * cosine)
-        _turn_rows(covariance.T, p, q, cosine, tangent * cosine)
-    for p, q in ((0, 1), (1, 2), (0, 1)):
-        if covariance[p, p] < covariance[q, q]:
-            covariance[p, p], covariance[q, q] = covariance[q, q], covariance[p, p]
-            _turn_rows(frame, p, q, 0.0, 1.0)
-    long = math.sqrt(covariance[0, 0] + _LEAST_VARIANCE)
-    wide = math.sqrt(covariance[1, 1] + _LEAST_VARIANCE)
-    return long, wide, math.sqrt(abs(covariance[2, 2]))
-
-
-@inline
-def _turn_rows(matrix: Array, p: int, q: int, cosine: float, sine: float) -> None:
-    for k in range(3):
-        first = matrix[p, k]
-        second = matrix[q, k]
-        matrix[p, k] = cosine * first + sine * second
-        matrix[q, k] = cosine * second - sine * first

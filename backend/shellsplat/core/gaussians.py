@@ -32,9 +32,9 @@ class Gaussians(Table):
         return replace(self, means=means, quats=quats, attributes=attributes)
 
 
-def for_drawing(gaussians: Gaussians) -> Gaussians:
-    """With only the attributes that rasterisers read."""
-    attributes = {name: values for name, values in gaussians.attributes.items() if name in _DRAWN}
+def for_drawing(gaussians: Gaussians, *others: str) -> Gaussians:
+    """With only the attributes that rasterisers read, and any `others`."""
+    attributes = {name: values for name, values in gaussians.attributes.items() if name in (*_DRAWN, *others)}
     return replace(gaussians, attributes=attributes)
 
 

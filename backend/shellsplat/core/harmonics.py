@@ -42,14 +42,14 @@ def own_frame_attributes(coefficients: Array, quats: Array) -> dict[str, Array]:
 def world_coefficients(attributes: Mapping[str, Array], quats: Array) -> Array:
     """[N, K, 3] float32: the inverse of `own_frame_attributes`."""
     coefficients = np.empty((len(quats), COUNTS[degree(attributes)], 3), np.float32)
-    for rows, own in chunks(attributes):
+    for rows, own in _chunks(attributes):
         coefficients[rows] = seen_from(own, rotations.inverse(quats[rows]))
     return coefficients
 
 
 def reframed(attributes: Mapping[str, Array], quats: Array) -> dict[str, Array]:
     """The bands in other frames, whose orientations [N, 4] are given in the present ones."""
-    return _gathered(len(quats), ((rows, seen_from(own, quats[rows])) for rows, own in chunks(attributes)))
+    return _gathered(len(quats), ((rows, seen_from(own, quats[rows])) for rows, own in _chunks(attributes)))
 
 
 def inverted(attributes: Mapping[str, Array], which: Array | bool = True) -> dict[str, Array]:
@@ -58,12 +58,11 @@ def inverted(attributes: Mapping[str, Array], which: Array | bool = True) -> dic
     return {name: values if name == _EVEN_BAND else values * signs for name, values in bands(attributes).items()}
 
 
-def chunks(attributes: Mapping[str, Array], order: Array | None = None) -> Iterator[tuple[slice, Array]]:
-    """Runs of the Gaussians, or of an order [N] of them, each with its coefficients in their own frames."""
+def _chunks(attributes: Mapping[str, Array]) -> Iterator[tuple[slice, Array]]:
+    """Runs of the Gaussians, each with its coefficients in their own frames."""
     present = bands(attributes)
     for rows in _runs(len(next(iter(present.values())))) if present else ():
-        picked = rows if order is None else order[rows]
-        yield rows, unpacked({name: values[picked] for name, values in present.items()})
+        yield rows, unpacked({name: values[rows] for name, values in present.items()})
 
 
 def _runs(count: int) -> list[slice]:

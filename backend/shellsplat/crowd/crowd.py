@@ -53,12 +53,13 @@ class Crowd:
 
     @property
     def families(self) -> Array:
-        return self.members.outfits // self.templates.family_size
+        return self.templates.families[self.members.outfits]
 
     @cached_property
     def clips(self) -> Clips:
         skeletons = [template.skeleton for template in self.templates]
-        return Clips(self.motions, skeletons[:: self.templates.family_size])
+        _, firsts = np.unique(self.templates.families, return_index=True)
+        return Clips(self.motions, [skeletons[first] for first in firsts])
 
     @cached_property
     def rates(self) -> Rates:
@@ -98,6 +99,8 @@ class Crowd:
         """One person as a full avatar, at their template's size."""
         self._check(index)
         head = self.templates.avatar(self.members.heads[index])
+        if self.members.heads[index] >= self.templates.generated:
+            return head
         outfit = self.templates.avatar(self.members.outfits[index])
         avatar = head if head.has_clothed_skin else head.redress(outfit, "outfit")
         tints = dict(zip(SLOTS, self.members.tints[index]))

@@ -1,10 +1,11 @@
 """From settings to a crowd."""
 
 import math
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 
 import numpy as np
 
+from shellsplat.avatar.avatar import Avatar
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
 from shellsplat.crowd.clips import looping
@@ -40,13 +41,15 @@ def make_crowd(
     motions: MotionWeights = MOTION_WEIGHTS,
     ground: Ground | None = None,
     model: PathLike | None = None,
+    avatars: Sequence[Avatar] = (),
     progress: Callable[[float], object] | None = None,
 ) -> Crowd:
     """`motions` says how common each built-in motion or file is.
 
+    `avatars` join the generated templates, which may then be 0. Each is there at least once, in its own clothes.
     Templates that are not cached yet are built, and `progress` is told the share of them that is ready.
     """
-    steps = crowd_steps(count, seed, spacing, templates, motions, ground, model)
+    steps = crowd_steps(count, seed, spacing, templates, motions, ground, model, avatars)
     while True:
         try:
             share = next(steps)
@@ -64,10 +67,13 @@ def crowd_steps(
     motions: MotionWeights,
     ground: Ground | None,
     model: PathLike | None,
+    avatars: Sequence[Avatar] = (),
 ) -> Generator[float, None, Crowd]:
     """`make_crowd` as a job that yields its progress, and can be cancelled there. Bad settings are refused first."""
     clips, routes, places = _laid_out(count, seed, spacing, motions, ground or Grid())
-    library = Templates(min(templates, count), model)
+    if len(avatars) > count:
+        raise ShellsplatError(f"a crowd of {count} has no room for {len(avatars)} avatars")
+    library = Templates(min(templates, count - len(avatars)), model, guests=avatars)
     hip_heights = []
     for template in library:
         hip_heights.append(template.skeleton.hip_height)

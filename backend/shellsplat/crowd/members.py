@@ -39,7 +39,7 @@ def sample_members(points: Array, templates: Templates, random: np.random.Genera
 
 
 def _heads_and_outfits(points: Array, templates: Templates, random: np.random.Generator) -> tuple[Array, Array]:
-    """Those near one another get different ones, if there are enough."""
+    """Those near one another get different ones, if there are enough. Each guest is there at least once."""
     from scipy.spatial import KDTree
 
     count = len(points)
@@ -51,10 +51,17 @@ def _heads_and_outfits(points: Array, templates: Templates, random: np.random.Ge
     drawing = np.ones(count, bool)
     for _ in range(_ROUNDS):
         heads[drawing] = random.integers(templates.count, size=drawing.sum())
-        first = heads[drawing] // templates.family_size * templates.family_size
-        outfits[drawing] = random.integers(first, np.minimum(first + templates.family_size, templates.count))
+        family = templates.families[heads[drawing]]
+        first = np.searchsorted(templates.families, family)
+        outfits[drawing] = random.integers(first, np.searchsorted(templates.families, family, side="right"))
         alike = (heads[neighbours] == heads[:, None]) | (outfits[neighbours] == outfits[:, None])
         drawing = alike.any(axis=1) & (random.uniform(size=count) < _REDRAWN)
+    if absent := [guest for guest in range(templates.generated, templates.count) if guest not in heads]:
+        _, firsts = np.unique(heads, return_index=True)
+        spare = np.setdiff1d(np.arange(count), firsts[heads[firsts] >= templates.generated])
+        hosts = random.choice(spare, len(absent), replace=False)
+        heads[hosts] = absent
+        outfits[hosts] = absent
     return heads, outfits
 
 

@@ -6,10 +6,12 @@ from dataclasses import fields, replace
 import msgspec
 import numpy as np
 
+from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.slots import SLOTS
+from shellsplat.avatar.storage import from_arrays, to_arrays
 from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.core.arrays import Array, Table, check_indices
-from shellsplat.core.files import PathLike
+from shellsplat.core.files import Entries, PathLike
 from shellsplat.core.validation import check_shape, check_version
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.members import Members
@@ -28,20 +30,24 @@ class _Description(msgspec.Struct):
     hip_heights: list[float]
     motions: list[str]
     slots: list[str]  # that the tints are for
+    guests: int = 0  # avatars that follow the people. The arrays of each are under guests/NUMBER/.
 
 
 def write_layout(path: PathLike, crowd: Crowd) -> None:
     """For a crowd of built-in motions."""
     description = _Description(
-        people=[crowd.templates.person(index) for index in range(crowd.templates.count)],
+        people=[crowd.templates.person(index) for index in range(crowd.templates.generated)],
         hip_heights=crowd.hip_heights.tolist(),
         motions=[motion.name for motion in crowd.motions],
         slots=list(SLOTS),
+        guests=len(crowd.templates.guests),
     )
     header = {
         "format_version": np.array(VERSION),
         "description": np.frombuffer(msgspec.json.encode(description), np.uint8),
     }
+    for number, guest in enumerate(crowd.templates.guests):
+        header |= {f"guests/{number}/{name}": array for name, array in to_arrays(guest).items()}
     write_archive(path, header | crowd.routes.columns() | crowd.places.columns() | crowd.members.columns())
 
 
@@ -58,8 +64,9 @@ def read_layout(path: PathLike, model: PathLike | None) -> Crowd:
             raise ValueError(f"its motion {min(unknown)} is not a built-in one")
         members = Members(**_columns(Members, arrays))
         check_shape("tints", members.tints, len(members), len(description.slots), 3)
+        guests = [_guest(arrays, f"guests/{number}/") for number in range(description.guests)]
         crowd = Crowd(
-            Templates(len(description.people), model, description.people),
+            Templates(len(description.people), model, description.people, guests),
             [built_in(name) for name in description.motions],
             Routes(**_columns(Routes, arrays)),
             Places(**_columns(Places, arrays)),
@@ -68,6 +75,11 @@ def read_layout(path: PathLike, model: PathLike | None) -> Crowd:
         )
         _check(crowd)
         return crowd
+
+
+def _guest(arrays: Mapping[str, Array], prefix: str) -> Avatar:
+    own = Entries({name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)})
+    return Avatar.of(from_arrays(own))
 
 
 def _columns(kind: type[Table], arrays: Mapping[str, Array]) -> dict[str, Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights, unskin
 from shellsplat.body.standard import STANDARD
 from shellsplat.core.arrays import Array
-from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.gaussians import Gaussians, for_drawing
 from shellsplat.motion.presets import POSES
 from shellsplat.rendering.instances import SkinnedGaussians, TintMask
 from shellsplat.wardrobe import palettes
@@ -34,12 +35,20 @@ _DYE_STEP = 0.1  # by which a dye is changed to see what follows it
 _MOST_STRENGTH = 2.0
 
 
+class Parts(NamedTuple):
+    head: SkinnedGaussians
+    outfit: SkinnedGaussians  # and the skin below the jaw
+
+
 @dataclass(frozen=True, eq=False)
 class TemplateLevel:
     """One level of detail, in the T-pose."""
 
     skinned: SkinnedGaussians
     in_head: Array  # [N] whether each Gaussian is of the head, rather than of the outfit or the skin below the jaw
+
+    def parts(self) -> Parts:
+        return Parts(self.skinned[self.in_head], self.skinned[~self.in_head])
 
 
 def crowd_skeleton(skeleton: Skeleton) -> Skeleton:
@@ -60,7 +69,11 @@ def folded_joints(skeleton: Skeleton) -> Array:
 
 
 def full_level(avatar: Avatar) -> TemplateLevel:
-    return _unskinned(avatar, *_posed(avatar))
+    gaussians, skin_weights, tint_mask, in_head = _posed(avatar)
+    if not avatar.antialiased:
+        flags = np.ones(len(gaussians), np.uint8)
+        gaussians = replace(gaussians, attributes={**gaussians.attributes, "uncompensated": flags})
+    return _unskinned(avatar, gaussians, skin_weights, tint_mask, in_head)
 
 
 def merged_levels(avatar: Avatar, counts: Sequence[int]) -> list[TemplateLevel]:
@@ -74,12 +87,19 @@ def merged_levels(avatar: Avatar, counts: Sequence[int]) -> list[TemplateLevel]:
     return levels
 
 
-def alternative_dyes(avatar: Avatar, model: Model, seed: int) -> Array:
-    """[slots, DYES, 3] the colours that each piece may take. The first is the one that it has."""
+def own_dyes(avatar: Avatar) -> Array:
+    """[slots, DYES, 3] which leave each piece the colour that it has."""
     dyes = np.zeros((len(SLOTS), DYES, 3), np.float32)
     for piece in avatar.pieces:
+        dyes[SLOTS.index(piece.slot)] = piece.main_color
+    return dyes
+
+
+def alternative_dyes(avatar: Avatar, model: Model, seed: int) -> Array:
+    """[slots, DYES, 3] the colours that each piece may take. The first is the one that it has."""
+    dyes = own_dyes(avatar)
+    for piece in avatar.pieces:
         layer = SLOTS.index(piece.slot)
-        dyes[layer] = piece.main_color
         if piece.slot != "skin" and _takes_tints(piece) and (palette := model.items[piece.name].palette):
             for number in range(1, DYES):
                 dyes[layer, number] = next(palettes.ranked(palette, Draws(seed).within(f"{piece.slot} {number}"), 1.0))
@@ -103,14 +123,14 @@ def _posed(avatar: Avatar) -> tuple[Gaussians, SkinWeights, TintMask, Array]:
     in_head = np.where(layers == SKIN, on_head, np.isin(layers, HEAD_LAYERS))
     # The skin's tint brings the hands of an outfit to the tone of the head that wears it.
     strengths = np.where(in_head & (layers == SKIN), np.float32(0), _tint_strengths(avatar))
-    gaussians = replace(dressed.posed(_MATCHED_POSE), attributes={})
+    gaussians = for_drawing(dressed.posed(_MATCHED_POSE), "normal")
     return gaussians, skin_weights, TintMask(layers, strengths), in_head
 
 
 def _unskinned(
     avatar: Avatar, gaussians: Gaussians, skin_weights: SkinWeights, tint_mask: TintMask, in_head: Array
 ) -> TemplateLevel:
-    at_rest = unskin(gaussians, skin_weights, crowd_skeleton(avatar.skeleton).transforms(_MATCHED_POSE))
+    at_rest = unskin(for_drawing(gaussians), skin_weights, crowd_skeleton(avatar.skeleton).transforms(_MATCHED_POSE))
     return TemplateLevel(SkinnedGaussians(at_rest, skin_weights, tint_mask), in_head)
 
 
@@ -121,6 +141,8 @@ def _takes_tints(piece: Piece) -> bool:
 def _tint_strengths(avatar: Avatar) -> Array:
     """[N] how far each drawn Gaussian's colour moves when its piece's dye does. Buttons and trim do not follow."""
     dressed = avatar.dressed
+    if not any(map(_takes_tints, avatar.pieces)):
+        return np.zeros(len(dressed.gaussians), np.float32)
     pieces = list(avatar.pieces)
     inverse_steps = np.zeros((len(pieces), 3), np.float32)
     for index, piece in enumerate(avatar.pieces):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -27,8 +27,10 @@ from shellsplat.core.files import PathLike, reading
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import THREADS
 from shellsplat.crowd.detail import COUNTS, FULL
+from shellsplat.crowd.guests import Guest
 from shellsplat.crowd.people import LARGEST_FAMILY, Person, sample_person
 from shellsplat.crowd.template_building import (
+    Parts,
     TemplateLevel,
     alternative_dyes,
     crowd_skeleton,
@@ -45,12 +47,7 @@ MAX_TEMPLATES = 256
 _LEAST_FAMILIES = 6  # that there are before any has a second member
 _MOST_BUILDERS = 4  # threads, each of which holds a whole avatar
 _DIGITS = 16  # of a digest in a name
-_RECIPE = 3  # raise it when templates are chosen, built or cached differently
-
-
-class Parts(NamedTuple):
-    head: SkinnedGaussians
-    outfit: SkinnedGaussians  # and the skin below the jaw
+_RECIPE = 4  # raise it when templates are chosen, built or cached differently
 
 
 class _Description(msgspec.Struct):
@@ -81,7 +78,7 @@ class Template:
                 whole = full_level(self.person.avatar(self._model()))
             else:
                 whole = self._cached(lambda arrays: _read_level(arrays, level))
-            self._levels[level] = Parts(whole.skinned[whole.in_head], whole.skinned[~whole.in_head])
+            self._levels[level] = whole.parts()
         return self._levels[level]
 
     def keep_only(self, levels: set[int]) -> None:
@@ -105,22 +102,37 @@ class Template:
 class Templates:
     """Only building a template, or drawing one at full detail, loads the model."""
 
-    def __init__(self, count: int, model: PathLike | None = None, people: Sequence[Person] = ()) -> None:
-        """`people` are those of a stored crowd. Without them, the model's seeds choose."""
-        if not 1 <= count <= MAX_TEMPLATES:
-            raise ShellsplatError(f"a crowd has 1 to {MAX_TEMPLATES} templates, not {count}")
-        self.count = count
+    def __init__(
+        self, count: int, model: PathLike | None = None, people: Sequence[Person] = (), guests: Sequence[Avatar] = ()
+    ) -> None:
+        """`count` come from the model, and the guests follow them.
+
+        `people` are those of a stored crowd. Without them, the model's seeds choose.
+        """
+        if count < 0 or not 1 <= count + len(guests) <= MAX_TEMPLATES:
+            raise ShellsplatError(f"a crowd has 1 to {MAX_TEMPLATES} templates, not {count + len(guests)}")
+        self.generated = count
+        self.count = count + len(guests)
+        self.guests = tuple(guests)
         self._folder = model
         self._people = people
         self._model: Model | None = None
         self._loading = threading.Lock()
-        self._ready: dict[int, Template] = {}
+        self._ready: dict[int, Template | Guest] = {}
 
     @cached_property
     def family_size(self) -> int:
         """A person whose clothes are part of their skin keeps their head, and so is a family of one."""
+        if not self.generated:
+            return 1
         whole = self._people[0].identity is None if self._people else self[0].has_clothed_skin
-        return 1 if whole else min(max(self.count // _LEAST_FAMILIES, 1), LARGEST_FAMILY)
+        return 1 if whole else min(max(self.generated // _LEAST_FAMILIES, 1), LARGEST_FAMILY)
+
+    @cached_property
+    def families(self) -> Array:
+        """[count] rising from 0. Each guest is a family of one."""
+        generated = np.arange(self.generated) // self.family_size
+        return np.append(generated, generated.max(initial=-1) + 1 + np.arange(len(self.guests)))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -135,9 +147,12 @@ class Templates:
         return digest.hexdigest()[:_DIGITS]
 
     def person(self, index: int) -> Person:
-        return self._people[index] if self._people else self[index].person
+        """Of a generated template."""
+        return self._people[index] if self._people else cast(Template, self[index]).person
 
     def avatar(self, index: int) -> Avatar:
+        if index >= self.generated:
+            return self.guests[index - self.generated]
         return self.person(index).avatar(self.model())
 
     def model(self) -> Model:
@@ -146,12 +161,12 @@ class Templates:
                 self._model = load_model(self._folder)
             return self._model
 
-    def __getitem__(self, index: int) -> Template:
+    def __getitem__(self, index: int) -> Template | Guest:
         if index not in self._ready:
             self._ready[index] = self._template(int(index))
         return self._ready[index]
 
-    def __iter__(self) -> Iterator[Template]:
+    def __iter__(self) -> Iterator[Template | Guest]:
         yield self[0]  # alone, as it tells the size of the families
         if len(self._ready) == self.count:
             yield from map(self.__getitem__, range(1, self.count))
@@ -159,7 +174,9 @@ class Templates:
         with ThreadPoolExecutor(min(THREADS, _MOST_BUILDERS)) as builders:
             yield from builders.map(self.__getitem__, range(1, self.count))
 
-    def _template(self, index: int) -> Template:
+    def _template(self, index: int) -> Template | Guest:
+        if index >= self.generated:
+            return Guest(self.avatar(index))
         cache = os.environ.get("SHELLSPLAT_CACHE") or user_cache_path("shellsplat")
         folder = Path(cache, "templates", self.fingerprint)
         if self._people:
