@@ -16,7 +16,7 @@ from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.rig_edits import AddedJoint, Point, RigEdits
 from shellsplat.avatar.state import AvatarState, Merged
 from shellsplat.body.body import Body
-from shellsplat.body.proxy import ProxyMesh, ProxyPart, VertexRanges
+from shellsplat.body.proxy import Layout, ProxyMesh, ProxyPart, VertexRanges
 from shellsplat.body.shape import complete
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
@@ -42,7 +42,7 @@ _WIDTHS = {"means": (3,), "quats": (4,), "scales": (3,), "opacities": (), "color
 _packed: WeakKeyDictionary[BoundGaussians, list[Array]] = WeakKeyDictionary()  # most pieces outlive an edit
 
 
-class _Piece(msgspec.Struct):
+class PieceEntry(msgspec.Struct):
     slot: str
     name: str
     credits: list[dict[str, Any]]
@@ -70,7 +70,7 @@ class _Description(msgspec.Struct):
     parts: list[ProxyPart]
     joints: list[str]
     helpers: dict[str, str]
-    pieces: list[_Piece]
+    pieces: list[PieceEntry]
     fields: list[str]
     rig: _Rig
 
@@ -102,10 +102,7 @@ def to_arrays(avatar: AvatarState) -> dict[str, Array]:
         arrays["merged/nearest"] = merged.nearest
     arrays |= {f"fields/{index}": _pack(FIELD, values) for index, values in enumerate(avatar.layers.values.values())}
     for index, piece in enumerate(avatar.pieces):
-        if piece.gaussians not in _packed:
-            _packed[piece.gaussians] = _pack_all(piece.gaussians.columns())
-        columns = [*_packed[piece.gaussians], *_pack_all(piece.overrides)]
-        arrays |= {f"pieces/{index}/{number}": column for number, column in enumerate(columns)}
+        arrays |= piece_arrays(piece, f"pieces/{index}")
     return arrays
 
 
@@ -124,7 +121,7 @@ def from_arrays(arrays: Mapping[str, Array]) -> AvatarState:
         check_shape("layer fields", values, len(proxy.vertices))
     return AvatarState(
         body,
-        tuple(_piece(entry, f"pieces/{index}", arrays, proxy) for index, entry in enumerate(description.pieces)),
+        tuple(read_piece(entry, f"pieces/{i}", arrays, proxy.parts) for i, entry in enumerate(description.pieces)),
         description.origin | {"edits": msgspec.convert(description.origin.get("edits"), list[str])},
         description.antialiased,
         _rig_edits(description.rig, arrays, body),
@@ -142,10 +139,10 @@ def read_gaussians(arrays: Mapping[str, Array], prefix: str = "") -> Gaussians:
     return Gaussians.from_columns(columns)
 
 
-def check_bound(gaussians: BoundGaussians, proxy: ProxyMesh) -> None:
+def check_bound(gaussians: BoundGaussians, parts: Layout) -> None:
     for name, column in gaussians.columns().items():
         check_array(name, column, *attribute(name).shape(len(gaussians)))
-    check_indices("triangles", gaussians.triangles, len(proxy.faces))
+    check_indices("triangles", gaussians.triangles, sum(part.face_count for part in parts))
     if len(gaussians) and not (np.abs(gaussians.barys).max() < 2 and np.abs(gaussians.offsets).max() < FARTHEST):
         raise ValueError("a piece of its lies far from its body")
 
@@ -153,20 +150,6 @@ def check_bound(gaussians: BoundGaussians, proxy: ProxyMesh) -> None:
 def _describe(avatar: AvatarState) -> _Description:
     body = avatar.body
     edits = avatar.rig_edits
-    pieces = [
-        _Piece(
-            slot=piece.slot,
-            name=piece.name,
-            credits=list(piece.credits),
-            dye=piece.dye,
-            clothed=piece.clothed,
-            inactive=piece.inactive,
-            columns=list(piece.gaussians.columns()),
-            overrides=list(piece.overrides),
-            hidden_skin=piece.hidden_skin,
-        )
-        for piece in avatar.pieces
-    ]
     return _Description(
         origin=dict(avatar.origin),
         antialiased=avatar.antialiased,
@@ -176,20 +159,41 @@ def _describe(avatar: AvatarState) -> _Description:
         parts=list(body.proxy.parts),
         joints=list(body.skeleton.names),
         helpers=dict(body.skeleton.helpers),
-        pieces=pieces,
+        pieces=[piece_entry(piece) for piece in avatar.pieces],
         fields=list(avatar.layers.values),
         rig=_Rig(dict(edits.joint_moves), list(edits.added_joints), dict(edits.bone_names), edits.size),
     )
 
 
-def _piece(entry: _Piece, prefix: str, arrays: Mapping[str, Array], proxy: ProxyMesh) -> Piece:
+def piece_entry(piece: Piece) -> PieceEntry:
+    return PieceEntry(
+        slot=piece.slot,
+        name=piece.name,
+        credits=list(piece.credits),
+        dye=piece.dye,
+        clothed=piece.clothed,
+        inactive=piece.inactive,
+        columns=list(piece.gaussians.columns()),
+        overrides=list(piece.overrides),
+        hidden_skin=piece.hidden_skin,
+    )
+
+
+def piece_arrays(piece: Piece, prefix: str) -> dict[str, Array]:
+    if piece.gaussians not in _packed:
+        _packed[piece.gaussians] = _pack_all(piece.gaussians.columns())
+    columns = [*_packed[piece.gaussians], *_pack_all(piece.overrides)]
+    return {f"{prefix}/{number}": column for number, column in enumerate(columns)}
+
+
+def read_piece(entry: PieceEntry, prefix: str, arrays: Mapping[str, Array], parts: Layout) -> Piece:
     if missing := {field.name for field in dataclasses.fields(BoundGaussians)} - {"attributes", *entry.columns}:
         raise ValueError(f"its {entry.slot} has no {min(missing)}")
     names = [*entry.columns, *entry.overrides]
     packed = [arrays[f"{prefix}/{number}"] for number in range(len(names))]
     stored = each_in_parallel(lambda pair: _unpack_stored(attribute(pair[0]), pair[1]), zip(names, packed))
     gaussians = BoundGaussians.decode(dict(zip(entry.columns, stored)))
-    check_bound(gaussians, proxy)
+    check_bound(gaussians, parts)
     if not len(gaussians):
         raise ValueError(f"its {entry.slot} has no Gaussians")
     if list(gaussians.columns()) == entry.columns:
@@ -199,8 +203,10 @@ def _piece(entry: _Piece, prefix: str, arrays: Mapping[str, Array], proxy: Proxy
     }
     for name, values in overrides.items():
         check_shape(name, values, *attribute(name).shape(len(gaussians)))
+    if "added_by_print" in overrides and overrides["added_by_print"].all():
+        raise ValueError(f"its {entry.slot} has prints and no cloth")
     credits = read_credits(entry.credits)
-    piece = Piece(entry.slot, entry.name, gaussians, proxy.parts, credits, entry.dye, entry.clothed, entry.inactive)
+    piece = Piece(entry.slot, entry.name, gaussians, parts, credits, entry.dye, entry.clothed, entry.inactive)
     return replace(piece, overrides=overrides, hidden_skin=entry.hidden_skin)
 
 

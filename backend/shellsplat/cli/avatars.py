@@ -6,8 +6,10 @@ from argparse import Namespace
 from functools import cache
 
 from shellsplat.avatar.slots import SLOTS
+from shellsplat.cli.library import print_library
 from shellsplat.editing import Edits
 from shellsplat.gsm.selections import load_selection
+from shellsplat.importing.library import Library
 from shellsplat.loading import load_avatar, load_model
 
 
@@ -54,3 +56,4 @@ def items(options: Namespace) -> None:
     rows["sliders"] = list(model.sliders)
     for title, names in rows.items():
         print(textwrap.fill(" ".join(names), 110, initial_indent=f"{title:9}", subsequent_indent=" " * 9))
+    print_library(Library(), model.items)

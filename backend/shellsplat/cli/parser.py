@@ -6,6 +6,7 @@ from pathlib import Path
 
 import shellsplat
 from shellsplat.cli import values
+from shellsplat.cli.clothes_parser import add_clothes_commands
 from shellsplat.cli.options import Commands, command, model_option, renderer_option
 from shellsplat.cli.training_parser import add_training_commands
 from shellsplat.crowd.defaults import MOTION_WEIGHTS
@@ -15,7 +16,9 @@ def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="shellsplat", description="Clothed, posable 3D Gaussian humans.")
     parser.add_argument("--version", action="version", version=shellsplat.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_avatar_commands, _picture_commands, _crowd_command, _study_commands, _doctor_command):
+    _avatar_commands(commands)
+    add_clothes_commands(commands)
+    for add in (_picture_commands, _crowd_command, _study_commands, _doctor_command):
         add(commands)
     add_training_commands(commands)
     return parser
@@ -83,7 +86,7 @@ def _avatar_commands(commands: Commands) -> None:
     parser.add_argument("--region", default="upper", help=regions)
 
     command(commands, "info", "avatars:info", "describe an avatar, as JSON").add_argument("avatar", type=Path)
-    model_option(command(commands, "items", "avatars:items", "list garments, hairstyles and shape sliders"))
+    model_option(command(commands, "items", "avatars:items", "list garments, hairstyles, sliders and your library"))
 
 
 def _picture_commands(commands: Commands) -> None:

@@ -60,3 +60,10 @@ def count(text: str) -> int:
     if int(text) < 1:
         raise ArgumentTypeError(f"it must be at least 1, not {text}")
     return int(text)
+
+
+def pair(text: str) -> tuple[float, float]:
+    first, comma, second = text.partition(",")
+    if not comma:
+        raise ArgumentTypeError(f"write two numbers with a comma between them, not {text!r}")
+    return number(first), number(second)

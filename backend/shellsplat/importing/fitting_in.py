@@ -10,6 +10,7 @@ from shellsplat.avatar.placement import place_on, surface_frames
 from shellsplat.avatar.slots import SLOT
 from shellsplat.body.pose import Pose
 from shellsplat.core import rotations
+from shellsplat.core.arrays import Array
 from shellsplat.importing.unposing import PosedProxy
 
 _CORRECTIONS = 2
@@ -18,6 +19,12 @@ _CORRECTIONS = 2
 def posed_proxy(avatar: Avatar, pose: Pose) -> PosedProxy:
     """At life size, with the artist's changes to the rig."""
     return PosedProxy(avatar.body.proxy, avatar.dressed.vertices(pose) / np.float32(avatar.rig_edits.size))
+
+
+def posed_joints(avatar: Avatar, pose: Pose) -> dict[str, Array]:
+    """At life size."""
+    skeleton = avatar.skeleton
+    return dict(zip(skeleton.names, skeleton.transforms(pose).apply(skeleton.joints) / avatar.rig_edits.size))
 
 
 def under_layers(avatar: Avatar, slot: str, bound: BoundGaussians) -> BoundGaussians:

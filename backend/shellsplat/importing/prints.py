@@ -13,6 +13,7 @@ from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike
+from shellsplat.importing.fitting_in import posed_joints
 from shellsplat.importing.inking import inked, worn_cloth
 from shellsplat.importing.projector import projected, read_print
 from shellsplat.motion.presets import POSES
@@ -53,8 +54,8 @@ def print_image(
 def project_image(avatar: Avatar, slot: str, image: PathLike, projector: ArrayLike, pose: Pose | None = None) -> Avatar:
     """The avatar with an image on a garment, cast along the -Z of `projector` [4, 4] while it stands in `pose`.
 
-    The projector is in the space of `avatar.posed(pose)`. The image is centred in its XY plane, with Y up and its longer
-    side one unit long, as a Blender image Empty of size 1 shows it. It makes no difference how far away that plane is.
+    The projector is in the space of `avatar.posed(pose)`. The image is centred in its XY plane, with Y up and its
+    longer side one unit long, as a Blender image Empty of size 1 shows it. How far away that plane is does not matter.
     """
     _check_printable(avatar, slot)
     projection = projected(read_print(image), projector, avatar.rig_edits.size)
@@ -89,8 +90,7 @@ def _unprinted(piece: Piece) -> Piece:
 
 def _middle(avatar: Avatar, slot: str, pose: Pose) -> Array:
     """[3] where a print goes, at life size."""
-    skeleton = avatar.skeleton
-    joints = dict(zip(skeleton.names, skeleton.transforms(pose).apply(skeleton.joints) / avatar.rig_edits.size))
+    joints = posed_joints(avatar, pose)
     if slot in REGIONS["upper"]:
         return (joints["left_shoulder"] + joints["right_shoulder"]) / 2 - (0, 0, _CHEST_DROP)
     if slot in REGIONS["lower"]:

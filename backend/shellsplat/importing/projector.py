@@ -78,7 +78,7 @@ def projected(image: Image.Image, projector: ArrayLike, size: float) -> Projecti
 
 
 def looked_up(grid: Array, points: Array) -> Array:
-    """[N, C] bilinear samples of a grid [rows, columns, C] at points [N, 2 or 3] in texels. Outside it they are zero."""
+    """[N, C] bilinear samples of a grid [rows, columns, C] at points [N, 2 or 3]. Outside it they are zero."""
     where = points[:, 1::-1].T
     channels = np.moveaxis(grid, 2, 0)
     return np.column_stack([ndimage.map_coordinates(each, where, order=1, mode="grid-constant") for each in channels])

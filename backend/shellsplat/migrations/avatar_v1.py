@@ -193,7 +193,7 @@ def _piece(slot: str, entry: _Piece, arrays: Mapping[str, Array], body: Body, in
         arrays[f"pieces/{slot}/{name}"] for name in _COLUMNS
     )
     bound = BoundGaussians(triangles, barys, offsets, quats, scales, opacities, albedo, occlusion, attributes)
-    check_bound(bound, body.proxy)
+    check_bound(bound, body.proxy.parts)
     if body.t_posed:  # one-layer avatars kept offsets and orientations in the world's axes
         means = body.proxy.at(body.proxy.vertices, bound.triangles, bound.barys) + bound.offsets
         world = Gaussians(means, bound.quats, bound.scales, bound.opacities, bound.albedo, bound.attributes)
