@@ -56,6 +56,7 @@ def blender_environment(version: str) -> Path:
 
 def test(arguments: list[str]) -> int:
     python = backend_environment("[dev]")
+    subprocess.run([python, "-m", locks.MODELS_MODULE, BACKEND / locks.MODELS_FOLDER], check=True)
     blenders = [path for path in os.environ.get("SHELLSPLAT_TEST_BLENDERS", "").split(os.pathsep) if path]
     if version := BLENDERS.get(sys.version_info[:2]):
         blenders.insert(0, str(blender_environment(version)))

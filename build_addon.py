@@ -13,6 +13,7 @@ import locks
 
 ROOT = Path(__file__).resolve().parent
 ADDON = ROOT / "blender_addon"
+MODELS_SCRIPT = ROOT.joinpath("backend", *locks.MODELS_MODULE.split(".")).with_suffix(".py")
 # What the zip takes from elsewhere in the project. The modules import only the standard library.
 BORROWED = {
     "LICENSE": ROOT / "LICENSE",
@@ -35,7 +36,7 @@ def pip(*arguments: str | Path) -> None:
 
 
 def fill(folder: Path, target: str, offline: str | None) -> None:
-    """The backend's wheel and pip's. For an `offline` Blender version, also all that the lock files list."""
+    """The backend's wheel and pip's. For an `offline` Blender version, also what is locked, and the models."""
     for stale in folder.glob("*.whl"):
         stale.unlink()
     pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
@@ -43,6 +44,7 @@ def fill(folder: Path, target: str, offline: str | None) -> None:
     pip(*download, "--requirement", locks.PIP)
     if not offline:
         return
+    subprocess.run([sys.executable, "-I", MODELS_SCRIPT, folder / "models"], check=True)
     tags = [f"--platform={tag}" for tag in PLATFORMS[target]]
     wanted: tuple[str | Path, ...] = (*download, *tags, "--python-version", PYTHONS[offline], "--requirement")
     pip(*wanted, locks.packages(target))
@@ -72,6 +74,8 @@ def build(target: str, offline: str | None, output: Path, wheels: Path) -> Path:
             archive.write(source, source.relative_to(ADDON))
         for wheel in sorted(wheels.glob("*.whl")):
             archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
+        for model in sorted(wheels.glob("models/[!.]*")) if offline else ():
+            archive.write(model, f"models/{model.name}")
     return partial.replace(path)
 
 

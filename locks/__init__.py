@@ -19,6 +19,11 @@ CPU_TORCH_SOURCES = ((), ("--index-url", "https://download.pytorch.org/whl/cpu")
 # With these, pip takes what a lock file lists and nothing else, and builds nothing.
 PIP_OPTIONS = ("--no-deps", "--only-binary=:all:")
 
+# The keypoint models: the module that fetches them, and where the backend looks for them in its environment.
+MODELS_MODULE = "shellsplat.importing.person.model_wheel"
+MODELS_FOLDER = "share/shellsplat-models"
+_MODELS_MEGABYTES = 35.7
+
 MACOS = 14  # the oldest that torch and PyAV have wheels for
 PYTHONS = ("3.11", "3.12", "3.13")  # Blender ships 3.11 or 3.13, and some Linux distributions give it 3.12
 
@@ -36,4 +41,4 @@ def files(platform: str) -> list[Path]:
 def megabytes(platform: str) -> int:
     """The most that Set Up downloads."""
     text = "".join(path.read_text("utf-8") for path in [*files(platform), SMPLX])
-    return math.ceil(sum(map(float, re.findall(r"# ([\d.]+) MB$", text, re.MULTILINE))))
+    return math.ceil(_MODELS_MEGABYTES + sum(map(float, re.findall(r"# ([\d.]+) MB$", text, re.MULTILINE))))

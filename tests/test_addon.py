@@ -17,7 +17,7 @@ sys.path.append(str(ROOT))
 import locks
 from build_addon import ADDON, BORROWED, PLATFORMS
 
-_DOCUMENTED_MEGABYTES = 400  # README.md and docs/guide.md
+_DOCUMENTED_MEGABYTES = 450  # README.md and docs/guide.md
 
 
 def _import_graph(folder):

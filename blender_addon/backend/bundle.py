@@ -1,4 +1,4 @@
-"""What came in the zip: its manifest, wheels and lock files."""
+"""What came in the zip: its manifest, wheels, lock files and models."""
 
 import hashlib
 import platform
@@ -11,6 +11,7 @@ from .. import locks
 from ..errors import Failure
 
 WHEELS = Path(__file__).parents[1] / "wheels"
+MODELS = Path(__file__).parents[1] / "models"  # of keypoints, in offline zips
 _MANIFEST = tomllib.loads((Path(__file__).parents[1] / "blender_manifest.toml").read_text("utf-8"))
 VERSION: str = _MANIFEST["version"]
 PLATFORM: str = _MANIFEST["platforms"][0]

@@ -99,6 +99,8 @@ def _fill(folder: Path) -> Steps[bool]:
     install = ("install", "--isolated", "--no-index", "--no-compile", "--no-warn-script-location")
     yield _pip("Installing packages", python, downloads, *install, *wheels, PIP_CONFIG_FILE=os.devnull)
     shutil.rmtree(downloads, ignore_errors=True)
+    yield 0.55
+    yield from _add_models(python, folder / locks.MODELS_FOLDER)
     yield 0.6
     yield Command("Testing, and compiling kernels", python, *_ISOLATED, "-m", "shellsplat", "doctor")
     return any(wheel.name.startswith("torch-") for wheel in wheels)
@@ -115,6 +117,14 @@ def _download(python: Path, downloads: Path) -> Steps[None]:
             with suppress(Failure):  # studios often block PyTorch's index, and the default model needs no torch
                 yield _pip("Downloading PyTorch", python, downloads, *download, locks.CPU_TORCH, *source)
                 return
+
+
+def _add_models(python: Path, folder: Path) -> Steps[None]:
+    if bundle.is_offline():
+        yield Call("Copying keypoint models", shutil.copytree, bundle.MODELS, folder)
+        return
+    with suppress(Failure):  # only Import Person needs them, and it tries again and says what is wrong
+        yield Command("Downloading keypoint models", python, *_ISOLATED, "-m", locks.MODELS_MODULE, folder)
 
 
 def _pip(label: str, python: Path, scratch: Path, *arguments: str | Path, **variables: str) -> Command:
