@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
-from shellsplat.importing.person.lumps import best_plane
+from shellsplat.importing.person.lumps import best_plane, cell_numbers
 from shellsplat.importing.person.stick_figure import StickFigure
 from shellsplat.importing.person.views import some
 
@@ -62,7 +62,7 @@ def find_floor(gaussians: Gaussians, figure: StickFigure) -> Floor | None:
 def _measured(floor: Floor, points: Array) -> Floor | None:
     """With its own thickness, if enough of it lies open."""
     heights = floor.heights(points)
-    cells = np.unique(np.floor(points[:, :2] / _CELL) @ (1, 1e6), return_inverse=True)[1]
+    cells = cell_numbers(points[:, :2], _CELL)
     level = np.abs(heights) < _OVERHEAD[0]
     lying = np.bincount(cells, level)
     is_open = lying > 2 * np.bincount(cells, (heights > _OVERHEAD[0]) & (heights < _OVERHEAD[1]))

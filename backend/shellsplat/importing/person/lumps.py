@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
-from shellsplat.core.arrays import Array, dot, nearest_points, normalized
+from shellsplat.core.arrays import Array, dot, nearest_points
 from shellsplat.importing.person.views import some
 
 _SAMPLES = 16_000
@@ -16,11 +17,19 @@ _MOST_LUMPS = 8  # of a scene, or of a lump
 _LEVELS = 3  # of lumps within lumps
 _NEIGHBORS = 8
 _LINK = 2.0  # times the distance to the last neighbour, from both ends, within which points are joined
-_PLANE_TRIALS = 200
+_GAP = 0.08  # of a lump's length, across which it takes in small ones, such as shoes under a gown
+_NEARLY_ALL = 0.97
+_PLANE_TRIALS = 48
+_PATCH = 40  # neighbours, to which each trial is fitted
 _PLANE_SAMPLES = 2000
 _MOST_PLANES = 7
-_PLANE_SHARE = 0.05  # of all points, that a plane holds beyond what lies beside it
-_THICKNESSES = (0.008, 0.025)  # from a plane's middle to its face, in median distances from the middle of the scene
+_LONGEST_LINK = 0.1  # in radii: median distances from the middle of the scene
+_EVEN_CELL = 0.15  # radii
+_EVEN_COUNT = 4  # points in each
+_NARROWEST = 0.2  # radii from a plane's long axis to its median point
+_GRID = 1e5  # cells along an axis
+_PLANE_SHARE = 0.03  # of all points, that a plane holds beyond what lies beside it
+_THICKNESSES = (0.008, 0.025)  # from a plane's middle to its face, in radii
 _SHARPNESS = 2.5  # how many times more lies in a plane than beside it
 
 
@@ -29,21 +38,28 @@ def lumps(points: Array, rows: Array, levels: int = _LEVELS) -> Iterator[Array]:
     sample = points[some(rows, _SAMPLES)].astype(float)
     if len(sample) < _LEAST_SAMPLES:
         return
-    free = ~_in_planes(sample)
+    radius = _radius(sample)
+    if radius == 0:
+        return
+    free = ~_in_planes(sample, radius)
     labels = np.zeros(len(sample), int)
     if free.sum() >= _LEAST_SAMPLES:
-        labels[free] = 1 + _components(sample[free])
+        labels[free] = 1 + _components(sample[free], radius)
     sizes = np.bincount(labels[labels > 0], minlength=1)
     pool = some(rows, 24 * _SAMPLES)
     pooled = points[pool]
     for label in np.argsort(-sizes)[: min(_MOST_LUMPS, (sizes >= _LEAST_SAMPLES).sum())]:
-        members = sample[labels == label]
-        in_box = ((pooled >= members.min(axis=0)) & (pooled <= members.max(axis=0))).all(axis=1)
-        inside = pool[in_box]
-        if len(members) < len(sample) * 0.97:
+        core = sample[labels == label]
+        gap = _GAP * np.ptp(core, axis=0).max()
+        is_member = labels == label
+        loose = np.flatnonzero(free & (sizes[labels] < len(core) / 4))
+        is_member[loose] = KDTree(core).query(sample[loose], distance_upper_bound=gap)[0] < gap
+        members = sample[is_member]
+        inside = pool[((pooled >= members.min(axis=0)) & (pooled <= members.max(axis=0))).all(axis=1)]
+        if is_member.mean() < _NEARLY_ALL:
             inside = some(inside, 4 * _SAMPLES)
-            inside = inside[labels[nearest_points(sample, points[inside])] == label]
-        is_coarse = _radius(members) < _radius(sample) / 2 or _in_planes(members).any()
+            inside = inside[is_member[nearest_points(sample, points[inside])]]
+        is_coarse = _radius(members) < radius / 2
         yield from lumps(points, inside, levels - 1) if levels > 1 and is_coarse else [inside]
 
 
@@ -51,42 +67,59 @@ def _radius(points: Array) -> float:
     return float(np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1)))
 
 
-def _components(points: Array) -> Array:
+def _components(points: Array, radius: float) -> Array:
     distances, neighbors = KDTree(points).query(points, _NEIGHBORS + 1)
-    joined = distances <= _LINK * distances[neighbors, -1]
+    longest = max(_LONGEST_LINK * radius, _LINK * np.median(distances[:, -1]) / 2)
+    joined = distances <= (_LINK * distances[neighbors, -1]).clip(max=longest)
     ends = (np.nonzero(joined)[0], neighbors[joined])
     return connected_components(coo_array((joined[joined], ends), shape=(len(points),) * 2), directed=False)[1]
 
 
-def _in_planes(points: Array) -> Array:
-    """[N] whether each point belongs to a floor, a wall or the like."""
+def _in_planes(points: Array, radius: float) -> Array:
+    """[N] whether each point belongs to a floor, a wall or the like.
+
+    Planes are judged on points that are spread evenly, or the dense front of a person would pass for one.
+    """
     random = np.random.default_rng(0)
+    cells = cell_numbers(points, _EVEN_CELL * radius)
+    is_even = random.random(len(points)) < _EVEN_COUNT / np.bincount(cells)[cells]
     taken = np.zeros(len(points), bool)
-    radius = _radius(points)
     for thickness in radius * np.array(_THICKNESSES):
         for _ in range(_MOST_PLANES):
-            rest = points[~taken]
-            if len(rest) < _LEAST_SAMPLES or radius == 0:
+            rest = points[is_even & ~taken]
+            if len(rest) < _LEAST_SAMPLES:
                 break
             origin, axes = best_plane(some(rest, _PLANE_SAMPLES), thickness, random)
-            local = (rest - origin) @ axes.T / thickness
-            within, beside = np.histogram(np.abs(local[:, 2]), (0, 1, 2))[0]
-            if within - beside < _PLANE_SHARE * len(points) or within < _SHARPNESS * beside:
+            local = (points - origin) @ axes.T / thickness
+            _, across, off = np.abs(local[is_even & ~taken]).T
+            within, beside = np.histogram(off, (0, 1, 2))[0]
+            if within - beside < _PLANE_SHARE * is_even.sum() or within < _SHARPNESS * beside:
                 break
-            taken[~taken] = (np.abs(local[:, 2]) < 2) & ~_passes_through(local)
+            if np.median(across[off < 1]) * thickness < _NARROWEST * radius:
+                break
+            taken |= (np.abs(local[:, 2]) < 2) & ~_passes_through(local)
     return taken
+
+
+def cell_numbers(points: Array, size: float) -> Array:
+    """[N] counting the occupied cells of a grid, in two or three dimensions."""
+    keys = np.floor(points / size).clip(-_GRID / 2, _GRID / 2) @ _GRID ** np.arange(points.shape[1])
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def best_plane(points: Array, thickness: float, random: np.random.Generator) -> tuple[Array, Array]:
     """A point of the plane in which most points lie and fewest lie beside, and its axes [3, 3], the normal last."""
-    first, second, third = points[random.integers(len(points), size=(3, _PLANE_TRIALS))]
-    normals = normalized(np.cross(second - first, third - first))
-    distances = np.abs(normals @ points.T - dot(normals, first)[:, None])
-    scores = 2 * (distances < thickness).sum(axis=1) - (distances < 2 * thickness).sum(axis=1)
-    best = (scores * normals.any(axis=1)).argmax()
+    seeds = points[random.integers(len(points), size=_PLANE_TRIALS)]
+    count = min(_PATCH, len(points) - 1)
+    patches = points[cdist(seeds, points, "sqeuclidean").argpartition(count)[:, :count]]
+    middles = patches.mean(axis=1)
+    patches -= middles[:, None]
+    normals = np.linalg.eigh(patches.mT @ patches)[1][..., 0]
+    distances = np.abs(normals @ points.T - dot(normals, middles)[:, None])
+    best = (2 * (distances < thickness).sum(axis=1) - (distances < 2 * thickness).sum(axis=1)).argmax()
     offsets = distances[best]
     for _ in range(3):
-        inliers = points[offsets <= 1.5 * thickness]
+        inliers = points[offsets <= max(1.5 * thickness, offsets.min())]
         origin = inliers.mean(axis=0)
         axes = np.linalg.eigh((inliers - origin).T @ (inliers - origin))[1].T[::-1]
         offsets = np.abs((points - origin) @ axes[2])
@@ -95,7 +128,6 @@ def best_plane(points: Array, thickness: float, random: np.random.Generator) -> 
 
 def _passes_through(local: Array) -> Array:
     """[N] where something stands on both sides of a plane, as a person does at the height of a table top."""
-    columns = np.floor(local[:, :2] / 8) @ (1, 1e6)
-    cells = np.unique(columns, return_inverse=True)[1]
+    cells = cell_numbers(local[:, :2], 8)
     below, within, above = (np.bincount(cells, np.abs(local[:, 2] - middle) < 2) for middle in (-4, 0, 4))
     return (np.minimum(below, above) > within / 4)[cells]

@@ -31,12 +31,14 @@ def fetch(folder: Path) -> None:
     if all(is_intact(folder / name) for name in HASHES):
         return
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        with zipfile.ZipFile(_download(Path(scratch))) as wheel:
-            members = {Path(member).name: member for member in wheel.namelist()}
-            for name in (_LICENSE, *HASHES):
-                Path(scratch, name).write_bytes(wheel.read(members[name]))
-                Path(scratch, name).replace(folder / name)
+    with (
+        tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch,
+        zipfile.ZipFile(_download(Path(scratch))) as wheel,
+    ):
+        members = {Path(member).name: member for member in wheel.namelist()}
+        for name in (_LICENSE, *HASHES):
+            Path(scratch, name).write_bytes(wheel.read(members[name]))
+            Path(scratch, name).replace(folder / name)
 
 
 def _download(folder: Path) -> Path:

@@ -22,7 +22,7 @@ _ALL_ROUND = np.ones((3, 3, 3), bool)
 
 def person_mask(gaussians: Gaussians, figure: StickFigure, floor: Floor | None, total: int) -> Array:
     """[N] of Gaussians within `REACH` of the origin, which are taken from `total` in all."""
-    small, middle, large = np.sort(gaussians.scales, axis=1).T
+    _, middle, large = np.sort(gaussians.scales, axis=1).T
     cells = np.ravel_multi_index(tuple(((gaussians.means + REACH) / _CELL).astype(int).T), (_SIDE,) * 3, mode="clip")
     free = floor.heights(gaussians.means) > floor.top if floor else np.ones(len(gaussians), bool)
     areas = 2 * np.pi * middle.clip(max=_LARGEST_COVER) * large.clip(max=_LARGEST_COVER)
