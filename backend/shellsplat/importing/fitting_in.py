@@ -9,11 +9,14 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.placement import place_on, surface_frames
 from shellsplat.avatar.slots import SLOT
 from shellsplat.body.pose import Pose
+from shellsplat.body.skeleton import Transforms
+from shellsplat.body.skinning import SkinWeights, skin_points
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
 from shellsplat.importing.unposing import PosedProxy
 
 _CORRECTIONS = 2
+_CRUSHED = 0.1  # what skinning leaves of a length, below which that is not undone
 
 
 def posed_proxy(avatar: Avatar, pose: Pose) -> PosedProxy:
@@ -27,6 +30,16 @@ def posed_joints(avatar: Avatar, pose: Pose) -> dict[str, Array]:
     return dict(zip(skeleton.names, skeleton.transforms(pose).apply(skeleton.joints) / avatar.rig_edits.size))
 
 
+def unposing_matrices(avatar: Avatar, pose: Pose) -> Array:
+    """[V, 12] the rows of the affine matrices that take the space around each vertex from the pose to the bind pose."""
+    body = avatar.body
+    rig = avatar.rig_edits.rig(body)
+    posing = _skinning_gradients(rig.skin_weights, rig.skeleton.transforms(pose))
+    linear = _skinning_gradients(body.proxy.skin_weights, body.rest.to_bind) @ np.linalg.pinv(posing, _CRUSHED)
+    shifts = body.proxy.vertices - np.einsum("nij,nj->ni", linear, posed_proxy(avatar, pose).vertices)
+    return np.dstack([linear, shifts]).reshape(len(linear), -1)
+
+
 def under_layers(avatar: Avatar, slot: str, bound: BoundGaussians) -> BoundGaussians:
     """Moved so that the avatar's layering brings them back to where they lie without it."""
     proxy = avatar.body.proxy
@@ -37,3 +50,10 @@ def under_layers(avatar: Avatar, slot: str, bound: BoundGaussians) -> BoundGauss
         errors = targets - avatar.layers.placed(slot, proxy, bound).means
         bound = replace(bound, offsets=bound.offsets + rotations.rotate(to_frames, errors))
     return bound
+
+
+def _skinning_gradients(skin_weights: SkinWeights, transforms: Transforms) -> Array:
+    """[V, 3, 3]"""
+    points = np.eye(4, 3, dtype=np.float32)[:, None].repeat(len(skin_weights), axis=1)
+    *axes, origin = (skin_points(each, skin_weights, transforms) for each in points)
+    return np.dstack(axes) - origin[..., None]

@@ -15,18 +15,20 @@ from shellsplat.body.build.scattering import CELL_AREA, face_areas
 from shellsplat.body.pose import Pose
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core import rotations
-from shellsplat.core.arrays import Array
+from shellsplat.core.arrays import Array, nearest_points
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
 from shellsplat.formats.gltf import read_gltf
 from shellsplat.formats.obj import read_obj
 from shellsplat.formats.textured_mesh import Contents, TexturedMesh
 from shellsplat.importing.baker import skin_under
-from shellsplat.importing.fitting_in import posed_joints, posed_proxy
-from shellsplat.importing.garment_seats import seats
+from shellsplat.importing.fitting_in import posed_joints, posed_proxy, unposing_matrices
+from shellsplat.importing.garment_seats import find_seating
 from shellsplat.importing.materials import TREATMENTS
+from shellsplat.importing.mesh_patches import patches_of, subdivided
 from shellsplat.importing.mesh_sampling import sample_meshes
 from shellsplat.importing.occlusion import bake_occlusion
+from shellsplat.importing.unposing import PosedProxy
 
 _READERS = {".glb": read_gltf, ".gltf": read_gltf, ".obj": read_obj}
 _ANKLES = ("left_ankle", "right_ankle")
@@ -50,6 +52,7 @@ _NEAR_JOINT = 0.25  # within which the box around a mesh comes
 _FARTHEST = 0.8  # from the body
 _BURIED = 0.015  # under the skin
 _MOST_BURIED = 0.8  # of the surface
+_ROUNDS = 4  # of smoothing the way back from the pose
 _SHADOW_PIXEL = 0.003
 _SHADOWING = 0.5  # the least opacity that casts a shadow
 _SHADOW_CORNERS = 1.5 * np.array([[1, -0.5, -0.5], [0, 0.87, -0.87], [0, 0, 0]])  # standard deviations from a centre
@@ -90,18 +93,26 @@ def _baked(meshes: Sequence[TexturedMesh], slot: Slot, avatar: Avatar, pose: Pos
     spacing, near = _BAKES[slot.name]
     joints = posed_joints(avatar, pose)
     _check_place(meshes, slot, [joints[name] for name in near])
+    meshes = subdivided(meshes)
+    patches = patches_of(meshes)
+    posed = posed_proxy(avatar, pose)
+    seating = find_seating(patches, slot, avatar.body.skeleton, posed, joints)
+    triangles, barys = seating.beneath(patches.points, seating.faces, posed)
+    _check_fit(patches.points, posed, triangles, barys)
+
+    # Sampled in the bind pose, the cloth is as fine in an armpit as elsewhere, and no limb hides any of it.
+    matrices = patches.diffused(posed.proxy.at(unposing_matrices(avatar, pose), triangles, barys), _ROUNDS)
+    starts = np.cumsum([len(mesh.vertices) for mesh in meshes])[:-1]
+    meshes = [
+        replace(mesh, vertices=_moved(mesh.vertices, each))
+        for mesh, each in zip(meshes, np.split(patches.to_vertices @ matrices, starts))
+    ]
     area = sum(face_areas(mesh.vertices, mesh.faces).sum() for mesh in meshes)
     spacing = max(spacing, float(np.sqrt(area / CELL_AREA / _MOST_GAUSSIANS)))
     gaussians, _, mesh_numbers = sample_meshes(meshes, spacing, lit=False)
-
-    body = posed_proxy(avatar, pose)
-    triangles, barys = seats(gaussians, slot, avatar.body.skeleton, body, joints)
-    sites = body.proxy.at(body.vertices, triangles, barys)
-    if np.linalg.norm(gaussians.means - sites, axis=1).max() > _FARTHEST:
-        raise ShellsplatError(f"it reaches more than {_FARTHEST} m from the body; is anything else in the file?")
-    if (body.heights(gaussians.means, triangles, barys) < -_BURIED).mean() > _MOST_BURIED:
-        raise ShellsplatError("it lies inside the body; fit it around this avatar, in this pose")
-    bound = body.bound(gaussians, slot.name, triangles, barys)
+    body = PosedProxy(posed.proxy, posed.proxy.vertices)
+    nearest = nearest_points(_moved(patches.points, matrices), gaussians.means)
+    bound = body.bound(gaussians, slot.name, *seating.beneath(gaussians.means, seating.faces[nearest], body))
     is_unlit = np.array([mesh.material.is_unlit for mesh in meshes])[mesh_numbers]
     return replace(bound, occlusion=np.where(is_unlit, 1, _daylight(bound, slot, body.proxy)))
 
@@ -116,6 +127,19 @@ def _check_place(meshes: Sequence[TexturedMesh], slot: Slot, joints: list[Array]
         raise ShellsplatError(
             f"it is {distance:.2f} m from where this avatar wears its {slot.name}; check its place, units and up axis"
         )
+
+
+def _check_fit(points: Array, body: PosedProxy, triangles: Array, barys: Array) -> None:
+    if np.linalg.norm(points - body.proxy.at(body.vertices, triangles, barys), axis=1).max() > _FARTHEST:
+        raise ShellsplatError(f"it reaches more than {_FARTHEST} m from the body; is anything else in the file?")
+    if (body.heights(points, triangles, barys) < -_BURIED).mean() > _MOST_BURIED:
+        raise ShellsplatError("it lies inside the body; fit it around this avatar, in this pose")
+
+
+def _moved(points: Array, matrices: Array) -> Array:
+    """Each by its own affine matrix, [N, 12]."""
+    affine = matrices.reshape(-1, 3, 4)
+    return np.einsum("nij,nj->ni", affine[..., :3], points) + affine[..., 3]
 
 
 def _daylight(bound: BoundGaussians, slot: Slot, proxy: ProxyMesh) -> Array:
