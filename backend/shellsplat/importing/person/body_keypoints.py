@@ -1,6 +1,7 @@
 """Finds a body among Gaussians, in any orientation and unit, and triangulates its keypoints."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -34,7 +35,8 @@ _SWAPS = [
 ]
 _MAIN = [name for name in BODY if name.endswith(("nose", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"))]
 _LEAST_AGREEMENT = 0.45
-_GOOD_AGREEMENT = 0.6
+_GOOD_AGREEMENT = 0.55
+_MOST_GUESSES = 4
 _PROPORTIONS = (0.3, 0.11, 0.19)  # of the trunk, the neck and the shoulders' width, in standing heights
 _VARIETY = (0.35, 0.7, 0.5)  # of those, as shares
 _HOLLOW = 0.13  # standing heights from a keypoint to the nearest Gaussian, at most, as under a gown
@@ -48,7 +50,7 @@ def find_figure(gaussians: Gaussians) -> StickFigure | None:
     """Rough keypoints of one person, if several views agree on one."""
     background = background_for(gaussians)
     best = None
-    for guess in _guesses(gaussians, background):
+    for guess in islice(_guesses(gaussians, background), _MOST_GUESSES):
         near = gaussians[guess.clearance(gaussians.means) < _REACH]
         figure = _triangulated(near, background, guess, _FIRST_RING)
         if agreement(figure) > (agreement(best) if best else _LEAST_AGREEMENT) and _is_whole(figure, near.means):

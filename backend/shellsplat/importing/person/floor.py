@@ -91,13 +91,14 @@ def standing_on(floor: Floor, gaussians: Gaussians, person: Array) -> Array:
     around = some(ground[np.isfinite(gaps) & (gaps > 2 * _FOOTPRINT)], _SAMPLES)
     known = np.concatenate([around, some(shoes, max(len(around), _LEAST_POINTS))])
     doubtful = np.concatenate([beneath, shoes])
-    neighbors = KDTree(_looks(gaussians, known)).query(_looks(gaussians, doubtful), _LOOK_NEIGHBORS)[1]
+    neighbors = KDTree(looks(gaussians, known)).query(looks(gaussians, doubtful), _LOOK_NEIGHBORS)[1]
     like_floor = (neighbors < len(around)).mean(axis=1)
     mask = person.copy()
     mask[doubtful] = like_floor < np.where(person[doubtful], 0.8, 0.5)
     return mask
 
 
-def _looks(gaussians: Gaussians, rows: Array) -> Array:
+def looks(gaussians: Gaussians, rows: Array) -> Array:
+    """[N, 4] colour and size, by which things that touch are told apart."""
     sizes = np.log(gaussians.scales[rows].max(axis=1).clip(1e-6))
     return np.column_stack([gaussians.colors[rows], sizes]) * _LOOK_SCALES

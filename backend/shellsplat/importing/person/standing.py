@@ -55,5 +55,6 @@ def life_scale(measured: float, height: float | None) -> tuple[float, list[str]]
         if _ADULT_HEIGHTS[0] <= measured * metres <= _ADULT_HEIGHTS[1]:
             note = f"The file was taken to be in {unit}, which makes the person {measured * metres:.2f} m tall."
             return metres, [note] if metres != 1 else []
-    note = f"The person is {measured:.3g} units tall, and was scaled to {USUAL_HEIGHT} m. Give a height to change that."
+    units = np.format_float_positional(measured, 3, fractional=False, trim="-")
+    note = f"The person is {units} units tall, and was scaled to {USUAL_HEIGHT} m. Give a height to change that."
     return USUAL_HEIGHT / measured, [note]

@@ -26,6 +26,7 @@ _LIMBS = (
     ("ear", "shoulder", 0.05),
     ("ear", "eye", 0.085),
 )
+_RIG_HEAD = 0.1  # the radius round a rig's head joint, which is at the base of the skull
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,4 +99,5 @@ class StickFigure:
 
     def _capsules(self) -> list[tuple[Array, Array, float]]:
         named = [(f"{side}_{start}", f"{side}_{end}", radius) for side in SIDES for start, end, radius in _LIMBS]
+        named.append(("neck", "head", _RIG_HEAD))
         return [(self.points[a], self.points[b], radius) for a, b, radius in named if {a, b} <= self.points.keys()]
