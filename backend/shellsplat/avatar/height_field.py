@@ -12,6 +12,7 @@ import numpy as np
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.layer_fields import LayerFields
 from shellsplat.body.fields import dilated
+from shellsplat.body.joints import ROLES, SMPL_H, Role
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array
 from shellsplat.core.kernels import in_parallel, kernel
@@ -32,6 +33,7 @@ _REACH = 0.14  # and how far above it
 _SKIRT_REACH = 0.45  # from an inner thigh
 _ALIGNED = 0.25  # the cosine between a ray and a Gaussian's outward direction, over which the ray counts it
 _LEAST_SLOPE = 1e-6
+_ARM_JOINTS = [joint for joint, name in enumerate(SMPL_H) if ROLES[name] in (Role.ARM, Role.WRIST, Role.FINGER)]
 
 
 class HeightField(NamedTuple):
@@ -50,7 +52,11 @@ def heights_of(slot: str, bound: BoundGaussians, proxy: ProxyMesh, fields: Mappi
     solid = np.flatnonzero(bound.opacities > SOLID)
     means = LayerFields(fields).placed(slot, proxy, bound).means.take(solid, axis=0)
     outwards = proxy.normals.take(proxy.faces[:, 0].take(bound.triangles.take(solid)), axis=0)
-    return measure_heights(means, outwards, proxy, _SKIRT_REACH if is_skirted(bound, proxy) else _REACH)
+    heights = measure_heights(means, outwards, proxy, _SKIRT_REACH if is_skirted(bound, proxy) else _REACH)
+    if "draped" not in bound.attributes:
+        return heights
+    on_arm = proxy.skin_weights.share(_ARM_JOINTS) > HALF  # which passes through such cloth in the bind pose
+    return HeightField(*(np.where(on_arm, np.float32(np.nan), each) for each in heights))
 
 
 def is_skirted(bound: BoundGaussians, proxy: ProxyMesh) -> bool:

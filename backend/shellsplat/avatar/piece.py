@@ -8,6 +8,7 @@ import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dye import Dye, dyed, main_color, parse_color
+from shellsplat.avatar.placement import place_on
 from shellsplat.avatar.slots import check_slot
 from shellsplat.body.proxy import Layout, ProxyMesh, VertexRanges, renumbered_faces
 from shellsplat.core.arrays import Array, read_only
@@ -62,9 +63,15 @@ class Piece:
         """[N, 3] dyed, printed and unlit."""
         albedo = self.gaussians.albedo
         if self.dye is not None:
-            albedo = dyed(albedo, self.slot, self.dye, self.sites(proxy), self._own_albedo)
+            albedo = dyed(albedo, self.slot, self.dye, self._pattern_points(proxy), self._own_albedo)
         ink = self.overrides.get("ink")
         return albedo if ink is None else ink[:, :3] + (1 - ink[:, 3:]) * albedo
+
+    def _pattern_points(self, proxy: ProxyMesh) -> Array:
+        """A cape hangs far beyond the places that it is bound to, so its pattern goes by where it is itself."""
+        if "draped" in self.gaussians.attributes:
+            return place_on(self.gaussians, proxy, proxy.template, proxy.template_normals).means
+        return self.sites(proxy)
 
     def on(self, proxy: ProxyMesh) -> "Piece":
         """With its triangles numbered as that proxy mesh numbers them."""

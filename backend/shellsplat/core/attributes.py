@@ -91,6 +91,7 @@ ATTRIBUTES = {
     "anchors": _INDEX,
     "shells": _FLAG,
     "capture": _INDEX,  # avatar/captures.py
+    "draped": _FLAG,  # of a cape or a poncho, which the arms move under
     # Masks and overrides. Those with a direction are in the frame of the Gaussian as it was made.
     "cut": _FLAG,
     "deleted": _FLAG,

@@ -31,13 +31,14 @@ _PROBE_RADIUS = 0.02  # more than half the way between two patches
 _HIGHEST_HEM = CROTCH + 0.045  # of a skirt
 _SPAN = 0.15  # between the places under neighbours, beyond which cloth spans a gap
 _LEAST_SPANNING = 15  # pairs of neighbours that do, from an arm, in a garment that is draped over it
-_STILL = 0.02  # the arms' share of a face that they hardly move
+_STILL = 0.02  # the share of a face's skin weights that hardly moves it
 
 
 class Seating(NamedTuple):
     faces: Array  # [M] of the slot's own part of the proxy mesh, one under each patch
     usable: Array  # [F] the faces that the garment may be bound to
     skirted: Array  # [F] those of them for which the skirt stands in
+    is_draped: bool = False  # whether it hangs over the arms, and does not follow them
 
     def beneath(self, points: Array, starts: Array, body: PosedProxy) -> tuple[Array, Array]:
         """The triangles [N] and barys [N, 2] under points that lie near the faces `starts` [N], in any pose."""
@@ -55,8 +56,9 @@ def find_seating(
     proxy = body.proxy
     points = patches.points
     usable = proxy.faces_in(slot.part)
+    head_shares = proxy.skin_weights.share(skeleton.with_roles(Role.HEAD))[proxy.faces].mean(axis=1)
     if slot.seat in (Seat.HEAD, Seat.CROWN):
-        usable &= proxy.skin_weights.share(skeleton.with_roles(Role.HEAD))[proxy.faces].min(axis=1) > _HEAD_SHARE
+        usable &= head_shares > _HEAD_SHARE
     if slot.part is not Part.CLOTH:
         return Seating(body.nearest_faces(points, usable, roughly=True), usable, np.zeros_like(usable))
 
@@ -69,14 +71,21 @@ def find_seating(
     for side, arm in zip(SIDES, _ARMS):
         is_joined = ((first == arm) & (second != arm)).sum() > _LEAST_SPANNING
         if is_joined and not _crosses(points, joints[f"{side}_elbow"], joints["spine2"]):
-            usable &= limb_shares[:, arm] < _STILL  # a poncho or a cape, which the arm would tear
-    if (displaced := ~usable[faces]).any():
-        faces[displaced] = body.nearest_faces(points[displaced], usable, roughly=True)
+            return _draped(points, limb_shares[:, _ARMS].sum(axis=1), head_shares, body)
 
     levels = np.where(np.isin(limbs, _ARMS), np.inf, places[:, 2])
     is_forked = _crosses(points, joints["pelvis"], (joints["left_knee"] + joints["right_knee"]) / 2)
     has_skirt = slot.seat is Seat.HIPS and levels[faces].min() < _HIGHEST_HEM and not is_forked
     return Seating(faces, usable, (levels < skirt_top(proxy)) & has_skirt)
+
+
+def _draped(points: Array, arm_shares: Array, head_shares: Array, body: PosedProxy) -> Seating:
+    """The limbs would tear a poncho or a cape. It rests on the shoulders, and hangs with the spine as long hair does."""
+    proxy = body.proxy
+    levels = proxy.template[proxy.faces[:, 0], 2]
+    hanging = proxy.faces_in(Part.HAIR) & (head_shares < _STILL)
+    usable = hanging | proxy.faces_in(Part.CLOTH) & (levels > levels[hanging].max()) & (arm_shares < _STILL)
+    return Seating(body.nearest_faces(points, usable, roughly=True), usable, np.zeros_like(usable), is_draped=True)
 
 
 def _faces_by_limb(patches: Patches, limbs: Array, places: Array, body: PosedProxy) -> Array:

@@ -11,17 +11,21 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.placement import place
 from shellsplat.avatar.slots import SLOT, Slot, check_slot
+from shellsplat.body.body import Body
 from shellsplat.body.build.scattering import CELL_AREA, face_areas
 from shellsplat.body.pose import Pose
 from shellsplat.body.proxy import Part, ProxyMesh
+from shellsplat.body.skinning import SkinWeights
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array, nearest_points
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.gltf import read_gltf
 from shellsplat.formats.obj import read_obj
 from shellsplat.formats.textured_mesh import Contents, TexturedMesh
 from shellsplat.importing.baker import skin_under
+from shellsplat.importing.covariances import decompose, stretch_margin
 from shellsplat.importing.fitting_in import posed_joints, posed_proxy, unposing_matrices
 from shellsplat.importing.garment_seats import find_seating
 from shellsplat.importing.materials import TREATMENTS
@@ -38,11 +42,11 @@ _BAKES = {
     "bottom": (0.0045, ("pelvis",)),
     "dress": (0.0045, ("spine2",)),
     "coat": (0.0045, ("spine3",)),
-    "shoes": (0.003, _ANKLES),
+    "shoes": (0.004, _ANKLES),
     "socks": (0.004, _ANKLES),
     "hat": (0.0025, ("head",)),
     "glasses": (0.0012, ("head",)),
-    "hair": (0.0025, ("head",)),
+    "hair": (0.003, ("head",)),
     "beard": (0.0015, ("head",)),
 }
 GARMENT_SLOTS = tuple(_BAKES)
@@ -53,6 +57,7 @@ _FARTHEST = 0.8  # from the body
 _BURIED = 0.015  # under the skin
 _MOST_BURIED = 0.8  # of the surface
 _ROUNDS = 4  # of smoothing the way back from the pose
+_TRUNK_HALF_WIDTH = 0.19
 _SHADOW_PIXEL = 0.003
 _SHADOWING = 0.5  # the least opacity that casts a shadow
 _SHADOW_CORNERS = 1.5 * np.array([[1, -0.5, -0.5], [0, 0.87, -0.87], [0, 0, 0]])  # standard deviations from a centre
@@ -112,9 +117,13 @@ def _baked(meshes: Sequence[TexturedMesh], slot: Slot, avatar: Avatar, pose: Pos
     gaussians, _, mesh_numbers = sample_meshes(meshes, spacing, lit=False)
     body = PosedProxy(posed.proxy, posed.proxy.vertices)
     nearest = nearest_points(_moved(patches.points, matrices), gaussians.means)
-    bound = body.bound(gaussians, slot.name, *seating.beneath(gaussians.means, seating.faces[nearest], body))
+    triangles, barys = seating.beneath(gaussians.means, seating.faces[nearest], body)
+    if slot.part is Part.CLOTH:
+        gaussians = _with_stretch_margin(gaussians, body.proxy.skin_weights_at(triangles, barys), avatar.body)
+    bound = body.bound(gaussians, slot.name, triangles, barys)
     is_unlit = np.array([mesh.material.is_unlit for mesh in meshes])[mesh_numbers]
-    return replace(bound, occlusion=np.where(is_unlit, 1, _daylight(bound, slot, body.proxy)))
+    occlusion = np.where(is_unlit, 1, _daylight(bound, slot, body.proxy, seating.is_draped))
+    return replace(bound, occlusion=occlusion, attributes={"draped": np.ones(len(bound))} if seating.is_draped else {})
 
 
 def _check_place(meshes: Sequence[TexturedMesh], slot: Slot, joints: list[Array]) -> None:
@@ -142,13 +151,25 @@ def _moved(points: Array, matrices: Array) -> Array:
     return np.einsum("nij,nj->ni", affine[..., :3], points) + affine[..., 3]
 
 
-def _daylight(bound: BoundGaussians, slot: Slot, proxy: ProxyMesh) -> Array:
+def _with_stretch_margin(gaussians: Gaussians, skin_weights: SkinWeights, body: Body) -> Gaussians:
+    """Wider where everyday poses would part them."""
+    margins = stretch_margin(gaussians.means, rotations.to_matrices(gaussians.quats), skin_weights, body)
+    widths, twists = decompose(margins + gaussians.scales[:, :2, None] ** 2 * np.eye(2))
+    quats = rotations.multiply(gaussians.quats, rotations.about(2, np.degrees(twists)))
+    scales = np.column_stack([widths, gaussians.scales[:, 2]])
+    return replace(gaussians, quats=quats.astype(np.float32), scales=scales.astype(np.float32))
+
+
+def _daylight(bound: BoundGaussians, slot: Slot, proxy: ProxyMesh, is_draped: bool) -> Array:
     """[N] as the wardrobe's: on the default body, whose limbs stand apart and leave no shadow of the pose."""
     default = replace(proxy, vertices=proxy.template)
     placed = place(bound, default)
     axes = rotations.to_matrices(placed.quats)
     corners = placed.means[:, None] + (axes * placed.scales[:, None] @ _SHADOW_CORNERS).mT
-    blockers = np.vstack([corners[placed.opacities > _SHADOWING], skin_under(slot, default)])
+    skin = skin_under(slot, default)
+    if is_draped:  # its arms pass through the cloth
+        skin = skin[np.abs(skin[:, 0, 0]) < _TRUNK_HALF_WIDTH]
+    blockers = np.vstack([corners[placed.opacities > _SHADOWING], skin])
     exposure, irradiance = bake_occlusion(placed.means, axes[..., 2], blockers, _SHADOW_PIXEL)
     lit = np.where(exposure[:, 1] > exposure[:, 0], irradiance[:, 1], irradiance[:, 0])
     return TREATMENTS[slot.material].occlusion(lit)

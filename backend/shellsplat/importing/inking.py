@@ -40,7 +40,7 @@ _FACING = (-0.1, 0.2)  # the cosine between the body's normal and the way to the
 _SHADING_BLACK_LEVEL = 0.1
 _SHADING_RANGE = (0.45, 1.1)
 _LIT_QUANTILE = 0.7
-_INHERITED = ("capture", "anchors", "shells")
+_INHERITED = ("capture", "anchors", "shells", "draped")
 
 
 class Cloth(NamedTuple):
