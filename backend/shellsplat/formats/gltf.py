@@ -12,12 +12,13 @@ from shellsplat.core.arrays import Array, check_indices, normalized
 from shellsplat.core.colors import to_srgb
 from shellsplat.core.files import Entries
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.harmonics import COUNTS
 from shellsplat.formats import gltf_schema as schema
 from shellsplat.formats.gltf_file import GltfFile
 from shellsplat.formats.gltf_materials import read_material
 from shellsplat.formats.gltf_metadata import faces_backwards, file_credits, humanoid_nodes
 from shellsplat.formats.gltf_schema import TRIANGLES, item
-from shellsplat.formats.splat_reading import HARMONIC_COUNTS, Batch, batch_rows, check_gaussian_count, gathered
+from shellsplat.formats.splat_reading import Batch, batch_rows, check_gaussian_count, gathered
 from shellsplat.formats.splats import from_harmonics
 from shellsplat.formats.textured_mesh import FROM_Y_UP, Bones, Contents, Pictures, TexturedMesh, check_triangle_count
 
@@ -176,7 +177,7 @@ class _Scene:
         def column(name: str, width: int) -> Array:
             return self.file.values(attributes[f"{_SPLATTING}:{name}"], width, count=len(means))
 
-        degrees = range(1, len(HARMONIC_COUNTS))
+        degrees = range(1, len(COUNTS))
         highest = max((each for each in degrees if f"{_SPLATTING}:SH_DEGREE_{each}_COEF_0" in attributes), default=0)
         terms = [column(f"SH_DEGREE_{each}_COEF_{n}", 3) for each in degrees[:highest] for n in range(2 * each + 1)]
         quats = np.roll(column("ROTATION", 4), 1, axis=1)

@@ -22,7 +22,7 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "
 _MAX_ROWS = 3 * MAX_TRIANGLES
 _MESHOPT = "EXT_meshopt_compression"
 _REFUSED = {
-    "KHR_draco_mesh_compression": "its meshes are compressed with Draco; open it in Blender and use Import Person there",
+    "KHR_draco_mesh_compression": "it is compressed with Draco; open it in Blender and use Import Person there",
     "KHR_texture_basisu": "its textures are KTX2; export it with PNG, JPEG or WebP textures",
     "KHR_meshopt_compression": f"it needs KHR_meshopt_compression; export it with {_MESHOPT} or with none",
 }

@@ -14,6 +14,7 @@ from shellsplat.formats.textured_mesh import MeshMaterial, Pictures, Texture, Wr
 _WRAPS = {33071: Wrap.CLAMP, 33648: Wrap.MIRROR}
 _NEAREST = 9728
 _BLACK = 0.01  # linear
+_TRIMESH_GREY = (0.4, 0.4, 0.4, 1)  # its default, which it leaves in to darken a texture
 _GLASS = 0.9  # of what a material transmits, the share that is let through
 
 
@@ -28,6 +29,8 @@ def read_material(
     color = metal.base_color_factor
     use = metal.base_color_texture
     roughness = metal.metallic_roughness_texture
+    if use and color == _TRIMESH_GREY and "trimesh" in (file.document.asset.generator or ""):
+        color = schema.WHITE
     if gloss := material.extension("KHR_materials_pbrSpecularGlossiness", schema.SpecularGlossiness):
         color = gloss.diffuse_factor
         use = gloss.diffuse_texture

@@ -24,6 +24,7 @@ class Part(Struct, rename="camel", kw_only=True):
 
 class Asset(Part):
     version: str = "2.0"
+    generator: str | None = None
     copyright: str | None = None
     extras: Any = None
 

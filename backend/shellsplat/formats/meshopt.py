@@ -136,7 +136,9 @@ def _decode_triangles(
         code = np.int64(data[1 + triangle])
         shares_edge = code >> 4 < _EXPLICIT
         if shares_edge:
-            corners[0], corners[1] = edges[(edge_count - 1 - (code >> 4)) % _FIFO]
+            edge = (edge_count - 1 - (code >> 4)) % _FIFO
+            corners[0] = edges[edge, 0]
+            corners[1] = edges[edge, 1]
             codes[2] = code & 15
         else:
             is_tabled = code < _FIRST_UNTABLED
@@ -168,7 +170,8 @@ def _decode_triangles(
                 recent[recent_count % _FIFO] = corners[corner]
                 recent_count += 1
         for corner in range(1 if shares_edge else 0, 3):
-            edges[edge_count % _FIFO] = (corners[(corner + 1) % 3], corners[corner])
+            edges[edge_count % _FIFO, 0] = corners[(corner + 1) % 3]
+            edges[edge_count % _FIFO, 1] = corners[corner]
             edge_count += 1
     return at <= size - _TABLE
 

@@ -1,6 +1,7 @@
 """Reads Wavefront OBJ files, with the colours and textures of their MTL files."""
 
 import codecs
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -29,7 +30,9 @@ from shellsplat.formats.textured_mesh import (
 _MAX_MEBIBYTES = 1024
 _COMMENT = re.compile(r"[ \t]#.*")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_OPTION = re.compile(rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+|-(blend[uv]|bm|boost|cc|clamp|imfchan|texres|type)\s+(\S+)\s+")  # fmt: skip
+_OPTION = re.compile(
+    rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+|-(blend[uv]|bm|boost|cc|clamp|imfchan|texres|type)\s+(\S+)\s+"
+)
 _RELIEF = {"bump", "map_bump", "norm", "map_kn", "map_ns", "map_pr"}
 _COLORED = 6  # numbers of a vertex that has a colour
 
@@ -136,6 +139,8 @@ class _Library:
                     statements = self.materials.setdefault(rest, {})
                 else:
                     statements[keyword] = rest
+        if names and not self.materials:
+            logging.getLogger(__name__).warning("%s has no colours without %s beside it", path.name, names[0])
 
     def material(self, name: str, uvs: Array | None) -> tuple[MeshMaterial, Array | None]:
         """Also gives the texture coordinates as that material uses them."""
@@ -181,4 +186,4 @@ def _with_mask(pixels: Array, mask: Array) -> Array:
     if mask is pixels:
         return pixels
     alpha = Image.fromarray(mask[..., 3] if mask[..., 3].min() < 255 else mask[..., 1])
-    return np.dstack([pixels[..., :3], alpha.resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)])
+    return np.dstack([pixels[..., :3], np.asarray(alpha.resize(pixels.shape[1::-1], Image.Resampling.BILINEAR))])

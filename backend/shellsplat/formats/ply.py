@@ -12,9 +12,10 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from shellsplat.core.arrays import Array, dot
 from shellsplat.core.colors import to_linear
 from shellsplat.core.files import MissingEntryError, library_errors
+from shellsplat.core.harmonics import COUNTS
 from shellsplat.formats.ply_header import Element, Header, read_header, read_rows
 from shellsplat.formats.polygons import triangulated
-from shellsplat.formats.splat_reading import HARMONIC_COUNTS, Batch, batch_rows, check_gaussian_count, gathered, sigmoid
+from shellsplat.formats.splat_reading import Batch, batch_rows, check_gaussian_count, gathered, sigmoid
 from shellsplat.formats.splats import from_harmonics
 from shellsplat.formats.textured_mesh import (
     FROM_Y_DOWN,
@@ -80,7 +81,7 @@ def _numbered(rows: Array, prefix: str, count: int) -> Array:
 def _harmonics(rows: Array) -> Array:
     """[N, K, 3]. Files hold all of red's coefficients first."""
     count = sum(name.startswith("f_rest_") for name in rows.dtype.names or ())
-    if count / 3 not in HARMONIC_COUNTS:
+    if count / 3 not in COUNTS:
         raise ValueError(f"it has {count} harmonic coefficients, which fits no degree from 0 to 3")
     return _numbered(rows, "f_rest", count).reshape(len(rows), 3, count // 3).mT
 

@@ -66,7 +66,8 @@ def _clip_ears(
                         break
                     a = following[a]
                 b = following[a]
-                triangles[filled] = (a, b, following[b])
+                for place, corner in enumerate((a, b, following[b])):
+                    triangles[filled, place] = corner
                 following[a] = following[b]
                 filled += 1
         start += size

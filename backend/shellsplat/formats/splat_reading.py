@@ -13,13 +13,12 @@ from shellsplat.core import rotations
 from shellsplat.core.arrays import Array, dot
 from shellsplat.core.files import library_errors
 from shellsplat.core.gaussians import Gaussians
-from shellsplat.core.harmonics import own_frame_attributes
+from shellsplat.core.harmonics import COUNTS, inverted, own_frame_attributes
 from shellsplat.formats.splats import from_harmonics
 from shellsplat.formats.textured_mesh import FROM_Y_UP, Contents, transformed_points
 
 MAX_GAUSSIANS = 10_000_000
 BATCH = 1 << 15  # Gaussians that are decoded at a time, so that no second copy of them all is held
-HARMONIC_COUNTS = (0, 3, 8, 15)  # by degree, without the constant term
 _MIN_SCALE = 1e-9
 _SIMILAR = 1e-3
 _SPZ_HEADER = struct.Struct("<4sIIBBBx")
@@ -82,13 +81,14 @@ def _sound(batch: Batch) -> Gaussians:
 
 
 def transformed_splats(gaussians: Gaussians, matrix: Array) -> Gaussians:
-    """By a rotation, a uniform scale and a translation, [4, 4]."""
+    """By a similarity [4, 4], which may mirror them."""
     size = np.cbrt(np.linalg.det(matrix[:3, :3]))
-    if not (size > 0 and np.allclose(matrix[:3, :3] @ matrix[:3, :3].T / size**2, np.eye(3), atol=_SIMILAR)):
-        raise ValueError("its splats are mirrored, or scaled unevenly")
+    if not (size != 0 and np.allclose(matrix[:3, :3] @ matrix[:3, :3].T / size**2, np.eye(3), atol=_SIMILAR)):
+        raise ValueError("its splats are scaled unevenly")
     turn = rotations.left_matrix(rotations.from_matrices(matrix[:3, :3] / size)).astype(np.float32)
     moved = gaussians.moved(transformed_points(gaussians.means, matrix.astype(np.float32)), gaussians.quats @ turn)
-    return replace(moved, scales=gaussians.scales * np.float32(size))
+    attributes = {**moved.attributes, **inverted(moved.attributes)} if size < 0 else moved.attributes
+    return replace(moved, scales=gaussians.scales * np.float32(abs(size)), attributes=attributes)
 
 
 def read_spz(path: Path) -> Contents:
@@ -104,8 +104,8 @@ def read_spz(path: Path) -> Contents:
     _, version, count, degree, _, flags = _SPZ_HEADER.unpack(header)
     if version not in _SPZ_VERSIONS:
         raise ValueError(f"it is of version {version}, and only {_SPZ_VERSIONS[0]} to {_SPZ_VERSIONS[-1]} are known")
-    if degree >= len(HARMONIC_COUNTS):
-        raise ValueError(f"its harmonics are of degree {degree}, and the limit is {len(HARMONIC_COUNTS) - 1}")
+    if degree >= len(COUNTS):
+        raise ValueError(f"its harmonics are of degree {degree}, and the limit is {len(COUNTS) - 1}")
     check_gaussian_count(count)
     with library_errors("it is damaged or cut short"):
         data = gsply.read_spz(path)

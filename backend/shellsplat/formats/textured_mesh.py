@@ -62,15 +62,18 @@ class TexturedMesh:
         return replace(self, vertices=transformed_points(self.vertices, matrix), faces=faces)
 
     def checked(self) -> "TexturedMesh":
-        """Without the triangles whose corners are nowhere, and with finite values throughout."""
+        """With finite values throughout, and without triangles whose corners are nowhere or vertices of none."""
         check_indices("triangles' corners", self.faces, len(self.vertices))
-        is_sound = (np.abs(self.vertices) < _LARGEST).all(axis=1)
+        faces = self.faces[np.abs(self.vertices).max(axis=1)[self.faces].max(axis=1) < _LARGEST]
+        is_used = np.zeros(len(self.vertices), bool)
+        is_used[faces] = True
         return replace(
             self,
-            vertices=np.where(is_sound[:, None], self.vertices, self.vertices[is_sound.argmax()]),
-            faces=self.faces[is_sound[self.faces].all(axis=1)].astype(np.int32),
-            uvs=None if self.uvs is None else np.nan_to_num(self.uvs.astype(np.float32), posinf=0, neginf=0),
-            colors=None if self.colors is None else np.nan_to_num(self.colors.astype(np.float32)).clip(0, 1),
+            vertices=self.vertices[is_used],
+            faces=(is_used.cumsum(dtype=np.int32) - 1)[faces],
+            uvs=None if self.uvs is None else np.nan_to_num(self.uvs[is_used]).clip(-_LARGEST, _LARGEST),
+            colors=None if self.colors is None else np.nan_to_num(self.colors[is_used]).clip(0, 1),
+            skin_weights=None if self.skin_weights is None else self.skin_weights[is_used],
         )
 
 

@@ -19,19 +19,20 @@ _LIFT = np.float32(0.02)  # spacings off the surface, at which rays start
 _CLOSE = np.float32(2.5)  # spacings, within which a layer would show through the one over it
 _BEHIND = np.float32(1.5)  # spacings, within which the next surface is looked for
 _PARALLEL = 0.5  # the least cosine between two such layers
-_AROUND = np.float32([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # spacings, at which a layer must be covered
+_AROUND = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]], np.float32)  # spacings, where it must be covered
 
 
 class Visibility(NamedTuple):
     sides: Array  # [N] 1 where the front can be seen, -1 where only the back can, and 0 for neither
     depths: Array  # [N] to the next surface behind that side, up to _BEHIND spacings
+    behind: Array  # [N] that surface's triangle, or -1
 
 
 def find_visible(
     points: Array, normals: Array, spacings: Array, own: Array, corners: Array, blocks: Array
 ) -> Visibility:
     """`points` lie on the triangles `own` of `corners` [F, 3, 3], whose `normals` they have. Some triangles block."""
-    found = Visibility(np.ones(len(points), np.int8), (_BEHIND * spacings).astype(np.float32))
+    found = Visibility(np.ones(len(points), np.int8), (_BEHIND * spacings).astype(np.float32), np.full(len(own), -1))
     if blocks.any() and len(points):
         room = np.float32(_ROOM * max(np.ptp(corners[..., axis]) for axis in range(3)))
         arrays = (np.ascontiguousarray(each, np.float32) for each in (points, normals, spacings))
@@ -73,6 +74,7 @@ def _look_out(
     room: float,
     sides: Array,  # [N] out
     depths: Array,  # [N] out
+    behind: Array,  # [N] out
 ) -> None:
     blockers = np.zeros((2, _RAYS), np.int64)  # what last stopped each ray, and is likely to stop its neighbour's
     for i in range(start, stop):
@@ -96,5 +98,6 @@ def _look_out(
             if escaped >= 0:
                 if escaped == 0 or not _is_covered(tree, origin, (across, along, normal), spacings[i], own[i]):
                     sides[i] = -1 if back else 1
-                    depths[i] = cast(tree, origin, scaled(normal, -ONE), depths[i], own[i], True)[1]
+                    hit, depths[i] = cast(tree, origin, scaled(normal, -ONE), depths[i], own[i], True)
+                    behind[i] = tree.numbers[hit] if hit >= 0 else -1
                 break

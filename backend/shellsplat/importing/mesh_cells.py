@@ -31,6 +31,7 @@ _MEAN_COSINE = 0.83  # between a direction and its nearest axis
 _LEAST_COSINE = 0.45  # between a triangle and the axis of its smooth normal, under which its own normal chooses
 _PHASE = (0.3819660113, 0.2360679775)  # of the lattice, so that no sample lies on the edge of a regular mesh
 _SAME_SHEET = 0.35  # spacings off a cell's plane
+_NEIGHBOR_SHEET = 0.6  # likewise, for the cells beside it
 _LEAST_ALPHA = 0.02
 
 # The columns of a cell's sums.
@@ -48,6 +49,8 @@ _WIDTH = 32
 _KEY = 0  # and of its tags
 _TAKEN = 1  # a bit for each of the brick's samples
 _TRIANGLE = 2
+_ROW = 3
+_ROW_KEY = 1 << 24  # between the keys of one row and the next
 
 
 class Triangles(NamedTuple):
@@ -63,6 +66,7 @@ class Cells(Table):
     spreads: Array  # [N, 3, 3] the covariance of its samples
     normals: Array  # [N, 3]
     texels: Array  # [N, 3] sRGB
+    contrasts: Array  # [N, 3] its texel less the mean of its six neighbours'
     tints: Array  # [N, 3] linear
     areas: Array  # [N]
     covers: Array  # [N] its mean alpha
@@ -76,7 +80,7 @@ def cut_cells(triangles: Triangles, pyramid: Pyramid, cutoff: float | None, expe
     capacity = expected + expected // 2 + _SAMPLES
     while True:
         sums = np.zeros((capacity, _WIDTH), np.float32)
-        tags = np.zeros((capacity, 3), np.int64)
+        tags = np.zeros((capacity, 4), np.int64)
         slots = np.full(2 << capacity.bit_length(), -1, np.int32)
         alphas = np.empty(len(triangles.spacings), np.float32)
         count = _fill(triangles, pyramid, -1.0 if cutoff is None else float(cutoff), slots, tags, sums, alphas)
@@ -84,6 +88,8 @@ def cut_cells(triangles: Triangles, pyramid: Pyramid, cutoff: float | None, expe
             break
         capacity *= 2
 
+    contrasts = np.zeros((count, 3), np.float32)
+    _contrast(triangles.spacings, slots, tags, sums, contrasts)
     shows = np.flatnonzero(sums[:count, _COVERED] > 0)
     sums = sums[shows]
     means = sums / sums[:, _COVERED, None]
@@ -93,6 +99,7 @@ def cut_cells(triangles: Triangles, pyramid: Pyramid, cutoff: float | None, expe
         spreads=means[:, _SECOND : _SECOND + 9].reshape(-1, 3, 3) - offsets[:, :, None] * offsets[:, None],
         normals=normalized(means[:, _NORMAL : _NORMAL + 3]),
         texels=means[:, _TEXEL : _TEXEL + 3],
+        contrasts=contrasts[shows],
         tints=means[:, _TINT : _TINT + 3],
         areas=sums[:, _AREA],
         covers=sums[:, _COVERED] / sums[:, _AREA],
@@ -160,7 +167,7 @@ def _fill(
     pyramid: Pyramid,
     cutoff: float,  # negative for none
     slots: Array,  # [a power of two over the capacity] -1 on entry
-    tags: Array,  # [capacity, 3] out, zero on entry
+    tags: Array,  # [capacity, 4] out, zero on entry
     sums: Array,  # [capacity, _WIDTH] likewise
     alphas: Array,  # [F] out
 ) -> int:
@@ -184,8 +191,10 @@ def _fill(
         height = width * CELL_AREA * _ACROSS / _DOWN
         ax = origin[across] / width + _PHASE[0]
         ay = origin[down] / height + _PHASE[1]
-        bx, by = first[across] / width, first[down] / height
-        cx, cy = second[across] / width, second[down] / height
+        bx = first[across] / width
+        by = first[down] / height
+        cx = second[across] / width
+        cy = second[down] / height
         spanned = bx * cy - cx * by
         alphas[f] = np.nan
         if not abs(spanned) > 0:
@@ -206,7 +215,7 @@ def _fill(
                 weights = (1 - b - c, b, c)
                 point = _mixed(corners, f, POINT, weights)
                 shifted = x + row % 2 * (_ACROSS // 2)
-                key = (chart * 0x9E3779B1 << 30) + (row << 24) + shifted // _ACROSS
+                key = (chart * 0x9E3779B1 << 30) + row * _ROW_KEY + shifted // _ACROSS
                 bit = 1 << (y % _DOWN * _ACROSS + shifted % _ACROSS)
                 slot = _slot(slots, tags, sums, key, bit, point, _SAME_SHEET * spacings[f])
                 if slots[slot] < 0:
@@ -214,6 +223,7 @@ def _fill(
                         return -1
                     slots[slot] = count
                     tags[count, _KEY] = key
+                    tags[count, _ROW] = row
                     put3(sums, count, point)
                     _add(sums, count, _PLANE, flat, 1.0)
                     count += 1
@@ -249,3 +259,26 @@ def _fill(
         if hits:
             alphas[f] = total / hits
     return count
+
+
+@kernel
+def _contrast(
+    spacings: Array,  # [F]
+    slots: Array,
+    tags: Array,  # [capacity, 4]
+    sums: Array,  # [capacity, _WIDTH]
+    contrasts: Array,  # [N, 3] added to
+) -> None:
+    for cell in range(len(contrasts)):
+        if sums[cell, _COVERED] == 0:
+            continue
+        above = _ROW_KEY - tags[cell, _ROW] % 2
+        tolerance = _NEIGHBOR_SHEET * spacings[tags[cell, _TRIANGLE]]
+        for step in (1, above, above + 1):  # the other three find this cell themselves
+            other = slots[_slot(slots, tags, sums, tags[cell, _KEY] + step, 0, row3(sums, cell), tolerance)]
+            if other >= 0 and sums[other, _COVERED] > 0:
+                for channel in range(3):
+                    difference = sums[cell, _TEXEL + channel] / sums[cell, _COVERED]
+                    difference -= sums[other, _TEXEL + channel] / sums[other, _COVERED]
+                    contrasts[cell, channel] += difference / 6
+                    contrasts[other, channel] -= difference / 6

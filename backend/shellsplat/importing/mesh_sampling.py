@@ -16,7 +16,7 @@ from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.textured_mesh import TexturedMesh
 from shellsplat.importing import covariances
-from shellsplat.importing.hidden_surface import find_visible
+from shellsplat.importing.hidden_surface import Visibility, find_visible
 from shellsplat.importing.materials import TREATMENTS
 from shellsplat.importing.mesh_cells import BARY, Cells, Triangles, cut_cells
 from shellsplat.importing.mesh_surface import Surface, hems_beside, joined_surface
@@ -26,13 +26,15 @@ from shellsplat.importing.texture_pyramid import WHITE, Pyramid, pyramid_levels
 from shellsplat.wardrobe.encoder import THICKNESS
 
 # Shapes.
-_WIDENING = 5.7  # from a brick's variance to that of Gaussians that let almost no light between them
+_WIDENING = 5.5  # from a brick's variance to that of Gaussians that let almost no light between them
 _CRUMB = 1.5  # samples' areas: an opaque cell that is smaller is covered by its neighbours
-_INSET = 0.42  # spacings that Gaussians lie below the surface, since their overlapping rims swell its outline
+_INSET = 0.3  # spacings that Gaussians lie below the surface, since their overlapping rims swell its outline
 _DEEPEST = 0.3  # of the way to the next surface
+_WALL = 0.9  # spacings between the two faces of a thin wall, so that neither shows through the other
 _HEM_DISTANCE = 1.4  # standard deviations from a Gaussian's centre to a hem
 _NARROWEST = 0.3  # of its width, that a hem leaves it
 _SOLID = 0.95  # the least alpha that hides what is behind it
+_SHARPENING = 0.8  # undoes the blur of Gaussians that overlap
 _FAINTEST = 0.02  # opacity
 
 # Light.
@@ -61,7 +63,8 @@ def sample_meshes(
     own = cells.triangles
     spacings = surface.triangles.spacings[own]
     places = interpolate(points[own], cells.barys)
-    sides, depths = find_visible(places, surface.normals[own], spacings, own, points, alphas > _SOLID)
+    visibility = find_visible(places, surface.normals[own], spacings, own, points, alphas > _SOLID)
+    sides = visibility.sides
     is_solid = cells.covers > _SOLID
     is_crumb = is_solid & (cells.areas < _CRUMB * cells.sample_areas)
     kept = np.flatnonzero((sides != 0) & ~is_crumb & (cells.covers > _FAINTEST))
@@ -71,9 +74,9 @@ def sample_meshes(
     cells = replace(cells, normals=cells.normals * sides[:, None])[kept]
     numbers = surface.mesh_numbers[cells.triangles]
     quats, scales = _shapes(cells, surface)
-    insets = np.minimum(_INSET * spacings, _DEEPEST * depths)[kept] * is_solid[kept]
+    insets = (_insets(visibility, surface, own) * is_solid)[kept]
     means = cells.means - insets[:, None] * cells.normals + surface.origin
-    albedo = cells.texels.clip(0, 1)
+    albedo = (cells.texels + _SHARPENING * cells.contrasts).clip(0, 1)
     tinted = np.flatnonzero(dot(1 - cells.tints, 1 - cells.tints) > 1e-8)
     albedo[tinted] = to_srgb(to_linear(albedo[tinted]) * cells.tints[tinted])
     occlusion = np.ones(len(cells), np.float32)
@@ -84,9 +87,9 @@ def sample_meshes(
         is_buried[own[sides != 0]] = False
         occlusion[shaded] = _daylight(cells[shaded], points[(alphas > _SHADOWING) & ~is_buried])
 
-    columns = (means, quats, scales, _opacities(cells, scales), albedo * occlusion[:, None])
-    gaussians = Gaussians(*(each.astype(np.float32) for each in columns))
-    gaussians = replace(gaussians, attributes={"albedo": albedo, "occlusion": occlusion})
+    columns = {"means": means, "quats": quats, "scales": scales, "opacities": _opacities(cells, scales)}
+    columns |= {"colors": albedo * occlusion[:, None], "albedo": albedo, "occlusion": occlusion}
+    gaussians = Gaussians.from_columns({name: values.astype(np.float32) for name, values in columns.items()})
     return Sampled(gaussians, _skin_weights(meshes, surface, cells), numbers)
 
 
@@ -106,8 +109,18 @@ def _cells(meshes: Sequence[TexturedMesh], surface: Surface) -> tuple[Cells, Arr
         triangles = Triangles(*(each[start:stop] for each in surface.triangles))
         cells, alpha = cut_cells(triangles, pyramid, material.cutoff, int(surface.cell_counts[start:stop].sum()))
         parts.append(replace(cells, triangles=cells.triangles + start))
-        alphas.append(np.nan_to_num(alpha, nan=material.is_opaque or np.mean(cells.covers if len(cells) else 0)))
+        usual = float(cells.covers.mean()) if len(cells) else float(material.is_opaque)
+        alphas.append(np.nan_to_num(alpha, nan=usual))
     return Cells.concatenate(parts), np.concatenate(alphas)
+
+
+def _insets(visibility: Visibility, surface: Surface, own: Array) -> Array:
+    """[N] how far each cell, which is on the triangle `own`, sinks. The faces of a thin wall move apart instead."""
+    sides, depths, behind = visibility
+    spacings = surface.triangles.spacings[own]
+    outwards = surface.normals * np.sign(np.bincount(own, sides, len(surface.normals)))[:, None]
+    is_wall = (behind >= 0) & (sides * dot(surface.normals[own], outwards[behind]) < 0)
+    return np.minimum(_INSET * spacings, np.where(is_wall, (depths - _WALL * spacings) / 2, _DEEPEST * depths))
 
 
 def _shapes(cells: Cells, surface: Surface) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ _WELD = 0.03  # of the finest spacing
 _WELD_BITS = 21  # along each axis
 _CREASE = 0.6  # the cosine between a corner's normal and its face's, below which the corner is shaded flat
 _LONGEST = 16  # spacings; a longer side is halved, so that the spacing can change along it
-_MOST_TRIANGLES = 20_000_000
+_MOST_PARTS = 2_000_000  # of the triangles that are halved
 _STEP = 1.3  # between the spacings that are used, at most
 _HEM_STEP = 0.5  # spacings between points on a hem
 _HEM_REACH = 1.2  # spacings from a hem, within which it counts
@@ -68,7 +68,8 @@ def joined_surface(meshes: Sequence[TexturedMesh], spacing: float | Callable[[Ar
 
     corners, spacings, sources, is_hem = _halved(corners, spacings, _hems(welded), spacings_of)
     spacings = _in_steps(spacings)
-    counts = _cell_counts(np.cross(*(corners[:, corner, :3] - corners[:, 0, :3] for corner in (1, 2))) / 2, spacings)
+    sides = corners[:, 1:, :3] - corners[:, :1, :3]
+    counts = _cell_counts(np.cross(sides[:, 0], sides[:, 1]) / 2, spacings)
     numbers = np.repeat(np.arange(len(meshes)), [len(mesh.faces) for mesh in meshes])
     return Surface(
         origin, Triangles(corners, spacings), flat[sources], numbers[sources], faces[sources], is_hem, counts
@@ -127,11 +128,12 @@ def _halved(
     sources = np.arange(len(corners))
     finished = []
     while len(corners):
-        if len(corners) > _MOST_TRIANGLES:
-            raise ShellsplatError("the triangles are too long and thin to turn into Gaussians")
         sides = corners[:, [1, 2, 0], :3] - corners[..., :3]
         squares = dot(sides, sides)
-        is_long = np.maximum.reduce(list(squares.T)) > (_LONGEST * spacings) ** 2
+        parts = np.sqrt(np.maximum.reduce(list(squares.T))) / (_LONGEST * spacings)
+        is_long = parts > 1
+        if parts[is_long].sum() > _MOST_PARTS:
+            raise ShellsplatError("the triangles are too long and thin to turn into Gaussians")
         finished.append([each[~is_long] for each in (corners, spacings, sources, is_hem)])
         long = np.flatnonzero(is_long)[:, None]
         order = (squares[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3  # the longest side first

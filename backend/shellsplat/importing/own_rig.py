@@ -13,6 +13,7 @@ from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.kernels import kernel
 from shellsplat.formats.textured_mesh import Bones, TexturedMesh
 from shellsplat.motion.bone_map import REQUIRED
+from shellsplat.motion.bone_names import words
 from shellsplat.motion.capture import Capture
 from shellsplat.motion.matching import matched_bones
 from shellsplat.motion.rigify import rejoined
@@ -90,7 +91,21 @@ def _from_names(bones: Bones) -> dict[str, int]:
         found = matched_bones(Capture("the rig", names, parents, places, unturned, places[None], fps=1))
     except ShellsplatError:  # its limbs are not joined as a person's are
         return {}
-    return {joint: bones.names.index(name) for joint, name in found.joints.items()}
+    matches = {joint: bones.names.index(name) for joint, name in found.joints.items()}
+    return matches if found.missing else _with_named_trunk(bones, matches)
+
+
+def _with_named_trunk(bones: Bones, matches: dict[str, int]) -> dict[str, int]:
+    """3ds Max's biped hangs its legs from the spine and its arms from the neck, a bone above the pelvis and chest."""
+    pelvis = matches["pelvis"]
+    chest = matches["spine3"]
+    named = dict(matches)
+    below = int(bones.parents[pelvis])
+    if "spine" in words(bones.names[pelvis]) and below >= 0 and "pelvis" in words(bones.names[below]):
+        named |= {"pelvis": below, "spine1": pelvis, "spine2": matches["spine1"]}
+    if "neck" in words(bones.names[chest]) and chest != pelvis and bones.parents[chest] >= 0:
+        named |= {"neck": chest, "spine3": int(bones.parents[chest])}
+    return named
 
 
 def _owners(bones: Bones, matches: dict[str, int]) -> Array:

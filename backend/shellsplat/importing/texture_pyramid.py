@@ -28,7 +28,7 @@ def pyramid_levels(pixels: Array, is_opaque: bool) -> tuple[Array, Array]:
     """A pyramid's `texels` and `levels`. Unless it is opaque, colours are averaged by their alpha."""
     height, width = pixels.shape[:2]
     mode = "RGBX" if is_opaque else "RGBA"
-    image = Image.frombuffer(mode, (width, height), np.ascontiguousarray(pixels).data, "raw", mode, 0, 1)
+    image = Image.frombuffer(mode, (width, height), np.ascontiguousarray(pixels), "raw", mode, 0, 1)
     arrays = [pixels]
     while max(image.size) > 1:
         if image.width % 2 or image.height % 2:
