@@ -1,6 +1,7 @@
-"""Thumbnails of seeds, drawn by the backend while the artist works."""
+"""Thumbnails of the library's items, and of seeds, which the backend draws while the artist works."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import bpy.utils.previews
@@ -25,6 +26,15 @@ def icons(first: int, truncation: float) -> dict[int, int]:
         _showing = keys
         _job = jobs.in_background(_draw(keys, truncation), "Drawing thumbnails")
     return {seed: _previews[key].icon_id if key in _previews else 0 for seed, key in keys.items()}
+
+
+def file_icon(path: str) -> int:
+    """0 for a picture that is missing. One that was written again is loaded again."""
+    try:
+        key = repr((path, Path(path).stat().st_mtime_ns))
+    except OSError:
+        return 0
+    return (_previews[key] if key in _previews else _previews.load(key, path, "IMAGE")).icon_id
 
 
 def _draw(keys: dict[int, str], truncation: float) -> jobs.Steps[None]:

@@ -3,7 +3,15 @@
 from typing import Any, cast
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 from bpy.types import Context, Scene
 
 from .crowd_defaults import MOTION_WEIGHTS
@@ -75,6 +83,24 @@ class CrowdOptions:
     kick: _weight("kick", "kicking")
 
 
+class PersonOptions:
+    height: FloatProperty(
+        name="Height",
+        min=0,
+        max=2.5,
+        description="The person's standing height in metres, whatever the scene's unit. 0 works it out",
+    )
+
+
+class PrintOptions:
+    side: EnumProperty(name="Side", items=[(side, side.title(), "") for side in ("front", "back", "left", "right")])
+    width: FloatProperty(name="Width", default=0.2, min=0.005, max=2, soft_max=0.6, step=1, description="In metres")
+    offset: FloatVectorProperty(
+        name="Offset", size=2, soft_min=-0.5, soft_max=0.5, step=1, description="Metres to the right and up"
+    )
+    rotation: FloatProperty(name="Rotation", subtype="ANGLE", step=100, description="Anticlockwise")
+
+
 SIDES = [(side, side.title(), "") for side in ("both", "left", "right")]
 REDRESS_MODES = [
     ("TAKE", "Take", "The active avatar takes it from the other selected one"),
@@ -100,7 +126,7 @@ def _relight(settings: "Settings", _: Context) -> None:
             materials.apply(owner, scene, settings.lit, nodes.modifier_of(owner, "Look") is None)
 
 
-class Settings(bpy.types.PropertyGroup, GenerateOptions, CrowdOptions):
+class Settings(bpy.types.PropertyGroup, GenerateOptions, CrowdOptions, PersonOptions, PrintOptions):
     target: EnumProperty(
         name="Target",
         items=[
@@ -110,6 +136,7 @@ class Settings(bpy.types.PropertyGroup, GenerateOptions, CrowdOptions):
         update=_take_up_origin,
     )
     page: IntProperty(name="Page", min=1, default=1, max=10**8, description="Of the gallery")
+    library_page: IntProperty(name="Page", min=1, default=1, description="Of the library")
     redress_mode: EnumProperty(name="Direction", items=REDRESS_MODES)
     hands: EnumProperty(name="Hands", items=SIDES)
     in_place: BoolProperty(name="In Place", description="Keep the avatar on the spot instead of covering ground")

@@ -1,5 +1,6 @@
-"""What the backend offers, fetched once for the panels: items, poses, motions, regions and sliders."""
+"""What the backend offers, fetched once for the panels: items, poses, motions, regions, sliders and the library."""
 
+from contextlib import suppress
 from typing import Any
 
 from .. import preferences
@@ -17,10 +18,16 @@ def fetch() -> Steps[None]:
     entries.clear()
     error = ""
     try:
-        entries.update((yield process.call("catalog", model=preferences.model())))
+        offered = yield process.call("catalog", model=preferences.model())
+        entries.update(offered | (yield process.call("library")))
         entries.update((yield process.call("hello", device=preferences.current().device)))
     except Failure as failure:
         error = str(failure)
+
+
+def fetch_library() -> Steps[None]:
+    with suppress(Failure):  # whatever uses the library next will report the same cause
+        entries.update((yield process.call("library")))
 
 
 def keep_fresh(again: bool = False) -> None:

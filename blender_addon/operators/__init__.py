@@ -1,5 +1,13 @@
 """Operators. Each reads its properties and runs one workflow."""
 
-from . import avatars, crowds, motions, outputs, setup
+from . import avatars, clothes, crowds, motions, outputs, people, setup
 
-CLASSES = (*setup.CLASSES, *avatars.CLASSES, *motions.CLASSES, *outputs.CLASSES, *crowds.CLASSES)
+CLASSES = (
+    *setup.CLASSES,
+    *avatars.CLASSES,
+    *people.CLASSES,
+    *clothes.CLASSES,
+    *motions.CLASSES,
+    *outputs.CLASSES,
+    *crowds.CLASSES,
+)

@@ -112,6 +112,15 @@ class WritingOperator(FileOperator):
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
 
+class DialogOperator(JobOperator):
+    """Shows its properties first. It has no Adjust Last Operation panel, which would repeat long work."""
+
+    bl_options = {"UNDO"}
+
+    def invoke(self, context: Context, event: Event) -> Status:
+        return current.window_manager().invoke_props_dialog(self)
+
+
 class SceneOperator(bpy.types.Operator):
     """Changes the scene at once, without the backend."""
 

@@ -3,10 +3,19 @@
 import bpy
 from bpy.types import Context, Menu
 
-from . import avatar, crowd, generate, motion, output, status
+from . import avatar, clothes, crowd, generate, motion, output, people, status
 from .base import button
 
-CLASSES = (*status.CLASSES, *generate.CLASSES, *avatar.CLASSES, *motion.CLASSES, *crowd.CLASSES, *output.CLASSES)
+CLASSES = (
+    *status.CLASSES,
+    *generate.CLASSES,
+    *people.CLASSES,
+    *avatar.CLASSES,
+    *clothes.CLASSES,
+    *motion.CLASSES,
+    *crowd.CLASSES,
+    *output.CLASSES,
+)
 
 
 def _add_entries(menu: Menu, context: Context) -> None:
@@ -18,6 +27,7 @@ def _add_entries(menu: Menu, context: Context) -> None:
 def _import_entries(menu: Menu, context: Context) -> None:
     assert menu.layout
     menu.layout.operator("shellsplat.import_avatar", text="Shellsplat Avatar (.npz)")
+    menu.layout.operator("shellsplat.import_person", text="Shellsplat Person (.ply, .spz, .glb, .fbx, ...)")
     menu.layout.operator("shellsplat.import_motion", text="Shellsplat Motion (.bvh, .npz, .pkl, ...)")
 
 

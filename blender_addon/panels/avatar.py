@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Context, UILayout
 
-from .. import editing
+from .. import editing, gallery
 from ..backend import catalog
 from ..operators.base import selected_avatars
 from ..scene import avatars, nodes
@@ -31,8 +31,12 @@ class SHELLSPLAT_MT_items(bpy.types.Menu):
             for name in names[first : first + _MENU_ROWS]:
                 button(column, "wear", title(name), item=name)
         column = row.column()
+        for item in catalog.entries["library"]:
+            if item["slot"] == slot:
+                button(column, "wear", item["name"], icon_value=gallery.file_icon(item["thumbnail"]), item=item["key"])
         button(column, "wear_asset", "MakeHuman File...", "FILEBROWSER", slot=slot)
         if slot in avatars.description(avatars.required())["outfit"]:
+            button(column, "keep_in_library", "Keep in Library...", "ASSET_MANAGER", slot=slot)
             if slot not in catalog.entries["required"]:
                 button(column, "take_off", icon="X", slot=slot)
             for pattern in catalog.entries["patterns"] if slot in catalog.entries["clothes"] else ():

@@ -51,9 +51,10 @@ def button(
     text: str | None = None,
     icon: Any = "NONE",
     depress: bool = False,
+    icon_value: int = 0,
     **properties: Any,
 ) -> None:
-    chosen = layout.operator(f"shellsplat.{operator}", text=text, icon=icon, depress=depress)
+    chosen = layout.operator(f"shellsplat.{operator}", text=text, icon=icon, depress=depress, icon_value=icon_value)
     for name, value in properties.items():
         setattr(chosen, name, value)
 

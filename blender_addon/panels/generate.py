@@ -5,8 +5,9 @@ from typing import Any
 from bpy.types import UILayout
 
 from .. import gallery
+from ..scene import avatars, imported
 from ..settings import GenerateOptions, Settings
-from .base import Panel, button
+from .base import Panel, button, paragraph
 
 
 def _chosen(settings: Settings) -> dict[str, Any]:
@@ -20,6 +21,9 @@ class SHELLSPLAT_PT_generate(Panel):
 
     def fill(self, layout: UILayout, settings: Settings) -> None:
         layout.row().prop(settings, "target", expand=True)
+        if settings.target == "ACTIVE" and (cloud := avatars.active()) and imported.is_imported(cloud):
+            paragraph(layout, "The active avatar was imported, so it has no seed to change.")
+            return
         row = layout.row(align=True)
         row.scale_y = 1.5
         button(row, "generate", icon="USER", **_chosen(settings))

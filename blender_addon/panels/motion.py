@@ -7,7 +7,7 @@ from bpy.types import UILayout
 
 from .. import bone_map
 from ..backend import catalog
-from ..scene import avatars, current, ik
+from ..scene import avatars, current, ik, imported
 from ..settings import Settings
 from .base import Panel, button, buttons, paragraph, title
 
@@ -26,6 +26,8 @@ class SHELLSPLAT_PT_pose(Panel):
         button(row, "pose_mode", icon="POSE_HLT", depress=rig.mode == "POSE")
         button(row, "ik", "IK", "CON_KINEMATIC", enable=not ik.is_on(rig), depress=ik.is_on(rig))
         buttons(layout, "pose", "preset", catalog.entries["poses"], 2)
+        if imported.is_imported(avatars.required()):
+            button(layout, "pose_as_scanned")
         layout.prop(settings, "hands")
         buttons(layout, "pose_hands", "preset", catalog.entries["hands"], 4, side=settings.hands)
         row = layout.row(align=True)

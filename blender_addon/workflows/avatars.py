@@ -11,7 +11,7 @@ from .. import preferences
 from ..backend.process import call
 from ..errors import Failure
 from ..jobs import Steps, scratch
-from ..scene import avatars, edits, migrations, posing, storage
+from ..scene import avatars, edits, imported, migrations, posing, storage
 from ..scene.avatars import Response
 from ..scene.modes import Handle
 
@@ -31,11 +31,11 @@ class _Target:
         return cloud
 
 
-def _requested(stem: Path, name: str, **arguments: Any) -> Steps[Response]:
+def _requested(stem: Path, name: str, /, **arguments: Any) -> Steps[Response]:
     return Response(stem, (yield call(name, output=stem, **arguments)))
 
 
-def _source(handle: Handle, stem: Path, for_export: bool = False) -> Steps[dict[str, Path | None]]:
+def source(handle: Handle, stem: Path, for_export: bool = False) -> Steps[dict[str, Path | None]]:
     """An avatar as the backend takes it: the stored file, and what the artist has changed since."""
     file = storage.write_source(handle.get(), stem.with_suffix(".npz"))
     if migrations.is_old(handle.get()):
@@ -49,7 +49,8 @@ def _source(handle: Handle, stem: Path, for_export: bool = False) -> Steps[dict[
     return {"file": file, "edits": stem.with_suffix(".edits.npz")}
 
 
-def _added(name: str, **arguments: Any) -> Steps[Object]:
+def added(name: str, /, **arguments: Any) -> Steps[Object]:
+    """A new avatar, standing relaxed, from the backend's call of that name."""
     with scratch() as folder:
         response = yield from _requested(folder / "new", name, **arguments)
         stance = yield call("pose", name="relaxed")
@@ -58,11 +59,12 @@ def _added(name: str, **arguments: Any) -> Steps[Object]:
     return cloud
 
 
-def _changed(cloud: Object, name: str, source_key: str, **arguments: Any) -> Steps[Object]:
+def changed(cloud: Object, name: str, source_key: str = "source", /, **arguments: Any) -> Steps[Object]:
+    """Sends an avatar to the backend's call of that name, and puts the answer in its place."""
     target = _Target(cloud)
     with scratch() as folder:
-        arguments[source_key] = yield from _source(Handle(cloud), folder / "old")
-        response = yield from _requested(folder / "new", name, model=preferences.model(), **arguments)
+        arguments[source_key] = yield from source(Handle(cloud), folder / "old")
+        response = yield from _requested(folder / "new", name, **arguments)
         cloud = target.get()
         avatars.update(cloud, response)
     return cloud
@@ -71,13 +73,15 @@ def _changed(cloud: Object, name: str, source_key: str, **arguments: Any) -> Ste
 def generate(replacing: Object | None = None, **settings: Any) -> Steps[Object]:
     """`settings` are those of the backend's `Model.generate`. Returns the point cloud."""
     if replacing is None:
-        return _added("generate", model=preferences.model(), **settings)
-    return _changed(replacing, "generate", "base", **settings)
+        return added("generate", model=preferences.model(), **settings)
+    if imported.is_imported(replacing):
+        raise Failure(f"{replacing.name} was imported, so no seed could bring it back; generate with Add New instead")
+    return changed(replacing, "generate", "base", model=preferences.model(), **settings)
 
 
 def edit(cloud: Object, **changes: Any) -> Steps[Object]:
     """`changes` are shape, wear, assets, remove and colors."""
-    return _changed(cloud, "edit", "source", **changes)
+    return changed(cloud, "edit", model=preferences.model(), **changes)
 
 
 def redress(pairs: Sequence[tuple[Object, Object]], region: str, selection_of: Object | None = None) -> Steps[None]:
@@ -93,7 +97,7 @@ def redress(pairs: Sequence[tuple[Object, Object]], region: str, selection_of: O
             np.save(where["selection"], edits.selection(selection_of))
         sources = []
         for index, handle in enumerate(list(map(Handle, involved))):
-            sources.append((yield from _source(handle, folder / f"old{index}")))
+            sources.append((yield from source(handle, folder / f"old{index}")))
         if marked is not None:
             where["selected_on"] = sources[marked]
         responses = []
@@ -108,10 +112,10 @@ def redress(pairs: Sequence[tuple[Object, Object]], region: str, selection_of: O
 
 
 def import_avatar(path: str) -> Steps[Object]:
-    return _added("open_avatar", path=path)
+    return added("open_avatar", path=path)
 
 
 def export_avatar(cloud: Object, path: str) -> Steps[None]:
     with scratch() as folder:
-        source = yield from _source(Handle(cloud), folder / "avatar", for_export=True)
-        yield call("save_avatar", source=source, path=path)
+        stored = yield from source(Handle(cloud), folder / "avatar", for_export=True)
+        yield call("save_avatar", source=stored, path=path)

@@ -1,6 +1,6 @@
 """Posing and animating avatars."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,19 +19,24 @@ def pose(clouds: Sequence[Object], name: str, hands: Sequence[str] = ()) -> Step
     handles = list(map(Handle, clouds))
     preset = yield call("pose", name=name, hands=bool(hands))
     for cloud in [handle.get() for handle in handles]:
-        rig = avatars.rig_of(cloud)
-        if hands:
-            chosen = {name for name, (side, _) in posing.sides(rig).items() if side in hands}
-            joints = [joint for joint, bone in posing.body_bones(rig, preset["quats"]).items() if bone.name in chosen]
-            posing.set_joints(rig, {joint: preset["quats"][joint] for joint in joints})
-        else:
-            joints = avatars.description(cloud)["joints"]
-            posing.set_pose(rig, joints, preset)
-            if ik.is_on(rig):
-                ik.follow_pose(rig)
-                joints = [*joints, *armature.CONTROLS]
-        if (tools := current.scene().tool_settings) and tools.use_keyframe_insert_auto:
-            posing.key(rig, joints)
+        take_pose(cloud, preset, hands)
+
+
+def take_pose(cloud: Object, preset: Mapping[str, Any], hands: Sequence[str] = ()) -> None:
+    """IK controls follow, and Auto Keying keys it."""
+    rig = avatars.rig_of(cloud)
+    if hands:
+        chosen = {name for name, (side, _) in posing.sides(rig).items() if side in hands}
+        joints = [joint for joint, bone in posing.body_bones(rig, preset["quats"]).items() if bone.name in chosen]
+        posing.set_joints(rig, {joint: preset["quats"][joint] for joint in joints})
+    else:
+        joints = avatars.description(cloud)["joints"]
+        posing.set_pose(rig, joints, preset)
+        if ik.is_on(rig):
+            ik.follow_pose(rig)
+            joints = [*joints, *armature.CONTROLS]
+    if (tools := current.scene().tool_settings) and tools.use_keyframe_insert_auto:
+        posing.key(rig, joints)
 
 
 def animate(

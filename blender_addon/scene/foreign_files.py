@@ -1,0 +1,56 @@
+"""Files that only Blender's own importers read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ..errors import Failure
+from . import originals, temporary
+
+_USD = ("usd_import", {"create_world_material": False, "import_volumes": False})
+_IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
+    ".fbx": ("fbx_import", {"use_anim": False}),
+    ".abc": ("alembic_import", {"as_background_job": False}),
+    ".stl": ("stl_import", {}),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
+}
+SUFFIXES = tuple(_IMPORTERS)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[list[Object], list[str]]]:
+    """The file's parts in a temporary scene, and notes for the artist."""
+    if not path.is_file():
+        raise Failure(f"Cannot read {path}: there is no such file")
+    name, options = _IMPORTERS[path.suffix.lower()]
+    known = set(bpy.data.images)
+    with temporary.empty_scene() as scene:
+        try:
+            getattr(bpy.ops.wm, name)(filepath=str(path), **options)
+        except RuntimeError as error:
+            raise Failure(
+                f"Cannot read {path}: {str(error).strip().splitlines()[0].removeprefix('Error: ')}"
+            ) from error
+        lost = [image for image in set(bpy.data.images) - known if not _is_with(image, path)]
+        notes = [f"Left out {len(lost)} textures that are not in the file's folder."] if lost else []
+        _unplug(lost)
+        bpy.context.evaluated_depsgraph_get()  # brings the view layer up to date
+        yield originals.among(scene.objects), notes
+
+
+def _is_with(image: Any, path: Path) -> bool:
+    """Whether it came out of the file, or lies in its folder tree."""
+    place = Path(bpy.path.abspath(image.filepath)).resolve()
+    is_inside = place.is_relative_to(path.resolve().parent) and (place.is_file() or image.source == "TILED")
+    return image.packed_file is not None or is_inside
+
+
+def _unplug(images: list[Any]) -> None:
+    """Their materials keep their plain colours."""
+    for tree in filter(None, (material.node_tree for material in bpy.data.materials)):
+        for node in [node for node in tree.nodes if getattr(node, "image", None) in images]:
+            tree.nodes.remove(node)
