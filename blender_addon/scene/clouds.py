@@ -16,6 +16,12 @@ _RNA: Any = PointCloud.bl_rna
 NATIVE = "type" in _RNA.properties  # whether this Blender draws Gaussian splats itself
 SH_ZERO = 0.28209479177387814
 RADIUS_PER_DEVIATION = 1.1  # of the plain points that stand for Gaussians in the viewport before Blender 5.3
+# What the points of imported people have, in their own frames. Each byte of the integers is a coefficient.
+LOOKS = {
+    **{f"harmonics{number}": "INT" for number in range(12)},
+    "uncompensated": "BOOLEAN",
+    "own_normal": "FLOAT_VECTOR",
+}
 
 
 class _Layout(NamedTuple):
@@ -61,6 +67,13 @@ def read(data: PointCloud | Mesh, name: str, srgb: bool = False) -> Array:
     return values if layout.width > 1 else values[:, 0]
 
 
+def write_looks(data: PointCloud, arrays: Mapping[str, Array]) -> None:
+    """Those that the backend has sent."""
+    for name, kind in LOOKS.items():
+        if f"look/{name}" in arrays:
+            write(data, name, kind, arrays[f"look/{name}"])
+
+
 def checksum(arrays: Iterable[Array]) -> str:
     total = 0
     for array in arrays:
@@ -102,7 +115,8 @@ def of_gaussians(name: str, arrays: Mapping[str, Array]) -> PointCloud:
     for k, (joints, weights) in enumerate(zip(arrays["joints"].T, arrays["weights"].T)):
         write(cloud, f"joint{k}", "INT", joints)
         write(cloud, f"weight{k}", "FLOAT", weights)
+    write_looks(cloud, arrays)
     if not NATIVE:
-        radii = RADIUS_PER_DEVIATION * np.sqrt(scales[:, 0] * scales[:, 1]) * arrays["opacities"]
+        radii = RADIUS_PER_DEVIATION * np.sqrt(np.sort(scales)[:, 1:].prod(axis=1)) * arrays["opacities"]
         write(cloud, "radius", "FLOAT", radii)
     return cloud

@@ -5,10 +5,12 @@ detail, in sections: a head, then an outfit. The tables hold routes, poses, tint
 as an attribute.
 """
 
+from collections.abc import Sequence
+
 from bpy.types import GeometryNodeTree
 
 from . import nodes
-from .clouds import NATIVE, SH_ZERO
+from .clouds import LOOKS, NATIVE, SH_ZERO
 from .nodes import Group, Socket, Value
 from .skinning import skin_group
 
@@ -27,12 +29,14 @@ _SRGB_OFFSET = 0.055
 _SRGB_GAMMA = 2.4
 
 
-def crowd_group() -> GeometryNodeTree:
-    return nodes.group("Crowd", lambda g: _Crowd(g).build(), str(NATIVE), _VERSION)
+def crowd_group(looks: Sequence[str]) -> GeometryNodeTree:
+    """`looks` are those of `LOOKS` that the library has."""
+    return nodes.group("Crowd", lambda g: _Crowd(g, looks).build(), " ".join([str(NATIVE), *looks]), _VERSION)
 
 
 class _Crowd:
-    def __init__(self, g: Group) -> None:
+    def __init__(self, g: Group, looks: Sequence[str]) -> None:
+        self.copied = _SKINNED | {name: LOOKS[name] for name in looks}
         self.g = g
         self.quality = g.input(
             "Quality", "Float", default_value=1, min_value=0.01, description="2 doubles apparent sizes"
@@ -180,7 +184,7 @@ class _Crowd:
         g = self.g
         row = g.read("row", "INT")
         size = self._lookup(people, "size", "FLOAT", g.read("person", "INT"))
-        for name, kind in _SKINNED.items():
+        for name, kind in self.copied.items():
             points = g.store(points, name, kind, self._lookup(self.library, name, kind, row))
         scale = self._lookup(self.library, "scale", "FLOAT_VECTOR", row)
         points = g.store(points, "scale", "FLOAT_VECTOR", g.vector("SCALE", scale, size))

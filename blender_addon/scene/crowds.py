@@ -44,7 +44,7 @@ def add(stem: Path, description: dict[str, Any], location: Vector) -> Object:
     crowd.location = location
     crowd.scale = [current.metre()] * 3
     modifier = cast(NodesModifier, crowd.modifiers.new("Crowd", "NODES"))
-    modifier.node_group = crowd_group()
+    modifier.node_group = crowd_group([name for name in clouds.LOOKS if f"look/{name}" in arrays])
     inputs = {
         "Library": _library(arrays),
         "Tables": _tables(arrays, description["counts"]),

@@ -13,7 +13,7 @@ from . import nodes, points, proxy, space_nodes
 from .clouds import NATIVE, RADIUS_PER_DEVIATION, SH_ZERO
 from .nodes import Group, Socket
 
-_POSE_VERSION = 2
+_POSE_VERSION = 3
 _DEFORM_VERSION = 1
 _LEAST_STRETCH = 0.5
 _MOST_STRETCH = 6.0
@@ -116,8 +116,9 @@ def _with_radiance(g: Group, posed: Socket) -> Socket:
 
 
 def _with_radius(g: Group, posed: Socket) -> Socket:
-    x, y, _ = g.node("ShaderNodeSeparateXYZ", g.read("scale", "FLOAT_VECTOR"))
-    deviation = g.math("SQRT", g.math("MULTIPLY", x, y))
+    x, y, z = g.node("ShaderNodeSeparateXYZ", g.read("scale", "FLOAT_VECTOR"))
+    areas = [g.math("MULTIPLY", *pair) for pair in ((x, y), (y, z), (z, x))]
+    deviation = g.math("SQRT", g.math("MAXIMUM", g.math("MAXIMUM", areas[0], areas[1]), areas[2]))
     radius = g.math("MULTIPLY", deviation, g.math("MULTIPLY", _opacity(g), RADIUS_PER_DEVIATION))
     return g.store(posed, "radius", "FLOAT", radius)
 

@@ -1,7 +1,8 @@
 """How Cycles and EEVEE draw Gaussians.
 
 Blender 5.3 draws them itself. Earlier versions show plain points in the viewport, and render each Gaussian as a
-quad in its own plane that fades towards the rim.
+quad that fades towards the rim. It lies in the Gaussian's own plane, or for a scan's, which are not flat, in the
+section that the scene's camera sees.
 """
 
 from typing import Any, cast
@@ -12,9 +13,12 @@ from bpy.types import Material, NodesModifier, Object, Scene, Screen, SpaceView3
 from . import clouds, nodes
 from .nodes import Group, Socket, Tree, Value
 
-_MATERIAL_VERSION = 2
+_MATERIAL_VERSION = 3
 _FIRST_WITH_EEVEE_OUTPUT = 2
-_LOOK_VERSION = 1
+_FIRST_WITH_GIVEN_NORMALS = 3
+_LOOK_VERSION = 2
+_NORMALS_VERSION = 2
+_GIVEN_NORMALS = "The normal of an imported person's surface, where there is one"  # a frame's label
 _FOR_EEVEE = "The same for EEVEE, whose shadows have no ray length"  # a frame's label
 _REACH = 2.6  # standard deviations from a quad's centre to its sides
 _SAME_SURFACE = 0.025  # metres within which Gaussians are taken as one surface, which does not shadow itself
@@ -25,12 +29,17 @@ _UNUSED_BY_QUADS = (
     *("rotation", "scale", "layer", "shell", "piece", "row", "triangle", "height_step", "person"),
     *(f"height{corner}" for corner in range(3)),
     *(f"{name}{k}" for name in ("joint", "weight") for k in range(4)),
+    *clouds.LOOKS,
+    "mirrored",
 )
 
 
 def material(lit: bool, native: bool) -> Material:
-    recipe = nodes.Recipe("Material", f"{lit} {native}", _MATERIAL_VERSION)
-    return nodes.shared(bpy.data.materials, recipe, lambda: _new_material(lit, native))
+    return nodes.shared(bpy.data.materials, _recipe(lit, native), lambda: _new_material(lit, native))
+
+
+def _recipe(lit: bool, native: bool) -> nodes.Recipe:
+    return nodes.Recipe("Material", f"{lit} {native}", _MATERIAL_VERSION)
 
 
 def _new_material(lit: bool, native: bool) -> Material:
@@ -56,6 +65,12 @@ def _surface(t: Tree, lit: bool, native: bool) -> Socket:
     with t.frame("Colour"):
         albedo = t.outputs("ShaderNodeAttribute", attribute_name="albedo")
         shader = t("ShaderNodeBsdfDiffuse" if lit else "ShaderNodeEmission", Color=albedo["Color"])
+    if lit:
+        with t.frame(_GIVEN_NORMALS):
+            given = t.vector("NORMALIZE", _world_normal(t, "shading_normal"))
+            is_missing = t.math("LESS_THAN", t.vector("LENGTH", given), 0.5)
+            own = t.outputs("ShaderNodeNewGeometry")["Normal"]
+            t.feed(cast(Any, shader.node).inputs["Normal"], t.vector("MULTIPLY_ADD", own, is_missing, given))
     alpha: Value = 1.0
     if not native:
         with t.frame("The Gaussian falloff"):
@@ -70,6 +85,11 @@ def _surface(t: Tree, lit: bool, native: bool) -> Socket:
     return shader if native and not lit else t("ShaderNodeMixShader", alpha, t("ShaderNodeBsdfTransparent"), shader)
 
 
+def _world_normal(t: Tree, attribute: str) -> Socket:
+    normal = t.outputs("ShaderNodeAttribute", attribute_name=attribute)["Vector"]
+    return t("ShaderNodeVectorTransform", normal, convert_from="OBJECT", convert_to="WORLD")
+
+
 def _add_eevee_output(t: Tree, surface: Socket, native: bool) -> None:
     """Quads cast their shadows from further back.
 
@@ -78,9 +98,7 @@ def _add_eevee_output(t: Tree, surface: Socket, native: bool) -> None:
     is_shadow = t.outputs("ShaderNodeLightPath")["Is Shadow Ray"]
     to_light = t.outputs("ShaderNodeNewGeometry")["Incoming"]
     if native:
-        normal = t.outputs("ShaderNodeAttribute", attribute_name="outward")["Vector"]
-        in_world = t("ShaderNodeVectorTransform", normal, convert_from="OBJECT", convert_to="WORLD")
-        cosine = t.vector("DOT_PRODUCT", t.vector("NORMALIZE", in_world), to_light)
+        cosine = t.vector("DOT_PRODUCT", t.vector("NORMALIZE", _world_normal(t, "outward")), to_light)
         is_slanted = t.math("MULTIPLY", t.math("GREATER_THAN", cosine, 0), t.math("LESS_THAN", cosine, _SQUARELY_LIT))
         is_skipped = t.math("MULTIPLY", is_shadow, is_slanted)
         surface = t("ShaderNodeMixShader", is_skipped, surface, t("ShaderNodeBsdfTransparent"))
@@ -91,14 +109,15 @@ def _add_eevee_output(t: Tree, surface: Socket, native: bool) -> None:
 
 
 def _is_replaceable(present: Material | None, lit: bool, native: bool) -> bool:
-    """Whether it is one of ours for another lighting or Blender, which the artist has not changed."""
+    """Whether it is one of ours for another lighting, Blender or release, which the artist has not changed."""
     recipe = nodes.recipe_of(present)
-    if present is None or recipe is None or recipe.variant == f"{lit} {native}":
+    if present is None or recipe is None or recipe == _recipe(lit, native):
         return present is None
     was_lit, was_native = (word == "True" for word in recipe.variant.partition(" ")[::2])
     stock: Any = _new_material(was_lit, was_native)
-    if recipe.version < _FIRST_WITH_EEVEE_OUTPUT:
-        for node in [node for node in stock.node_tree.nodes if node.parent and node.parent.label == _FOR_EEVEE]:
+    for frame, since in ((_FOR_EEVEE, _FIRST_WITH_EEVEE_OUTPUT), (_GIVEN_NORMALS, _FIRST_WITH_GIVEN_NORMALS)):
+        added = [node for node in stock.node_tree.nodes if node.parent and node.parent.label == frame]
+        for node in added if recipe.version < since else ():
             stock.node_tree.nodes.remove(node)
     try:
         return _content(present) == _content(stock)
@@ -125,11 +144,13 @@ def _quads(g: Group) -> Socket:
         quad = g("GeometryNodeMeshGrid", Size_X=2 * _REACH, Size_Y=2 * _REACH, Vertices_X=2, Vertices_Y=2)
         quads = g(
             "GeometryNodeInstanceOnPoints",
-            Points=g.geometry,
+            Points=_with_shading_normals(g),
             Instance=g.store(quad, "corner", "FLOAT_VECTOR", g("GeometryNodeInputPosition")),
             Rotation=g.read("rotation", "QUATERNION"),
             Scale=g.read("scale", "FLOAT_VECTOR"),
         )
+    with g.frame("A scan's quads cut through their Gaussians where those are densest along the camera's rays"):
+        quads = _facing_the_camera(g, quads)
     with g.frame("Without what no shader reads"):
         for name in _UNUSED_BY_QUADS:
             quads = g("GeometryNodeRemoveAttribute", Geometry=quads, Name=name)
@@ -138,10 +159,42 @@ def _quads(g: Group) -> Socket:
         return g("GeometryNodeJoinGeometry", [quads, g("GeometryNodeSetPointRadius", Points=g.geometry, Radius=0.0)])
 
 
+def _facing_the_camera(g: Group, quads: Socket) -> Socket:
+    """In a quad's own space its Gaussian is a sphere, so there the quad turns square to the line of sight."""
+    camera = g("GeometryNodeInputActiveCamera")
+    place = g.outputs("GeometryNodeObjectInfo", Object=camera, transform_space="RELATIVE")
+    backward = g("FunctionNodeRotateVector", Vector=(0, 0, 1), Rotation=place["Rotation"])
+    to_eye = g.vector("SUBTRACT", place["Location"], g("GeometryNodeInputPosition"))
+    sight = g.switch("VECTOR", g.outputs("GeometryNodeCameraInfo", Camera=camera)["Is Orthographic"], to_eye, backward)
+    unturn = g("FunctionNodeInvertRotation", g.read("rotation", "QUATERNION"))
+    own = g.vector("DIVIDE", g("FunctionNodeRotateVector", sight, unturn), g.read("scale", "FLOAT_VECTOR"))
+    turn = g("FunctionNodeAlignRotationToVector", Vector=own, axis="Z")
+    transform = g("FunctionNodeMatrixMultiply", g("GeometryNodeInstanceTransform"), turn)
+    is_solid = g.math("MAXIMUM", g.read("uncompensated", "BOOLEAN"), _has_normal(g))
+    return g("GeometryNodeSetInstanceTransform", Instances=quads, Selection=is_solid, Transform=transform)
+
+
+def _has_normal(g: Group) -> Socket:
+    return g.math("GREATER_THAN", g.vector("LENGTH", g.read("own_normal", "FLOAT_VECTOR")), 0)
+
+
+def _posed(g: Group, own: Socket) -> Socket:
+    """A direction in a point's own frame, in the object's."""
+    turned = g("FunctionNodeRotateVector", Vector=own, Rotation=g.read("rotation", "QUATERNION"))
+    return g.vector("SCALE", turned, g.math("MULTIPLY_ADD", g.read("mirrored", "BOOLEAN"), -2, 1))
+
+
+def _with_shading_normals(g: Group) -> Socket:
+    """Zero for points that have no normal. A cloud in which none has one gets no attribute."""
+    own = g.outputs("GeometryNodeInputNamedAttribute", Name="own_normal", data_type="FLOAT_VECTOR")
+    stored = g.store(g.geometry, "shading_normal", "FLOAT_VECTOR", _posed(g, own["Attribute"]))
+    return g.switch("GEOMETRY", g.sample(g.geometry, "BOOLEAN", own["Exists"], 0), g.geometry, stored)
+
+
 def _outward(g: Group) -> Socket:
     """EEVEE's shaders cannot read a splat's rotation, and its own normal always faces the viewer."""
-    third_axis = g("FunctionNodeRotateVector", Vector=(0, 0, 1), Rotation=g.read("rotation", "QUATERNION"))
-    return g.store(g.geometry, "outward", "FLOAT_VECTOR", third_axis)
+    own = g.switch("VECTOR", _has_normal(g), (0, 0, 1), g.read("own_normal", "FLOAT_VECTOR"))
+    return g.store(_with_shading_normals(g), "outward", "FLOAT_VECTOR", _posed(g, own))
 
 
 def apply(owner: Object, scene: Scene, lit: bool, native: bool) -> None:
@@ -159,8 +212,9 @@ def apply(owner: Object, scene: Scene, lit: bool, native: bool) -> None:
     normals = nodes.modifier_of(owner, "Normals")
     if normals and not (lit and native):
         owner.modifiers.remove(normals)
-    if lit and native and not normals:
-        cast(NodesModifier, owner.modifiers.new("Normals", "NODES")).node_group = nodes.group("Normals", _outward)
+    if lit and native:
+        normals = normals or cast(NodesModifier, owner.modifiers.new("Normals", "NODES"))
+        normals.node_group = nodes.group("Normals", _outward, version=_NORMALS_VERSION)
     if not native:
         _apply_look(owner, look, slots[0])
     if (lit or not native) and (cycles := getattr(scene, "cycles", None)):

@@ -17,7 +17,7 @@ _LARGEST_INT8 = 127
 _CHECKSUM = "shellsplat_checksum"
 _EDITABLE = ("position", "rotation", "scale", "albedo", "piece", "row")
 _STORED = (*_EDITABLE, "layer", "shell", "baked_shade", "triangle", "height0", "height1", "height2", "height_step")
-_DERIVED = ("radius", "radiance:base")  # by the nodes
+_DERIVED = ("radius", "radiance:base", "mirrored")  # by the nodes
 # Rounding leaves zero bits, so that files compress. It is finer than anything that the backend takes as an edit.
 _POSITION_STEP = 2.0**-14  # metres
 _ROTATION_STEP = 2.0**-10
@@ -45,6 +45,7 @@ def create(
     columns |= {label: (kind, drawn[f"custom/{label}"]) for label, kind in custom_types.items()}
     for label, (kind, values) in columns.items():
         clouds.write(data, label, kind, values)
+    clouds.write_looks(data, drawn)
     clouds.write(data, "albedo", "BYTE_COLOR", np.column_stack([drawn["colors"], drawn["opacities"]]), srgb=True)
     if clouds.NATIVE:
         data.type = "GAUSSIAN_SPLAT"  # type: ignore[attr-defined]
@@ -111,7 +112,7 @@ def _custom_types(data: PointCloud, ours: Collection[str]) -> dict[str, str]:
     return {
         attribute.name: attribute.data_type
         for attribute in attributes
-        if attribute.name not in (*ours, *_DERIVED)
+        if attribute.name not in (*ours, *_DERIVED, *clouds.LOOKS)
         and not attribute.name.startswith(".")
         and attribute.data_type in clouds.LAYOUTS
     }

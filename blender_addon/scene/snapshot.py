@@ -14,6 +14,7 @@ from .clouds import Array
 
 Filter = Callable[[Object], bool]
 _TO_BACKEND_CAMERA = np.diag([1, -1, -1, 1])  # which looks along +z, with y down
+_OPTIONAL = ("baked_shade", "mirrored", *clouds.LOOKS, *(f"radiance:sh_{number}" for number in range(15)))
 
 
 def is_splats(data: PointCloud) -> bool:
@@ -56,7 +57,7 @@ def write_splats(depsgraph: Depsgraph, path: Path, wanted: Filter) -> list[dict[
         if address not in indices:
             deforming.check_following(drawn.original, depsgraph)
             indices[address] = len(indices)
-            for name in ("position", "rotation", "scale", _color_attribute(drawn.data), "baked_shade"):
+            for name in ("position", "rotation", "scale", _color_attribute(drawn.data), *_OPTIONAL):
                 if name in drawn.data.attributes:
                     arrays[f"{indices[address]}/{name}"] = clouds.read(drawn.data, name)
             shown.update(_sources(drawn, depsgraph))

@@ -54,6 +54,7 @@ def to_cloud_space(g: Group, points: Socket, space: InAvatarSpace) -> Socket:
         turn = g.outputs("FunctionNodeSeparateTransform", unmirrored)["Rotation"]  # a Gaussian is its own opposite
         moved = g.store(_transformed(g, points, space.to_cloud), "scale", "FLOAT_VECTOR", scale)
         moved = g.store(moved, "rotation", "QUATERNION", g("FunctionNodeRotateRotation", rotation, turn))
+        moved = g.store(moved, "mirrored", "BOOLEAN", g.math("LESS_THAN", handedness, 0))  # but its look is not
         return g.switch("GEOMETRY", space.is_transformed, points, moved)
 
 

@@ -46,13 +46,13 @@ def test_it_plays_untouched_beside_a_new_avatar_and_swaps_clothes_with_it(cloud)
     assert attribute(cloud)[:, 0].min() < -0.3  # still waving
 
 
-def test_a_lit_material_from_before_the_output_for_eevee_can_be_switched_off(cloud):
+@pytest.mark.parametrize(("version", "lacks"), [(0, ("EEVEE", "normal")), (2, ("normal",))])
+def test_a_lit_material_of_an_earlier_version_can_be_switched_off(cloud, version, lacks):
     bpy.context.scene.shellsplat.lit = True
     material = cloud.data.materials[0]
-    material["shellsplat_recipe_version"] = 0
+    material["shellsplat_recipe_version"] = version
     nodes = material.node_tree.nodes
-    frame = next(node.parent for node in nodes if getattr(node, "target", "") == "EEVEE")
-    for node in [node for node in nodes if node.parent == frame]:
+    for node in [node for node in nodes if node.parent and any(word in node.parent.label for word in lacks)]:
         nodes.remove(node)
     bpy.context.scene.shellsplat.lit = False
     assert cloud.data.materials[0].name.startswith("Shellsplat Unlit")

@@ -80,9 +80,7 @@ ATTRIBUTES = {
     "opacities": Attribute(1, "i2", _BYTE),
     "albedo": Attribute(3, "i2", _BYTE),
     "occlusion": Attribute(1, "i2", _BYTE, default=(1,)),
-    "normal": Attribute(
-        3, "i2", _BYTE, rotation=Rotation.VECTOR, merge=Merge.DIRECTION, blender="normal", blender_type="FLOAT_VECTOR"
-    ),
+    "normal": Attribute(3, "i2", _BYTE, rotation=Rotation.VECTOR, merge=Merge.DIRECTION),
     "harmonics1": Attribute(9, "i1", merge=Merge.HARMONICS),  # the bands of core/harmonics.py
     "harmonics2": Attribute(15, "i1", merge=Merge.HARMONICS),
     "harmonics3": Attribute(21, "i1", merge=Merge.HARMONICS),

@@ -1,19 +1,23 @@
 """Calls that give Blender a crowd as tables for its geometry nodes."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
 from shellsplat.avatar.slots import SLOTS
 from shellsplat.core.archives import open_archive, write_archive
 from shellsplat.core.arrays import Array
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.crowd import grounds
 from shellsplat.crowd.crowd import Crowd
 from shellsplat.crowd.detail import COUNTS, Thresholds
 from shellsplat.crowd.drawing import HEIGHT
 from shellsplat.crowd.making import crowd_steps
 from shellsplat.crowd.storage import read_layout, write_layout
+from shellsplat.server.point_looks import to_points
 from shellsplat.server.response import write_response
+from shellsplat.server.sources import Source, read_source
 
 
 def crowd(
@@ -27,10 +31,12 @@ def crowd(
     finest: int,
     ground: str | None = None,
     thresholds: str | None = None,
+    avatars: tuple[Source, ...] = (),
 ) -> Generator[float, None, dict[str, object]]:
     """Writes OUTPUT.source.npz and OUTPUT.drawn.npz. `ground` is an archive of `points`, with `faces` for a mesh."""
     heights = (Thresholds.load(thresholds) if thresholds else Thresholds()).heights()
-    people = yield from crowd_steps(count, seed, spacing, templates, motions, _ground(ground), model or None)
+    guests = [read_source(source) for source in avatars]
+    people = yield from crowd_steps(count, seed, spacing, templates, motions, _ground(ground), model or None, guests)
     counts = [size for size in COUNTS if size <= max(finest, COUNTS[-1])]
     levels = [1 + COUNTS.index(size) for size in counts]
     write_layout(f"{output}.source.npz", people)
@@ -68,9 +74,11 @@ def _ground(path: str | None) -> grounds.Ground | None:
 
 def _library(people: Crowd, levels: list[int]) -> dict[str, Array]:
     """All parts end to end. Row `(template * levels + level) * 2 + is_outfit` of `bounds` is where one starts."""
-    parts = [part.columns() for template in people.templates for level in levels for part in template.parts(level)]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return columns | {"bounds": np.cumsum([0, *(len(part["means"]) for part in parts)])}
+    parts = [part for template in people.templates for level in levels for part in template.parts(level)]
+    gaussians = Gaussians.concatenate([part.gaussians for part in parts])
+    bare = [replace(part, gaussians=replace(part.gaussians, attributes={})).columns() for part in parts]
+    columns = {name: np.concatenate([part[name] for part in bare]) for name in bare[0]}
+    return columns | to_points(gaussians) | {"bounds": np.cumsum([0, *(len(part.gaussians) for part in parts)])}
 
 
 def _tables(people: Crowd) -> dict[str, Array]:

@@ -13,6 +13,7 @@ from shellsplat.core.archives import write_archive
 from shellsplat.core.arrays import Array
 from shellsplat.core.attributes import attribute
 from shellsplat.core.kernels import in_background
+from shellsplat.server.point_looks import to_points
 from shellsplat.server.snapshot import SHADE_STEPS
 
 
@@ -36,6 +37,7 @@ def _drawn(dressed: Dressed) -> dict[str, Array]:
         **replace(gaussians, attributes={}).columns(),
         **dressed.labels.columns(),
         **{f"custom/{name}": values for name, values in custom.items() if name},
+        **to_points(gaussians),
         "shades": np.rint((1 - occlusion).clip(-1, 1) * SHADE_STEPS).astype(np.int8),
         "triangles": dressed.binding.triangles,
         "heights": dressed.binding.heights,

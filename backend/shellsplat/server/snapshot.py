@@ -9,12 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from shellsplat.core import harmonics
 from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.colors import to_srgb
 from shellsplat.core.files import reading
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.splats import from_harmonics
 from shellsplat.rendering.scene import transformed
+from shellsplat.server.point_looks import from_points
 
 SHADE_STEPS = 127  # of `baked_shade`, from no shade to black
 _NOTHING = Gaussians(
@@ -50,11 +52,20 @@ def _cloud(arrays: Mapping[str, Array], index: int) -> Gaussians:
         colors = to_srgb(rgba[:, :3])
     name = f"{index}/baked_shade"
     shade = arrays[name] / np.float32(SHADE_STEPS) if name in arrays else np.zeros(len(rgba), np.float32)
-    return Gaussians(
-        means=arrays[f"{index}/position"],
-        quats=normalized(arrays[f"{index}/rotation"]),
-        scales=arrays[f"{index}/scale"],
-        opacities=rgba[:, 3],
-        colors=colors,
-        attributes={"occlusion": 1 - shade},
-    )
+    quats = normalized(arrays[f"{index}/rotation"])
+    attributes = {"occlusion": 1 - shade} | from_points(arrays, f"{index}/", quats)
+    attributes |= _imported_harmonics(arrays, index, quats)
+    if (name := f"{index}/mirrored") in arrays:
+        attributes |= harmonics.inverted(attributes, arrays[name])
+        if "normal" in attributes:
+            attributes["normal"][arrays[name]] *= -1
+    return Gaussians(arrays[f"{index}/position"], quats, arrays[f"{index}/scale"], rgba[:, 3], colors, attributes)
+
+
+def _imported_harmonics(arrays: Mapping[str, Array], index: int, quats: Array) -> dict[str, Array]:
+    """The whole bands of splats that Blender imported, which it holds in the object's axes."""
+    names = [f"{index}/radiance:sh_{number}" for number in range(harmonics.COUNTS[-1])]
+    count = max(count for count in harmonics.COUNTS if all(name in arrays for name in names[:count]))
+    if not count:
+        return {}
+    return harmonics.own_frame_attributes(np.stack([arrays[name] for name in names[:count]], axis=1), quats)

@@ -18,7 +18,7 @@ from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import MAX_JOINTS_PER_VERTEX, check_skeleton
 from shellsplat.core.archives import open_archive
 from shellsplat.core.arrays import Array, check_indices
-from shellsplat.core.attributes import ATTRIBUTES, custom_name
+from shellsplat.core.attributes import custom_name
 from shellsplat.core.files import Entries
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.validation import check_array
@@ -26,7 +26,6 @@ from shellsplat.loading import load_avatar, load_model
 from shellsplat.migrations import avatar_v1
 
 _LEAST_REWEIGHT = 1e-4
-_DECLARED = {kind.blender: name for name, kind in ATTRIBUTES.items() if kind.blender}
 
 
 class Source(msgspec.Struct, forbid_unknown_fields=True):
@@ -89,8 +88,7 @@ def _points(arrays: Mapping[str, Array]) -> Gaussians:
     types = msgspec.json.decode(str(arrays.get("attribute_types", "{}")), type=dict[str, str])
     for name, blender_type in types.items():
         values = arrays[f"custom/{name}"]
-        declared = name in _DECLARED and ATTRIBUTES[_DECLARED[name]].blender_type == blender_type
-        key = _DECLARED[name] if declared else custom_name(name, blender_type, values)
+        key = custom_name(name, blender_type, values)
         columns[key] = values.reshape(count) if values.size == count else values.reshape(count, -1)
     return Gaussians.from_columns(columns)
 
