@@ -49,6 +49,7 @@ def _new_material(lit: bool, native: bool) -> Material:
     made.surface_render_method = "DITHERED"  # blending does not sort, so the inside would show through
     if hasattr(made, "cycles"):
         made.cycles.emission_sampling = "NONE"
+        made.cycles.use_bump_map_correction = False  # it darkens Gaussians that do not lie along their normals
     made.node_tree.nodes.clear()
     tree = Tree(made.node_tree)
     surface = _surface(tree, lit, native)

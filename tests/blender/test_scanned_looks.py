@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 from support import NATIVE, cloud_of, in_backend, ops, pixels, psnr, rendered, select, store, stored
 
 _SCANNED = f"""
@@ -46,7 +47,7 @@ def test_they_survive_edits_and_reach_exports(rig, scanned_file, tmp_path):
     albedo = stored(cloud, "albedo", "color", 4)
     albedo[::5, :3] = (1, 0, 1)
     store(cloud, "albedo", albedo, "color")
-    ops.edit(uid=cloud.session_uid, edits=json.dumps({"wear": [], "remove": [], "colors": {"shoes": ["#ff0000"]}}))
+    ops.edit(uid=cloud.session_uid, edits=json.dumps({"wear": [], "remove": [], "colors": {"shoes": "#ff0000"}}))
     ops.export_avatar(filepath=str(tmp_path / "b.npz"))
     ops.export_splats(filepath=str(tmp_path / "b.ply"))
     assert float(in_backend(_READ_BACK, scanned_file, tmp_path / "b.npz", tmp_path / "b.ply")) < 1e-3
@@ -57,6 +58,8 @@ def test_f12_shows_harmonics_through_an_applied_mirror(rig, scene, tmp_path):
     scene.shellsplat.lit = True
     bpy.ops.object.light_add(type="SUN", rotation=(1, 0.5, 0))
     select(rig, *rig.children)
+    for bone in rig.pose.bones:  # Blender does not mirror the pose of bones that it mirrors
+        bone.matrix_basis = Matrix()
     rig.scale.x = -1
     mirrored = rendered(tmp_path / "mirrored.png", "SHELLSPLAT")
     bpy.ops.object.transform_apply()
@@ -79,7 +82,7 @@ def test_blender_reads_the_harmonics_of_an_export(rig, tmp_path):
 def test_a_crowd_carries_its_guests_harmonics(addon, scanned_file, tmp_path):
     guests = [{"file": str(scanned_file)}]
     settings = {"count": 1, "seed": 0, "spacing": 1.3, "templates": 0, "motions": {"idle": 1}, "finest": 1500}
-    crowd = addon("jobs").run(addon("workflows.crowds").scatter(avatars=guests, **settings))
+    crowd = addon("jobs").complete(addon("workflows.crowds").scatter(avatars=guests, **settings))
     ops.add_camera()
     shiny = rendered(tmp_path / "shiny.png", "SHELLSPLAT")
     library = addon("scene.crowds").helpers(crowd)[0]
@@ -109,6 +112,7 @@ def test_cycles_draws_solid_gaussians_from_any_side_and_lights_them_by_their_nor
     bpy.context.active_object.data.energy = 2
     scene.shellsplat.lit = True
     found, wanted = (rendered(tmp_path / f"{engine}.png", engine) for engine in ("CYCLES", "SHELLSPLAT"))
-    assert np.abs(found[..., 3] - wanted[..., 3]).sum() < 0.25 * wanted[..., 3].sum()
+    blocks = (found - wanted)[..., 3].reshape(12, 8, 8, 8).sum(axis=(1, 3))  # Cycles takes each splat by chance
+    assert np.abs(blocks).sum() < 0.2 * wanted[..., 3].sum()
     middle = wanted[..., 3] > 0.5
     assert found[middle, :3].mean() == pytest.approx(wanted[middle, :3].mean(), abs=0.05)

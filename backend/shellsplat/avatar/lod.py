@@ -26,8 +26,8 @@ _INSET_FOR_DEPTH = 0.45
 _HOLLOW = (2.0, 4.0)  # widths from its nearest member, over which it fades out
 # A scan's Gaussians are faint and overlap many deep. Groups that kept their colours apart would cover one another.
 _SCAN_COLOR_WEIGHT = 0.13  # of the usual one
-_SCAN_KEPT_MASS = 0.25
-_SCAN_KEPT_DEPTH = 0.8
+_SCAN_KEPT_MASS = 0.45
+_SCAN_KEPT_DEPTH = 0.6
 _NO_MASS = np.float32(1e-12)
 
 
