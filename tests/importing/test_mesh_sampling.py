@@ -153,3 +153,9 @@ def test_units_and_distance_from_the_origin_change_nothing():
 def test_a_hopeless_spacing_is_refused(spacing, cause):
     with pytest.raises(ShellsplatError, match=cause):
         _sampled(_square(), spacing=spacing)
+
+
+def test_gaussians_lie_in_the_facets_of_a_coarse_mesh():
+    ball = _ball(count=20)
+    axes = rotations.to_matrices(_sampled(ball).gaussians.quats)[..., 2]
+    assert np.median((axes @ normalized(face_normals(ball.vertices, ball.faces)).T).max(axis=1)) > 0.9999

@@ -34,6 +34,8 @@ class GltfFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         content = memoryview(path.read_bytes())
+        if not content:
+            raise ValueError("it is empty")
         chunks = _chunks(content) if content[: len(_GLB_MAGIC)] == _GLB_MAGIC else {b"JSON": content}
         self.document = msgspec.convert(parse_json(bytes(chunks.get(b"JSON", b"")).rstrip(b"\0") or b"{}"), Document)
         self._binary = chunks.get(b"BIN\0", memoryview(b""))

@@ -13,7 +13,7 @@ from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.asset_paths import find_file
 from shellsplat.formats.images import read_image
 
-MAX_TRIANGLES = 10_000_000
+MAX_TRIANGLES = 4_000_000  # sampling takes about a kilobyte for each
 MAX_TEXELS = 1 << 29  # of all of a file's textures: eight of the largest
 FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 FROM_Y_DOWN = FROM_Y_UP.T

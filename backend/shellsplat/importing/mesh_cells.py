@@ -45,7 +45,8 @@ _TINT = 24
 _AREA = 27
 _COVERED = 28
 _NEAREST = 29  # how near the middle its most central sample is, and that sample's barycentric weights
-_WIDTH = 32
+_FACET = 32
+_WIDTH = 35
 _KEY = 0  # and of its tags
 _TAKEN = 1  # a bit for each of the brick's samples
 _TRIANGLE = 2
@@ -64,7 +65,8 @@ class Cells(Table):
 
     means: Array  # [N, 3]
     spreads: Array  # [N, 3, 3] the covariance of its samples
-    normals: Array  # [N, 3]
+    normals: Array  # [N, 3] smooth, for shading
+    facets: Array  # [N, 3] the triangles' own normal
     texels: Array  # [N, 3] sRGB
     contrasts: Array  # [N, 3] its texel less the mean of its six neighbours'
     tints: Array  # [N, 3] linear
@@ -98,6 +100,7 @@ def cut_cells(triangles: Triangles, pyramid: Pyramid, cutoff: float | None, expe
         means=sums[:, _ORIGIN : _ORIGIN + 3] + offsets,
         spreads=means[:, _SECOND : _SECOND + 9].reshape(-1, 3, 3) - offsets[:, :, None] * offsets[:, None],
         normals=normalized(means[:, _NORMAL : _NORMAL + 3]),
+        facets=normalized(means[:, _FACET : _FACET + 3]),
         texels=means[:, _TEXEL : _TEXEL + 3],
         contrasts=contrasts[shows],
         tints=means[:, _TINT : _TINT + 3],
@@ -248,6 +251,7 @@ def _fill(
                 _add(sums, cell, _SECOND + 3, offset, weight * offset[1])
                 _add(sums, cell, _SECOND + 6, offset, weight * offset[2])
                 _add(sums, cell, _NORMAL, _mixed(corners, f, NORMAL, weights), weight)
+                _add(sums, cell, _FACET, flat, weight)
                 _add(sums, cell, _TEXEL, (red, green, blue), weight / texel_alpha)
                 _add(sums, cell, _TINT, _mixed(corners, f, TINT, weights), weight)
                 nearness = _SAMPLES - abs(shifted % _ACROSS - (_ACROSS - 1) / 2) - abs(y % _DOWN - (_DOWN - 1) / 2)

@@ -71,7 +71,7 @@ def sample_meshes(
     if not len(kept):
         raise ShellsplatError("the surface is too small or too transparent to turn into Gaussians")
 
-    cells = replace(cells, normals=cells.normals * sides[:, None])[kept]
+    cells = replace(cells, normals=cells.normals * sides[:, None], facets=cells.facets * sides[:, None])[kept]
     numbers = surface.mesh_numbers[cells.triangles]
     quats, scales = _shapes(cells, surface)
     insets = (_insets(visibility, surface, own) * is_solid)[kept]
@@ -125,7 +125,7 @@ def _insets(visibility: Visibility, surface: Surface, own: Array) -> Array:
 
 def _shapes(cells: Cells, surface: Surface) -> tuple[Array, Array]:
     """Orientations and scales, narrowed where they would spill past a hem."""
-    normals = cells.normals
+    normals = cells.facets  # smooth normals would open like louvres at a grazing angle
     across = normalized(np.cross(normals, np.eye(3, dtype=np.float32)[np.abs(normals).argmin(axis=1)]))
     plane = np.stack([across, np.cross(normals, across)], axis=1)
     flat = plane @ cells.spreads @ plane.mT
