@@ -10,6 +10,7 @@ import shellsplat
 ROOT = Path(__file__).parents[1]
 _CACHE = tempfile.TemporaryDirectory()
 os.environ["SHELLSPLAT_CACHE"] = _CACHE.name
+os.environ["SHELLSPLAT_LIBRARY"] = str(Path(_CACHE.name, "library"))
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's spinning threads would starve the other test process
 
 settings.register_profile(

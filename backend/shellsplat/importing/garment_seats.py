@@ -80,7 +80,7 @@ def find_seating(
 
 
 def _draped(points: Array, arm_shares: Array, head_shares: Array, body: PosedProxy) -> Seating:
-    """The limbs would tear a poncho or a cape. It rests on the shoulders, and hangs with the spine as long hair does."""
+    """The limbs would tear a poncho or a cape. It rests on the shoulders, and hangs from the spine."""
     proxy = body.proxy
     levels = proxy.template[proxy.faces[:, 0], 2]
     hanging = proxy.faces_in(Part.HAIR) & (head_shares < _STILL)

@@ -17,13 +17,13 @@ from shellsplat.avatar.overrides import overridden
 from shellsplat.avatar.piece import Piece
 from shellsplat.body.pose import Pose
 from shellsplat.core import harmonics, rotations
-from shellsplat.core.arrays import Array, smoothstep
+from shellsplat.core.arrays import Array, normalized, smoothstep
 from shellsplat.core.attributes import attribute
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.fitting_in import posed_proxy, under_layers
 from shellsplat.importing.projector import MARGIN, Projection, looked_up
-from shellsplat.importing.sheet import STEEPEST, WIDTH, Sheet, seen_sheet
+from shellsplat.importing.sheet import STEEPEST, WIDTH, Sheet, blurred, seen_sheet
 from shellsplat.importing.unposing import PosedProxy
 
 # Metres.
@@ -31,6 +31,7 @@ _LAYER_DEPTH = 0.012  # within which Gaussians are one layer of cloth
 _SAME_SURFACE = 0.002  # behind the sheet, within which they are replaced even where it is sharp
 _COARSE_BLUR = 0.002  # of the ink on Gaussians that are not replaced
 _SHADING_BLUR = 0.002
+_FEATHER = 0.012  # over which the sheet fades out, where it reaches its farthest
 
 _SPREADS_BEHIND = 3.0  # of the sheet's own, that add to that
 _SPILL = 2.5  # standard deviations, within which a Gaussian would cover ink
@@ -102,14 +103,16 @@ def inked(avatar: Avatar, slot: str, projection: Projection, pose: Pose) -> dict
     replaced = reached & ~fine & (distances[on_sheet][texels] < _SPILL * widths + 1)
     replaced &= depths < _SAME_SURFACE + _SPREADS_BEHIND * spacing * sheet.spreads[texels]
     replaced &= np.linalg.norm(sheet.slopes[texels], axis=1) < STEEPEST
-    blurred = ndimage.gaussian_filter(ink, _COARSE_BLUR / spacing, axes=(0, 1))
-    own_ink = np.where(fine[:, None], looked_up(ink, points), looked_up(blurred, points)) * reached[:, None]
+    coarse = ndimage.gaussian_filter(ink, _COARSE_BLUR / spacing, axes=(0, 1))
+    own_ink = np.where(fine[:, None], looked_up(ink, points), looked_up(coarse, points)) * reached[:, None]
 
-    added = np.flatnonzero(sheet.shares @ replaced > _LEAST_REPLACED)
+    lacks_detail = (ink[on_sheet, 3] > 0) & (sheet.shares @ fine < _LEAST_REPLACED)
+    added = np.flatnonzero((sheet.shares @ replaced > _LEAST_REPLACED) | lacks_detail)
     shares = sheet.shares[added]
     parents = shares.argmax(axis=1) if len(added) else added
     added_ink = _over(ink[on_sheet][added], shares @ cloth.gaussians.attributes["ink"])
     finer = _texel_gaussians(cloth, projection, sheet, added, added_ink[:, 3])
+    finer = replace(finer, opacities=smoothstep(MARGIN, MARGIN - _FEATHER, spacing * distances[on_sheet][added]) ** 2)
     bound = under_layers(avatar, slot, _bound(finer, slot, cloth, shares, parents)).rounded()
 
     changed = {}
@@ -128,14 +131,10 @@ def _over(top: Array, bottom: Array) -> Array:
 
 def _baked_shading(cloth: Cloth, sheet: Sheet, spacing: float) -> Array:
     """[T] the light on cloth that has no occlusion of its own. A scan's light is a part of its colours."""
-    if cloth.bound.occlusion.min() < 1:
+    if np.median(cloth.bound.occlusion) < 1:
         return np.ones(len(sheet.heights))
-    on_sheet = sheet.numbers >= 0
-    grid = np.zeros((*on_sheet.shape, 2))
-    grid[on_sheet, 0] = sheet.shares @ cloth.bound.albedo.mean(axis=1) + _SHADING_BLACK_LEVEL
-    grid[on_sheet, 1] = 1
-    totals, weights = ndimage.gaussian_filter(grid, _SHADING_BLUR / spacing, axes=(0, 1))[on_sheet].T
-    lightness = totals / weights
+    greys = sheet.shares @ cloth.bound.albedo.mean(axis=1)
+    lightness = blurred(sheet.numbers, greys, _SHADING_BLUR / spacing) + _SHADING_BLACK_LEVEL
     return (lightness / np.quantile(lightness, _LIT_QUANTILE)).clip(*_SHADING_RANGE)
 
 
@@ -145,13 +144,15 @@ def _texel_gaussians(cloth: Cloth, projection: Projection, sheet: Sheet, texels:
     tilts, scales = sheet.shapes(texels)
     quats = rotations.multiply(rotations.from_matrices(projection.axes), tilts).astype(np.float32)
     attributes = {"occlusion": shares @ cloth.gaussians.attributes["occlusion"]}
+    if "normal" in cloth.gaussians.attributes:
+        attributes["normal"] = normalized(shares @ cloth.gaussians.attributes["normal"])
     if harmonics.degree(cloth.gaussians.attributes):
         coefficients = harmonics.world_coefficients(cloth.gaussians.attributes, cloth.gaussians.quats)
         blended = (shares @ coefficients.reshape(len(coefficients), -1)) * (1 - alpha[:, None])
         attributes |= harmonics.own_frame_attributes(blended.reshape(len(texels), *coefficients.shape[1:]), quats)
     means = projection.from_texels(sheet.points[texels])
     columns = (means, quats, scales * projection.spacing, np.ones(len(texels)), shares @ cloth.bound.albedo)
-    return Gaussians(*(column.astype(np.float32) for column in columns), attributes)  # type: ignore[call-arg, arg-type]
+    return replace(Gaussians(*(column.astype(np.float32) for column in columns)), attributes=attributes)
 
 
 def _bound(finer: Gaussians, slot: str, cloth: Cloth, shares: sparse.csr_array, parents: Array) -> BoundGaussians:

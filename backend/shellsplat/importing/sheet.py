@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
@@ -14,12 +14,15 @@ from shellsplat.core.kernels import kernel
 WIDTH = 0.75  # the standard deviation of a texel's Gaussian, at which a square lattice lets almost no light through
 STEEPEST = 3.0  # the greatest slope of the sheet
 _THICKNESS = 0.1
-_MOST_SHARES = 32  # Gaussians that make up one texel
+_MOST_SHARES = 48  # Gaussians that make up one texel
 _LEAST_SHARE = 0.004
 _MOST_ALPHA = 0.99
 _REACH = 3.0  # standard deviations
 _BLUR = 0.1  # a variance, which keeps a Gaussian that is seen edge on from being singular
 _LEAST_COVER = 0.5
+_SOLID = 0.9  # the mean opacity of what shows, below which it is a haze
+_HAZE_FRONT = 0.3  # the share of a texel that is met before its surface
+_HAZE_ROUNDS = 3
 _SMOOTHING_ROUNDS = 6
 _DIFFUSION = 0.2  # of the rise to each neighbour, in a round
 
@@ -64,7 +67,8 @@ class Sheet:
 def seen_sheet(means: Array, spreads: Array, opacities: Array, wanted: Array, depth: float) -> Sheet:
     """At the `wanted` texels [rows, columns], of Gaussians with means [N, 3] and covariances [N, 3, 3].
 
-    A texel is made of what lies within `depth` of its median height, so it never hangs between two layers of cloth.
+    Among opaque Gaussians, a texel is made of what lies within `depth` of its median height, so it never hangs between
+    two layers of cloth. Among the faint ones of a scan, it is made of all that shows, and lies near their front.
     """
     numbers = _numbered(wanted)
     shape = (int(wanted.sum()), _MOST_SHARES)
@@ -75,18 +79,43 @@ def seen_sheet(means: Array, spreads: Array, opacities: Array, wanted: Array, de
     floats = (np.ascontiguousarray(each, np.float64) for each in (means, spreads, opacities))
     _composite(order, *floats, numbers, owners, weights, heights)
 
-    totals = weights.cumsum(axis=1)
-    medians = np.take_along_axis(heights, (totals >= totals[:, -1:] / 2).argmax(axis=1)[:, None], axis=1)
-    covered = totals[:, -1] > _LEAST_COVER
-    weights = (weights * (np.abs(heights - medians) < depth))[covered]
-    weights /= weights.sum(axis=1, keepdims=True)
-    levels = (weights * heights[covered]).sum(axis=1)
-    deviations = np.sqrt((weights * (heights[covered] - levels[:, None]) ** 2).sum(axis=1))
-    texels, places = np.nonzero(weights)
-    entries = (weights[texels, places], (texels, owners[covered][texels, places]))
+    covered = weights.sum(axis=1) > _LEAST_COVER
     numbers = _numbered(np.append(covered, False)[numbers])
-    shares = sparse.csr_array(entries, shape=(len(levels), len(means)))
-    return Sheet(numbers, _smoothed(numbers, levels), deviations, shares)
+    owners, weights, heights = (each[covered] for each in (owners, weights, heights))
+    if (weights * opacities[owners]).sum() < _SOLID * weights.sum():
+        levels = _front_of_haze(numbers, _quantiles(weights, heights, _HAZE_FRONT), depth / 2)
+    else:
+        weights *= np.abs(heights - _quantiles(weights, heights, 0.5)[:, None]) < depth
+        levels = _smoothed(numbers, np.average(heights, axis=1, weights=weights))
+    weights /= weights.sum(axis=1, keepdims=True)
+    deviations = np.sqrt((weights * (heights - levels[:, None]) ** 2).sum(axis=1))
+    texels, places = np.nonzero(weights)
+    entries = (weights[texels, places], (texels, owners[texels, places]))
+    return Sheet(numbers, levels, deviations, sparse.csr_array(entries, shape=(len(levels), len(means))))
+
+
+def blurred(numbers: Array, values: Array, radius: float, weights: Array | float = 1) -> Array:
+    """[T] a weighted mean of the values around each texel."""
+    on_sheet = numbers >= 0
+    grid = np.zeros((*numbers.shape, 2), np.float32)
+    grid[on_sheet, 0] = weights * values
+    grid[on_sheet, 1] = weights
+    totals, norms = ndimage.gaussian_filter(grid, radius, axes=(0, 1))[on_sheet].T
+    return totals / norms
+
+
+def _quantiles(weights: Array, heights: Array, share: float) -> Array:
+    """[T] the height at which that share of each texel has been met."""
+    totals = weights.cumsum(axis=1)
+    return heights[np.arange(len(heights)), (totals >= share * totals[:, -1:]).argmax(axis=1)]
+
+
+def _front_of_haze(numbers: Array, heights: Array, radius: float) -> Array:
+    """A smooth surface that spans the pits. Reflections in a scan lie deep inside its cloth."""
+    levels = blurred(numbers, heights, radius)
+    for _ in range(_HAZE_ROUNDS):
+        levels = blurred(numbers, np.maximum(heights, levels), radius)
+    return levels
 
 
 def _numbered(mask: Array) -> Array:
