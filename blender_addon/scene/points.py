@@ -81,7 +81,8 @@ def edits(cloud: Object, applied: Array) -> dict[str, Array]:
     check_attributes(cloud, _EDITABLE)
     numbers = clouds.read(data, "piece").astype(np.uint8)
     labels = {"pieces": np.maximum(numbers, 1) - 1, "rows": np.where(numbers > 0, clouds.read(data, "row"), -1)}
-    return gaussians(data, applied, _STORED) | labels
+    looks = {f"look/{name}": clouds.read(data, name) for name in clouds.LOOKS if name in data.attributes}
+    return gaussians(data, applied, _STORED) | labels | looks
 
 
 def check_attributes(cloud: Object, names: Collection[str]) -> None:

@@ -9,10 +9,11 @@ import scanlike
 import shellsplat
 from scanlike import added_colors
 from shellsplat import Camera, Gaussians
+from shellsplat.avatar.capturing import captured
 from shellsplat.body.skeleton import Transforms
 from shellsplat.body.skinning import SkinWeights, joint_table
 from shellsplat.core import harmonics, rotations
-from shellsplat.core.arrays import dot, normalized
+from shellsplat.core.arrays import dot, nearest_points, normalized
 from shellsplat.core.colors import premultiplied
 from shellsplat.rendering import passes, reference
 from shellsplat.rendering.instances import Instances, SkinnedGaussians
@@ -127,6 +128,20 @@ def test_lit_passes_take_the_seen_colours_and_the_given_normals():
     lit.rgba.clip(0, 1, out=lit.rgba)
     assert _difference(lit, cpu.rasterize(cloud, _camera())) < 0.01
     assert np.allclose(passes.normal_pass(cloud, sky)[lit.rgba[..., 3] > 0.1], (0, 0.6, 0.8), atol=1e-3)
+
+
+def test_points_that_are_joined_from_a_scan_keep_their_look(haired):
+    dressed = haired.dressed
+    joined = scanlike.cloud(3, 20)[0]
+    normals = rotations.to_matrices(joined.quats)[..., 0]
+    joined = replace(joined, attributes={**joined.attributes, "normal": normals})
+    edited = Gaussians.concatenate([replace(dressed.gaussians, attributes={}), joined])
+    labels = (np.append(column, np.full(20, -1)) for column in (dressed.labels.pieces, dressed.labels.rows))
+    drawn = captured(haired, edited, *labels).dressed.gaussians
+    found = drawn[nearest_points(drawn.means, joined.means)]
+    assert np.allclose(found.attributes["normal"], normals, atol=0.01)
+    for name in (*harmonics.BANDS, "uncompensated"):
+        assert np.array_equal(found.attributes[name], joined.attributes[name])
 
 
 def test_a_posed_and_saved_avatar_shows_its_harmonics(haired, walk, tmp_path):

@@ -10,8 +10,8 @@ from shellsplat.avatar.dressing import Dressed, Labels, dress
 from shellsplat.avatar.overrides import with_covered_rows_alike, with_differences
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES
-from shellsplat.core.arrays import Array, nearest_points
-from shellsplat.core.gaussians import Gaussians
+from shellsplat.core.arrays import Array, nearest_points, normalized
+from shellsplat.core.gaussians import Gaussians, for_drawing, turned_attributes
 
 
 def captured(avatar: Avatar, edited: Gaussians, pieces: Array, rows: Array, full: Dressed | None = None) -> Avatar:
@@ -38,6 +38,8 @@ def captured(avatar: Avatar, edited: Gaussians, pieces: Array, rows: Array, full
     for index, piece in enumerate(avatar.pieces):
         mine = full.labels.pieces[members] == index
         piece, piece_rows = _with_copies(piece, full.labels.rows[members[mine]], is_copy[points[mine]])
+        if shown is full:  # the members of a merged Gaussian do not share its frame
+            piece = _with_looks(piece, piece_rows[is_copy[points[mine]]], edited[points[mine & is_copy[points]]])
         before = shown.gaussians[sources[points[mine]]]
         piece = with_differences(piece, piece_rows, before, edited[points[mine]], full.gaussians.quats[members[mine]])
         drawn = full.labels.pieces == index
@@ -76,6 +78,20 @@ def _with_copies(piece: Piece, rows: Array, is_copy: Array) -> tuple[Piece, Arra
     gaussians = BoundGaussians.concatenate([piece.gaussians, piece.gaussians[copied]])
     overrides = {name: np.concatenate([values, values[copied]]) for name, values in piece.overrides.items()}
     return replace(piece, gaussians=gaussians, overrides=overrides), rows
+
+
+def _with_looks(piece: Piece, rows: Array, copies: Gaussians) -> Piece:
+    """Copies may come from another avatar, so those rows take their harmonics, normals and `uncompensated`."""
+    if not len(rows):
+        return piece
+    bound = piece.gaussians
+    looks = turned_attributes(for_drawing(copies, "normal").attributes, normalized(copies.quats), bound.quats[rows])
+    attributes = dict(bound.attributes)
+    for name, values in looks.items():
+        if name in attributes or values.any():
+            attributes[name] = attributes.get(name, bound.default(name)).copy()
+            attributes[name][rows] = values
+    return replace(piece, gaussians=replace(bound, attributes=attributes))
 
 
 def _without_rows(piece: Piece, rows: Array) -> Piece:

@@ -58,7 +58,7 @@ class Level:
     def mean(self, values: Array) -> Array:
         """From a value for each original Gaussian, [N] or [N, D], to one for each merged one."""
         means = np.zeros((len(self.nearest), values[:1].size), np.float32)
-        columns = np.require(values, np.float32, "CW").reshape(len(values), means.shape[1])
+        columns = np.require(values, np.float32, ["C", "W"]).reshape(len(values), means.shape[1])
         _mean(self.order, self.bounds, self.shares, columns, means)
         return means.reshape(len(means), *values.shape[1:])
 

@@ -74,7 +74,8 @@ def with_differences(piece: Piece, rows: Array, before: Gaussians, after: Gaussi
     for name in [name for name in overrides if attribute(name).blender and name not in after.attributes]:
         del overrides[name]
     for name, values in after.attributes.items():
-        update(name, np.ones(len(rows), bool), values)
+        if attribute(name).blender:
+            update(name, np.ones(len(rows), bool), values)
     return replace(piece, overrides=overrides)
 
 

@@ -8,6 +8,7 @@ with a signed byte for each coefficient. The byte is a square root, so small coe
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,10 @@ from shellsplat.core.kernels import in_parallel, inline, kernel
 from shellsplat.core.vectors import HALF, ONE, TWO, ZERO, Vector, axes, combine, plus, put3, row3, row4, unit_quat
 
 BANDS = {"harmonics1": slice(0, 3), "harmonics2": slice(3, 8), "harmonics3": slice(8, 15)}  # and their coefficients
-COUNTS = (0, 3, 8, 15)  # of coefficients, by degree
+COUNTS: tuple[int, ...] = (0, 3, 8, 15)  # of coefficients, by degree
 STEP: float = np.float32(1 / 4096)  # type: ignore[assignment]  # a byte b stands for b * |b| steps, up to 3.9
 _EVEN_BAND = "harmonics2"
-_LARGEST_BYTE = np.float32(127)
+_LARGEST_BYTE: Any = np.float32(127)
 _PROBES = 10  # directions whose colours determine every band
 _CHUNK = 1 << 16  # Gaussians that are held as floats at once
 _THREE = np.float32(3)
@@ -118,9 +119,10 @@ def unpacked(attributes: Mapping[str, Array]) -> Array:
 
 def seen_from(coefficients: Array, quats: Array) -> Array:
     """[N, K, 3] the same colours, for directions that are given in the frames with these orientations [N, 4]."""
-    coefficients = np.require(coefficients, np.float32, "CW")
+    coefficients = np.require(coefficients, np.float32, ["C", "W"])
+    quats = np.require(quats, np.float32, ["C", "W"])
     result = np.empty_like(coefficients)
-    in_parallel(_turn, len(quats), coefficients, np.require(quats, np.float32, "CW"), *_probes(), result)
+    in_parallel(_turn, len(quats), coefficients, quats, *_probes(), result)
     return result
 
 
@@ -138,7 +140,7 @@ def _probes() -> tuple[Array, Array]:
 
 
 @inline
-def basis(direction: Vector) -> tuple[float, ...]:
+def basis(direction: Vector) -> tuple[Any, ...]:
     """The 15 functions at a unit direction."""
     x, y, z = direction
     xx = x * x

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from shellsplat.avatar.storage import to_arrays
 from shellsplat.core.arrays import Array
 from shellsplat.core.credits import crediting, write_credits
 from shellsplat.core.errors import ShellsplatError
@@ -117,5 +118,8 @@ def _stamp(crowd: Crowd, options: dict[str, Any], frames: range, fps: float) -> 
             digest.update(column.tobytes())
     for array in (crowd.clips.quats, crowd.clips.translations, crowd.clips.lengths, *crowd.rates):
         digest.update(array.tobytes())
-    digest.update(msgspec.json.encode([template.person for template in crowd.templates]))
+    digest.update(msgspec.json.encode([crowd.templates.person(index) for index in range(crowd.templates.generated)]))
+    for guest in crowd.templates.guests:
+        for array in to_arrays(guest).values():
+            digest.update(array.tobytes())
     return digest.hexdigest()[:_DIGITS]

@@ -28,7 +28,7 @@ def export(subject: Avatar | Gaussians, path: PathLike, pose: Pose | None = None
 
 def write_splats(path: PathLike, gaussians: Gaussians, antialiased: bool) -> None:
     """There may be none, as in a frame of a sequence. A file has one rule of antialiasing, which is the majority's."""
-    uncompensated = np.count_nonzero(gaussians.attributes.get("uncompensated", 0))
+    uncompensated = int(np.count_nonzero(gaussians.attributes.get("uncompensated", 0)))
     check_splat_output(path)
     with writing(path) as partial:
         WRITERS[Path(path).suffix.lower()](partial, gaussians, antialiased and 2 * uncompensated <= len(gaussians))

@@ -58,7 +58,7 @@ def _added_by_band(total: Vector, band: Array, i: int, values: tuple[float, ...]
             red = np.float32(band[i, 3 * k])
             green = np.float32(band[i, 3 * k + 1])
             blue = np.float32(band[i, 3 * k + 2])
-            total = plus(total, (red * abs(red), green * abs(green), blue * abs(blue)), values[k] * STEP)  # type: ignore[arg-type]
+            total = plus(total, (red * abs(red), green * abs(green), blue * abs(blue)), values[k] * STEP)
     return total
 
 

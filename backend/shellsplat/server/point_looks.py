@@ -12,6 +12,7 @@ from shellsplat.core import harmonics, rotations
 from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
 
+LOOK = "look/"  # what their names start with in archives
 _WORD = 4  # bytes
 _WORDS = tuple(-(-3 * count // _WORD) for count in harmonics.COUNTS)  # by degree
 
@@ -27,7 +28,7 @@ def to_points(gaussians: Gaussians) -> dict[str, Array]:
         points["uncompensated"] = attributes["uncompensated"].astype(bool)
     if "normal" in attributes:
         points["own_normal"] = rotations.rotate(rotations.inverse(gaussians.quats), attributes["normal"])
-    return {f"look/{name}": values for name, values in points.items()}
+    return {LOOK + name: values for name, values in points.items()}
 
 
 def from_points(points: Mapping[str, Array], prefix: str, quats: Array) -> dict[str, Array]:

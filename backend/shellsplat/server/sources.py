@@ -17,13 +17,14 @@ from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.body.validation import MAX_JOINTS_PER_VERTEX, check_skeleton
 from shellsplat.core.archives import open_archive
-from shellsplat.core.arrays import Array, check_indices
+from shellsplat.core.arrays import Array, check_indices, normalized
 from shellsplat.core.attributes import custom_name
 from shellsplat.core.files import Entries
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.validation import check_array
 from shellsplat.loading import load_avatar, load_model
 from shellsplat.migrations import avatar_v1
+from shellsplat.server.point_looks import LOOK, from_points
 
 _LEAST_REWEIGHT = 1e-4
 
@@ -90,7 +91,9 @@ def _points(arrays: Mapping[str, Array]) -> Gaussians:
         values = arrays[f"custom/{name}"]
         key = custom_name(name, blender_type, values)
         columns[key] = values.reshape(count) if values.size == count else values.reshape(count, -1)
-    return Gaussians.from_columns(columns)
+    for name in (name for name in arrays if name.startswith(LOOK)):
+        check_array(f"points' {name}", arrays[name], count, *((3,) if name == f"{LOOK}own_normal" else ()))
+    return Gaussians.from_columns(columns | from_points(arrays, LOOK, normalized(columns["quats"])))
 
 
 def _repainted(points: Gaussians, untouched: Gaussians, arrays: Mapping[str, Array]) -> Gaussians:
