@@ -14,7 +14,7 @@ from shellsplat.body.joints import SIDES, Role
 from shellsplat.body.landmarks import CROTCH
 from shellsplat.body.proxy import Part
 from shellsplat.body.skeleton import Skeleton
-from shellsplat.core.arrays import Array, dot
+from shellsplat.core.arrays import Array, dot, nearest_points
 from shellsplat.importing.mesh_patches import Patches, parts
 from shellsplat.importing.person.limbs import LIMBS, limb_table
 from shellsplat.importing.person.seats import skirt_top
@@ -25,6 +25,8 @@ _SURE_LEAD = 0.05  # of the nearest limb over the next, at which it says in full
 _TURN_COST = 0.03  # for facing at a right angle to a limb
 _COST_SCALE = 0.01  # that makes a limb e times less likely
 _LIMB_ROUNDS = 20
+_EVENING_PASSES = 3
+_EVENING_ROUNDS = 8
 _ARMS = [LIMBS.index(f"{side}_arm") for side in SIDES]
 _HEAD_SHARE = 0.8  # of the skin weights of a face that moves with the head
 _PROBE_RADIUS = 0.02  # more than half the way between two patches
@@ -79,6 +81,19 @@ def find_seating(
     return Seating(faces, usable, (levels < skirt_top(proxy)) & has_skirt)
 
 
+def even_places(points: Array, patches: Patches, seating: Seating, body: PosedProxy) -> tuple[Array, Array]:
+    """Triangles and barys for points [N, 3] of the cloth, which pass evenly over the hollows that it bridges.
+
+    The nearest places jump across a hollow, as under a bust, and the cloth would split there on a flatter body.
+    """
+    to_body = np.zeros_like(patches.points)
+    for _ in range(_EVENING_PASSES):
+        sites = body.proxy.at(body.vertices, *seating.beneath(patches.points + to_body, seating.faces, body))
+        to_body = patches.diffused(sites - patches.points, _EVENING_ROUNDS)
+    nearest = nearest_points(patches.points, points)
+    return seating.beneath(points + to_body[nearest], seating.faces[nearest], body)
+
+
 def _draped(points: Array, arm_shares: Array, head_shares: Array, body: PosedProxy) -> Seating:
     """The limbs would tear a poncho or a cape. It rests on the shoulders, and hangs from the spine."""
     proxy = body.proxy
@@ -109,7 +124,7 @@ def _without_islands(patches: Patches, limbs: Array, places: Array) -> Array:
     inner, outer = patches.links[sizes[patches.links[:, 0]] < sizes[patches.links[:, 1]]].T
     votes = np.zeros((regions.max() + 1, len(LIMBS)))
     np.add.at(votes, (regions[inner], limbs[outer]), 1)
-    return np.where(votes.any(axis=1)[regions], votes.argmax(axis=1)[regions], limbs)
+    return np.where(votes.sum(axis=1)[regions] > 0, votes.argmax(axis=1)[regions], limbs)
 
 
 def _spanning(patches: Patches, places: Array) -> Array:

@@ -17,7 +17,7 @@ from shellsplat.body.pose import Pose
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core import rotations
-from shellsplat.core.arrays import Array, nearest_points
+from shellsplat.core.arrays import Array
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.files import PathLike, reading
 from shellsplat.core.gaussians import Gaussians
@@ -27,7 +27,7 @@ from shellsplat.formats.textured_mesh import Contents, TexturedMesh
 from shellsplat.importing.baker import skin_under
 from shellsplat.importing.covariances import decompose, stretch_margin
 from shellsplat.importing.fitting_in import posed_joints, posed_proxy, unposing_matrices
-from shellsplat.importing.garment_seats import find_seating
+from shellsplat.importing.garment_seats import even_places, find_seating
 from shellsplat.importing.materials import TREATMENTS
 from shellsplat.importing.mesh_patches import patches_of, subdivided
 from shellsplat.importing.mesh_sampling import sample_meshes
@@ -116,8 +116,8 @@ def _baked(meshes: Sequence[TexturedMesh], slot: Slot, avatar: Avatar, pose: Pos
     spacing = max(spacing, float(np.sqrt(area / CELL_AREA / _MOST_GAUSSIANS)))
     gaussians, _, mesh_numbers = sample_meshes(meshes, spacing, lit=False)
     body = PosedProxy(posed.proxy, posed.proxy.vertices)
-    nearest = nearest_points(_moved(patches.points, matrices), gaussians.means)
-    triangles, barys = seating.beneath(gaussians.means, seating.faces[nearest], body)
+    unposed = replace(patches, points=_moved(patches.points, matrices))
+    triangles, barys = even_places(gaussians.means, unposed, seating, body)
     if slot.part is Part.CLOTH:
         gaussians = _with_stretch_margin(gaussians, body.proxy.skin_weights_at(triangles, barys), avatar.body)
     bound = body.bound(gaussians, slot.name, triangles, barys)

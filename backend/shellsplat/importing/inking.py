@@ -151,8 +151,9 @@ def _texel_gaussians(cloth: Cloth, projection: Projection, sheet: Sheet, texels:
         blended = (shares @ coefficients.reshape(len(coefficients), -1)) * (1 - alpha[:, None])
         attributes |= harmonics.own_frame_attributes(blended.reshape(len(texels), *coefficients.shape[1:]), quats)
     means = projection.from_texels(sheet.points[texels])
-    columns = (means, quats, scales * projection.spacing, np.ones(len(texels)), shares @ cloth.bound.albedo)
-    return replace(Gaussians(*(column.astype(np.float32) for column in columns)), attributes=attributes)
+    scales = (scales * projection.spacing).astype(np.float32)
+    opacities = np.ones(len(texels), np.float32)
+    return Gaussians(means.astype(np.float32), quats, scales, opacities, shares @ cloth.bound.albedo, attributes)
 
 
 def _bound(finer: Gaussians, slot: str, cloth: Cloth, shares: sparse.csr_array, parents: Array) -> BoundGaussians:

@@ -102,7 +102,7 @@ def _subdivided(mesh: TexturedMesh, most: int) -> TexturedMesh:
     used, faces = np.unique(mesh.faces, return_inverse=True)
     faces = faces.reshape(-1, 3)
     columns = {name: each[used] for name in ("vertices", "uvs", "colors") if (each := getattr(mesh, name)) is not None}
-    finished = []
+    finished: list[Array] = []
     while len(faces):
         if len(faces) + sum(map(len, finished)) > most:
             raise ShellsplatError(f"it has more than {MAX_TRIANGLES:,} triangles, counting large ones as several")
