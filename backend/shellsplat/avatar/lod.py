@@ -25,6 +25,7 @@ _INSET_FOR_WIDTH = 0.09  # how far it sinks for the width that it gains, so that
 _INSET_FOR_DEPTH = 0.45
 _HOLLOW = (2.0, 4.0)  # widths from its nearest member, over which it fades out
 # A scan's Gaussians are faint and overlap many deep. Groups that kept their colours apart would cover one another.
+_SCANNED_SHARE = 0.1  # of a piece, at least. The rest fills in what was never seen.
 _SCAN_COLOR_WEIGHT = 0.13  # of the usual one
 _SCAN_KEPT_MASS = 0.45
 _SCAN_KEPT_DEPTH = 0.6
@@ -115,9 +116,9 @@ def merge(gaussians: Gaussians, labels: Array, counts: Sequence[int], points: Ar
 
 
 def _in_scan(gaussians: Gaussians, labels: Array) -> Array:
-    """[N] whether most of those with the same label were trained as plain 3DGS."""
+    """[N] whether those with the same label come from a scan."""
     flags = gaussians.attributes.get("uncompensated", gaussians.default("uncompensated"))
-    return (2 * np.bincount(labels, flags) > np.bincount(labels))[labels]
+    return (np.bincount(labels, flags) > _SCANNED_SHARE * np.bincount(labels))[labels]
 
 
 def _covering(moments: Moments, masses: Array, hollows: Array, in_scan: Array) -> Gaussians:

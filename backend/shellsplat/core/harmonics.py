@@ -102,7 +102,7 @@ def packed(coefficients: Array) -> dict[str, Array]:
     return {
         name: np.ascontiguousarray(stored[:, band]).reshape(len(stored), 3 * (band.stop - band.start))
         for name, band in BANDS.items()
-        if band.stop <= stored.shape[1]
+        if band.stop <= coefficients.shape[1]
     }
 
 
