@@ -19,6 +19,7 @@ _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
 SUFFIXES = tuple(_IMPORTERS)
+_GREY = (0.8, 0.8, 0.8, 1)
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def opened(path: Path) -> Iterator[tuple[list[Object], list[str]]]:
     if not path.is_file():
         raise Failure(f"Cannot read {path}: there is no such file")
     name, options = _IMPORTERS[path.suffix.lower()]
-    known = set(bpy.data.images)
+    known = set(bpy.data.materials)
     with temporary.empty_scene() as scene:
         try:
             getattr(bpy.ops.wm, name)(filepath=str(path), **options)
@@ -35,9 +36,8 @@ def opened(path: Path) -> Iterator[tuple[list[Object], list[str]]]:
             raise Failure(
                 f"Cannot read {path}: {str(error).strip().splitlines()[0].removeprefix('Error: ')}"
             ) from error
-        lost = [image for image in set(bpy.data.images) - known if not _is_with(image, path)]
-        notes = [f"Left out {len(lost)} textures that are not in the file's folder."] if lost else []
-        _unplug(lost)
+        strays = _unplug_strays(set(bpy.data.materials) - known, path)
+        notes = [f"Left out textures that are not in the file's folder: {strays}."] if strays else []
         bpy.context.evaluated_depsgraph_get()  # brings the view layer up to date
         yield originals.among(scene.objects), notes
 
@@ -49,8 +49,14 @@ def _is_with(image: Any, path: Path) -> bool:
     return image.packed_file is not None or is_inside
 
 
-def _unplug(images: list[Any]) -> None:
-    """Their materials keep their plain colours."""
-    for tree in filter(None, (material.node_tree for material in bpy.data.materials)):
-        for node in [node for node in tree.nodes if getattr(node, "image", None) in images]:
-            tree.nodes.remove(node)
+def _unplug_strays(materials: set[Any], path: Path) -> int:
+    """Takes out the images that are not with the file, and counts them. What they coloured becomes grey."""
+    nodes = [node for material in materials if material.node_tree for node in material.node_tree.nodes]
+    strays = [node for node in nodes if node.type == "TEX_IMAGE" and node.image and not _is_with(node.image, path)]
+    count = len({node.image for node in strays})
+    for node in strays:
+        for link in node.outputs["Color"].links:
+            if link.to_socket.name == "Base Color":
+                link.to_socket.default_value = _GREY
+        node.id_data.nodes.remove(node)
+    return count

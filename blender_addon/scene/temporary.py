@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import ID, Scene
 
 from . import current
+
+_TRANSFORM = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 
 
 @contextmanager
@@ -26,7 +29,7 @@ def empty_scene() -> Iterator[Scene]:
     window = bpy.context.window or current.window_manager().windows[0]
     scene = window.scene
     view_layer = window.view_layer
-    with new_data_removed():
+    with _unkeyed_kept(), new_data_removed():
         empty = bpy.data.scenes.new("Shellsplat")
         try:
             window.scene = empty
@@ -35,6 +38,23 @@ def empty_scene() -> Iterator[Scene]:
         finally:
             window.scene = scene
             window.view_layer = view_layer
+
+
+@contextmanager
+def _unkeyed_kept() -> Iterator[None]:
+    """Coming back to a scene plays its animation again, which would undo the moves and poses that have no key yet."""
+    objects = [each for each in current.scene().objects if each.animation_data]
+    posed = [*objects, *(bone for each in objects if each.pose for bone in each.pose.bones)]
+    keys = [block for key in bpy.data.shape_keys if key.animation_data for block in key.key_blocks]
+    channels = [*((owner, name) for owner in posed for name in _TRANSFORM), *((key, "value") for key in keys)]
+    before = [np.array(getattr(owner, name)).tolist() for owner, name in channels]
+    try:
+        yield
+    finally:
+        bpy.context.evaluated_depsgraph_get()
+        for (owner, name), value in zip(channels, before):
+            if np.array(getattr(owner, name)).tolist() != value:
+                setattr(owner, name, value)
 
 
 def _blocks() -> list[ID]:

@@ -3,13 +3,14 @@
 Blender without a window has real layouts, operators and timers, but no event loop. So the tests hand the events over.
 """
 
+import json
 import re
 from types import SimpleNamespace
 
 import bpy
 import numpy as np
 import pytest
-from support import PACKAGE, attribute, cloud_of, ops, person, select
+from support import PACKAGE, attribute, cloud_of, described, ops, person, select
 
 _TIMER = SimpleNamespace(type="TIMER", value="NOTHING")
 
@@ -32,6 +33,22 @@ def _drawn(kind, **members):
         # Only a region can make an instance of a panel.
         kind.draw(SimpleNamespace(layout=layout, fill=lambda *given: kind.fill(None, *given)), bpy.context)
         return [item for root in layout.introspect() for item in _items(root) if "items" not in item]
+
+
+def _draw_own_work(addon, cloud, draw_all, monkeypatch):
+    """As for an imported person with a prop, an item in the library and an image Empty."""
+    item = {"name": "Cape", "key": "library:Cape", "slot": "top", "thumbnail": "missing.png"}
+    monkeypatch.setitem(addon("backend.catalog").entries, "library", [item])
+    description = described(cloud)
+    record = {"name": "scan", "notes": ["Found a cup."], "props": {"cup": "head"}, "quats": {}, "root_motion": [0] * 3}
+    description["origin"]["import"] = record
+    description["outfit"]["prop"] = "cup"
+    cloud.data["shellsplat_avatar"] = json.dumps(description)
+    ops.color_slots()
+    draw_all()
+    bpy.ops.object.empty_add(type="IMAGE")
+    select(cloud.parent, bpy.context.active_object)
+    draw_all()
 
 
 def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
@@ -61,6 +78,7 @@ def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
     scene.shellsplat_bones.show({**found, "chosen": {}}, {"armature": "Wolf"})
     draw_all()
     assert any("Pfote" in item.get("draw_string", "") for item in drawn["SHELLSPLAT_PT_bone_map"])
+    _draw_own_work(addon, cloud, draw_all, monkeypatch)
     (menu,) = (kind for kind in addon("panels").CLASSES if issubclass(kind, bpy.types.Menu))
     drawn["menu"] = _drawn(menu, shellsplat_slot=addon("editing").control("top"))
     cloud.data["shellsplat_avatar"] = "damaged"
@@ -69,6 +87,8 @@ def test_every_panel_draws_in_every_state(addon, scene, capfd, monkeypatch):
     draw_all()
 
     assert all(drawn.values())
+    assert any("Found a cup." in item.get("draw_string", "") for item in drawn["SHELLSPLAT_PT_imported"])
+    assert all("library:Cape" in str(drawn[name]) for name in ("SHELLSPLAT_PT_library", "menu"))
     assert any("damaged" in item.get("draw_string", "") for item in drawn["SHELLSPLAT_PT_outfit"])
     offered = {item["operator"].partition("(")[0] for items in drawn.values() for item in items if "operator" in item}
     hidden = {"cancel", "edit", "import_checkpoint", "reconnect", "remove_backend", "reshape", "take_off"}
@@ -92,7 +112,7 @@ def test_the_status_offers_to_cancel_a_job_and_to_reconnect_a_backend(addon, mon
 def test_blenders_menus_get_their_entries(addon):
     entries = [_drawn(SimpleNamespace(draw=draw)) for draw in addon("panels")._MENUS.values()]
     offered = set(re.findall(r"shellsplat\.(\w+)\(", str(entries)))
-    assert offered == {"generate", "import_avatar", "import_motion", "export_avatar", "export_splats"}
+    assert offered == {"generate", "import_avatar", "import_person", "import_motion", "export_avatar", "export_splats"}
 
 
 def test_the_preferences_draw(capfd):
