@@ -5,6 +5,7 @@ import graphlib
 import re
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -15,7 +16,9 @@ from conftest import ROOT
 sys.path.append(str(ROOT))
 
 import locks
-from build_addon import ADDON, BORROWED, PLATFORMS
+from build_addon import ADDON, BORROWED, MODELS_SCRIPT, PLATFORMS
+
+from shellsplat.importing.person import landmark_models, model_wheel
 
 _DOCUMENTED_MEGABYTES = 450  # README.md and docs/guide.md
 
@@ -70,7 +73,7 @@ def test_classes_are_named_as_blender_asks():
 
 
 def test_borrowed_modules_need_only_the_standard_library():
-    for path in (path for path in BORROWED.values() if path.suffix == ".py"):
+    for path in (path for path in (*BORROWED.values(), MODELS_SCRIPT) if path.suffix == ".py"):
         imports = re.findall(r"^\s*(?:from|import) (\w+)", path.read_text("utf-8"), re.MULTILINE)
         assert set(imports) <= sys.stdlib_module_names, path
 
@@ -103,3 +106,8 @@ def test_the_lock_is_hashed_names_no_host_and_keeps_its_promise(platform):
     assert pins["torch"].endswith("+cpu") == (platform == "linux-x64")
     assert ("msvc-runtime" in pins) == (platform == "windows-x64")
     assert 200 < locks.megabytes(platform) <= _DOCUMENTED_MEGABYTES
+
+
+def test_set_up_puts_the_models_where_the_backend_looks():
+    assert Path(sys.prefix, locks.MODELS_FOLDER) == landmark_models.INSTALLED
+    assert model_wheel.__name__ == locks.MODELS_MODULE

@@ -100,6 +100,7 @@ def test_set_up_cancel_kill_and_remove(addon, tmp_path):
     assert user_folder not in python.parents
     assert [path.exists() for path in (own, of_uninstalled, orphan, of_installed)] == [False, False, False, True]
     assert list(python.parents[1].glob("**/site-packages/torch"))
+    assert (python.parents[1] / addon("locks").MODELS_FOLDER / "pose_detection.tflite").exists()
     assert len(attribute(generate(1)[1])) > 100_000
 
     script = _SECOND_BLENDER + _LEAVES_THE_BACKEND_RUNNING

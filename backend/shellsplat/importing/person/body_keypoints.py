@@ -34,8 +34,10 @@ _SWAPS = [
     for group in (BODY, keypoints.FACE, keypoints.ARMS, keypoints.LEGS, keypoints.LEGS[2:])
 ]
 _MAIN = [name for name in BODY if name.endswith(("nose", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"))]
-_LEAST_AGREEMENT = 0.45
-_GOOD_AGREEMENT = 0.55
+_LEAST_AGREEMENT = 0.48
+_GOOD_AGREEMENT = 0.62
+_HOPELESS = 0.35
+_ROUNDS = 2
 _MOST_GUESSES = 4
 _PROPORTIONS = (0.3, 0.11, 0.19)  # of the trunk, the neck and the shoulders' width, in standing heights
 _VARIETY = (0.35, 0.7, 0.5)  # of those, as shares
@@ -51,13 +53,22 @@ def find_figure(gaussians: Gaussians) -> StickFigure | None:
     background = background_for(gaussians)
     best = None
     for guess in islice(_guesses(gaussians, background), _MOST_GUESSES):
-        near = gaussians[guess.clearance(gaussians.means) < _REACH]
-        figure = _triangulated(near, background, guess, _FIRST_RING)
-        if agreement(figure) > (agreement(best) if best else _LEAST_AGREEMENT) and _is_whole(figure, near.means):
+        figure = _settled(gaussians, background, guess)
+        if agreement(figure) > (agreement(best) if best else _LEAST_AGREEMENT) and _is_whole(figure, gaussians.means):
             best = figure
             if agreement(best) > _GOOD_AGREEMENT:
                 break
     return best
+
+
+def _settled(gaussians: Gaussians, background: Array, figure: StickFigure) -> StickFigure:
+    """A poor guess frames the views badly, so a doubtful result is tried again as the guess."""
+    for _ in range(_ROUNDS):
+        near = gaussians[figure.clearance(gaussians.means) < _REACH]
+        figure = _triangulated(near, background, figure, _FIRST_RING)
+        if not (_HOPELESS < agreement(figure) < _GOOD_AGREEMENT and figure.is_solid):
+            break
+    return figure
 
 
 def refined(gaussians: Gaussians, figure: StickFigure) -> StickFigure:

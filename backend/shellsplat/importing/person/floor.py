@@ -12,8 +12,8 @@ from shellsplat.importing.person.stick_figure import StickFigure
 from shellsplat.importing.person.views import some
 
 _REACH = 1.0  # round the feet
-_BAND = 0.3  # over and under the ankles
-_ANKLE_HEIGHTS = (-0.02, 0.25)  # of the lower ankle over a floor
+_BAND = 0.35  # over and under the ankles
+_ANKLE_HEIGHTS = (-0.1, 0.3)  # of the lower ankle over a floor
 _THICKNESS = 0.015
 _STEEPEST = np.cos(np.radians(30))
 _SAMPLES = 3000
@@ -26,9 +26,11 @@ _DEVIATIONS = 3.5  # from the floor's middle to its top
 _LEAST_TOP = 0.002
 _SHOE_BAND = 0.03  # over the floor's top, where what stands on it shows its outline and its look
 _FOOTPRINT = 0.012  # round that outline
+_TOES = 0.12  # how far they may reach beyond it
 _FRINGE = 0.05  # over the floor's top, where its last Gaussians lie
 _LOOK_SCALES = np.array([1, 1, 1, 0.12], np.float32)  # of red, green, blue and the logarithm of size
 _LOOK_NEIGHBORS = 7
+_SURELY_FLOOR = 0.8  # the share of those that are the floor's
 
 
 class Floor(NamedTuple):
@@ -85,16 +87,29 @@ def standing_on(floor: Floor, gaussians: Gaussians, person: Array) -> Array:
     if len(shoes) < _LEAST_POINTS:
         return person
     flat = gaussians.means[:, :2] - heights[:, None] * floor.normal[:2]
-    outline = KDTree(flat[some(shoes, 4 * _SAMPLES)])
-    gaps = outline.query(flat[ground], distance_upper_bound=_REACH / 4)[0]
-    beneath = ground[(gaps < _FOOTPRINT) & (heights[ground] > -_FOOTPRINT)]
-    around = some(ground[np.isfinite(gaps) & (gaps > 2 * _FOOTPRINT)], _SAMPLES)
-    known = np.concatenate([around, some(shoes, max(len(around), _LEAST_POINTS))])
-    doubtful = np.concatenate([beneath, shoes])
-    neighbors = KDTree(looks(gaussians, known)).query(looks(gaussians, doubtful), _LOOK_NEIGHBORS)[1]
-    like_floor = (neighbors < len(around)).mean(axis=1)
+
+    def gaps(rows: Array, outline: Array) -> Array:
+        return KDTree(flat[outline]).query(flat[rows], distance_upper_bound=2 * _TOES)[0]
+
+    outline = some(shoes, 4 * _SAMPLES)
+    to_shoes = gaps(ground, outline)
+    is_bare = (to_shoes > _TOES) | ((to_shoes > 2 * _FOOTPRINT) & (heights[ground] <= 0))
+    around = some(ground[is_bare & np.isfinite(to_shoes)], _SAMPLES)
+    known = KDTree(looks(gaussians, np.concatenate([around, some(shoes, max(len(around), _LEAST_POINTS))])))
+
+    def like_floor(rows: Array) -> Array:
+        return (known.query(looks(gaussians, rows), _LOOK_NEIGHBORS)[1] < len(around)).mean(axis=1)
+
+    close = ground[(to_shoes < _TOES) & (heights[ground] > -_FOOTPRINT)]
+    close = close[like_floor(close) < 0.5]
+    # A thick floor hides the toes. They are denser than its upper part.
+    raised = close[heights[close] > floor.top / 3]
+    toes = raised[
+        KDTree(gaussians.means[raised]).query(gaussians.means[raised], [_LOOK_NEIGHBORS])[0][:, 0] < _FOOTPRINT
+    ]
     mask = person.copy()
-    mask[doubtful] = like_floor < np.where(person[doubtful], 0.8, 0.5)
+    mask[close] = gaps(close, np.concatenate([outline, toes])) < _FOOTPRINT
+    mask[shoes] = like_floor(shoes) < _SURELY_FLOOR
     return mask
 
 

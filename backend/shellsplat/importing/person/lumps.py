@@ -1,6 +1,7 @@
 """Splits a scene, in any unit, into the things that stand in it. One of them may be a person."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -18,7 +19,8 @@ _LEVELS = 3  # of lumps within lumps
 _NEIGHBORS = 8
 _LINK = 2.0  # times the distance to the last neighbour, from both ends, within which points are joined
 _GAP = 0.08  # of a lump's length, across which it takes in small ones, such as shoes under a gown
-_NEARLY_ALL = 0.97
+_NEARLY_ALL = 0.9
+_ALL = 0.995
 _PLANE_TRIALS = 48
 _PATCH = 40  # neighbours, to which each trial is fitted
 _PLANE_SAMPLES = 2000
@@ -33,34 +35,43 @@ _THICKNESSES = (0.008, 0.025)  # from a plane's middle to its face, in radii
 _SHARPNESS = 2.5  # how many times more lies in a plane than beside it
 
 
-def lumps(points: Array, rows: Array, levels: int = _LEVELS) -> Iterator[Array]:
-    """The rows of each, largest first. A large lump has only a sample of its rows."""
-    sample = points[some(rows, _SAMPLES)].astype(float)
-    if len(sample) < _LEAST_SAMPLES:
-        return
-    radius = _radius(sample)
-    if radius == 0:
+class Lump(NamedTuple):
+    rows: Array
+    weight: float = 1  # how many points each of the rows stands for
+
+    def thinned(self, count: int) -> "Lump":
+        rows = some(self.rows, count)
+        return Lump(rows, self.weight * len(self.rows) / max(len(rows), 1))
+
+
+def lumps(points: Array, scene: Lump, levels: int = _LEVELS) -> Iterator[Lump]:
+    """The scene itself if it has no floor or walls, and then its parts, largest first."""
+    sample = points[some(scene.rows, _SAMPLES)].astype(float)
+    if len(sample) < _LEAST_SAMPLES or (radius := _radius(sample)) == 0:
         return
     free = ~_in_planes(sample, radius)
-    labels = np.zeros(len(sample), int)
-    if free.sum() >= _LEAST_SAMPLES:
-        labels[free] = 1 + _components(sample[free], radius)
-    sizes = np.bincount(labels[labels > 0], minlength=1)
-    pool = some(rows, 24 * _SAMPLES)
-    pooled = points[pool]
+    if free.mean() > _NEARLY_ALL:
+        yield scene
+    if free.sum() < _LEAST_SAMPLES:
+        return
+    labels = np.full(len(sample), -1)
+    labels[free] = _components(sample[free], radius)
+    sizes = np.bincount(labels[free])
+    pool = scene.thinned(24 * _SAMPLES)
+    pooled = points[pool.rows]
     for label in np.argsort(-sizes)[: min(_MOST_LUMPS, (sizes >= _LEAST_SAMPLES).sum())]:
-        core = sample[labels == label]
-        gap = _GAP * np.ptp(core, axis=0).max()
         is_member = labels == label
+        core = sample[is_member]
+        gap = _GAP * np.ptp(core, axis=0).max()
         loose = np.flatnonzero(free & (sizes[labels] < len(core) / 4))
         is_member[loose] = KDTree(core).query(sample[loose], distance_upper_bound=gap)[0] < gap
+        if is_member.mean() > _ALL:
+            continue
         members = sample[is_member]
-        inside = pool[((pooled >= members.min(axis=0)) & (pooled <= members.max(axis=0))).all(axis=1)]
-        if is_member.mean() < _NEARLY_ALL:
-            inside = some(inside, 4 * _SAMPLES)
-            inside = inside[is_member[nearest_points(sample, points[inside])]]
-        is_coarse = _radius(members) < radius / 2
-        yield from lumps(points, inside, levels - 1) if levels > 1 and is_coarse else [inside]
+        in_box = ((pooled >= members.min(axis=0)) & (pooled <= members.max(axis=0))).all(axis=1)
+        rows, weight = Lump(pool.rows[in_box], pool.weight).thinned(4 * _SAMPLES)
+        lump = Lump(rows[is_member[nearest_points(sample, points[rows])]], weight)
+        yield from lumps(points, lump, levels - 1) if levels > 1 and _radius(members) < radius / 2 else [lump]
 
 
 def _radius(points: Array) -> float:
@@ -69,7 +80,7 @@ def _radius(points: Array) -> float:
 
 def _components(points: Array, radius: float) -> Array:
     distances, neighbors = KDTree(points).query(points, _NEIGHBORS + 1)
-    longest = max(_LONGEST_LINK * radius, _LINK * np.median(distances[:, -1]) / 2)
+    longest = max(_LONGEST_LINK * radius, np.quantile(distances[:, -1], 0.6))
     joined = distances <= (_LINK * distances[neighbors, -1]).clip(max=longest)
     ends = (np.nonzero(joined)[0], neighbors[joined])
     return connected_components(coo_array((joined[joined], ends), shape=(len(points),) * 2), directed=False)[1]

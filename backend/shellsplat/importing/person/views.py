@@ -75,8 +75,11 @@ def some(rows: Array, count: int) -> Array:
     return rows if len(rows) <= count else rows[np.random.default_rng(0).random(len(rows)) < count / len(rows)]
 
 
-def sketch(gaussians: Gaussians, rows: Array, count: int) -> Gaussians:
-    """About `count` of those rows at most. Small Gaussians are thinned most, and enlarged to cover as much."""
+def sketch(gaussians: Gaussians, rows: Array, count: int, weight: float = 1) -> Gaussians:
+    """About `count` of those rows at most. Small Gaussians are thinned most, and enlarged to cover as much.
+
+    `weight` is how many Gaussians each row already stands for.
+    """
     pool = plain(gaussians)[some(rows, _POOL * count)]
     _, middle, large = np.sort(pool.scales, axis=1).T
     areas = middle.astype(float) * large + np.finfo(np.float32).tiny
@@ -84,5 +87,5 @@ def sketch(gaussians: Gaussians, rows: Array, count: int) -> Gaussians:
     chances = (count * areas / areas.sum()).clip(max=1) if len(pool) > count else np.ones(len(pool))
     is_kept = np.random.default_rng(1).random(len(pool)) < chances
     kept = pool[is_kept]
-    growth = np.sqrt(len(rows) / len(pool) / chances[is_kept]).astype(np.float32)
+    growth = np.sqrt(weight * len(rows) / len(pool) / chances[is_kept]).astype(np.float32)
     return replace(kept, scales=kept.scales * growth[:, None])
