@@ -100,7 +100,7 @@ def test_a_file_without_a_mesh_is_refused(mannequin, tmp_path, name, cause):
 def test_subdividing_keeps_a_surface_and_patches_keep_it_joined(seed):
     vertices = np.random.default_rng(seed).uniform(0, 0.15, (4, 3))
     mesh = TexturedMesh("fold", vertices, np.array([[0, 1, 2], [2, 1, 3]]), uvs=vertices[:, :2])
-    (finer,) = subdivided([mesh])
+    (finer,) = subdivided([mesh], 0.05)
     assert face_areas(finer.vertices, finer.faces).sum() == pytest.approx(face_areas(vertices, mesh.faces).sum())
     assert finer.uvs == pytest.approx(finer.vertices[:, :2])
     patches = patches_of([finer])

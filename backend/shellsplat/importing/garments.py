@@ -56,6 +56,7 @@ _NEAR_JOINT = 0.25  # within which the box around a mesh comes
 _FARTHEST = 0.8  # from the body
 _BURIED = 0.015  # under the skin
 _MOST_BURIED = 0.8  # of the surface
+_LONGEST_SIDE = 0.2  # of a triangle. Others stay whole, since halving them would show their facets.
 _ROUNDS = 4  # of smoothing the way back from the pose
 _TRUNK_HALF_WIDTH = 0.19
 _SHADOW_PIXEL = 0.003
@@ -98,7 +99,7 @@ def _baked(meshes: Sequence[TexturedMesh], slot: Slot, avatar: Avatar, pose: Pos
     spacing, near = _BAKES[slot.name]
     joints = posed_joints(avatar, pose)
     _check_place(meshes, slot, [joints[name] for name in near])
-    meshes = subdivided(meshes)
+    meshes = subdivided(meshes, _LONGEST_SIDE)
     patches = patches_of(meshes)
     posed = posed_proxy(avatar, pose)
     seating = find_seating(patches, slot, avatar.body.skeleton, posed, joints)

@@ -37,19 +37,22 @@ class Patches:
         return values
 
 
-def subdivided(meshes: Sequence[TexturedMesh]) -> list[TexturedMesh]:
-    """With triangles that are small enough to bend with a body, and no vertex that is in none of them."""
+def subdivided(meshes: Sequence[TexturedMesh], longest: float) -> list[TexturedMesh]:
+    """With no side longer than that. The vertices that their triangles use come first, and the unused are gone."""
     finer: list[TexturedMesh] = []
     for mesh in meshes:
-        finer.append(_subdivided(mesh, MAX_TRIANGLES - sum(len(each.faces) for each in finer)))
+        finer.append(_subdivided(mesh, longest, MAX_TRIANGLES - sum(len(each.faces) for each in finer)))
     return finer
 
 
 def patches_of(meshes: Sequence[TexturedMesh]) -> Patches:
-    vertices = np.concatenate([mesh.vertices for mesh in meshes])
-    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    """Of meshes that have no unused vertices."""
+    finer = subdivided(meshes, _LONGEST_SIDE)
+    vertices = np.concatenate([mesh.vertices for mesh in finer])
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in finer)])
+    own = np.concatenate([start + np.arange(len(mesh.vertices)) for mesh, start in zip(meshes, starts)])
     _, firsts, welded = np.unique(cell_numbers(vertices, _WELD), return_index=True, return_inverse=True)
-    faces = welded[np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts)])]
+    faces = welded[np.concatenate([mesh.faces + start for mesh, start in zip(finer, starts)])]
     places = vertices[firsts]
     sides = edges(faces)
     cells = cell_numbers(places, _PATCH)[sides]
@@ -64,7 +67,7 @@ def patches_of(meshes: Sequence[TexturedMesh]) -> Patches:
     rows, columns = (membership @ adjacency).nonzero()
     gaps = (places[rows] - points[columns]) / _PATCH
     nearness = sparse.csr_array((1 / (1 + dot(gaps, gaps)) ** 3, (rows, columns)), (len(places), len(points)))
-    return Patches(points, normals, np.column_stack(adjacency.nonzero()), _means(nearness)[welded])
+    return Patches(points, normals, np.column_stack(adjacency.nonzero()), _means(nearness)[welded[own]])
 
 
 def features(points: Array, normals: Array) -> Array:
@@ -97,7 +100,7 @@ def _attachments(links: Array, places: Array) -> Array:
     return np.column_stack([small, large[nearest_points(places[large], places[small])]])
 
 
-def _subdivided(mesh: TexturedMesh, most: int) -> TexturedMesh:
+def _subdivided(mesh: TexturedMesh, longest: float, most: int) -> TexturedMesh:
     """Longest sides are halved first, so the triangles on both sides of an edge cut it at the same places."""
     used, faces = np.unique(mesh.faces, return_inverse=True)
     faces = faces.reshape(-1, 3)
@@ -108,7 +111,7 @@ def _subdivided(mesh: TexturedMesh, most: int) -> TexturedMesh:
             raise ShellsplatError(f"it has more than {MAX_TRIANGLES:,} triangles, counting large ones as several")
         corners = columns["vertices"][faces]
         lengths = np.linalg.norm(np.roll(corners, -1, axis=1) - corners, axis=2)
-        is_long = lengths.max(axis=1) > _LONGEST_SIDE
+        is_long = lengths.max(axis=1) > longest
         finished.append(faces[~is_long])
         order = (lengths[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(faces[is_long], order, axis=1).T
