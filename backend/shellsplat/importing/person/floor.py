@@ -44,7 +44,7 @@ class Floor(NamedTuple):
 
 def find_floor(gaussians: Gaussians, figure: StickFigure) -> Floor | None:
     ankles = figure.pair("ankle")
-    offsets = gaussians.means - np.float32([*ankles.mean(axis=0)[:2], ankles[:, 2].min()])
+    offsets = gaussians.means - np.array([*ankles.mean(axis=0)[:2], ankles[:, 2].min()], np.float32)
     near = (np.abs(offsets[:, 2]) < _BAND) & (np.hypot(offsets[:, 0], offsets[:, 1]) < _REACH)
     points = some(gaussians.means[near], 20 * _SAMPLES).astype(float)
     points = points[figure.clearance(points) > 0]

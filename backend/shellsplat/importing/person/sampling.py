@@ -8,6 +8,7 @@ import numpy as np
 from shellsplat.body.joints import SIDES
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core.arrays import Array, normalized, smoothstep
+from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.mesh_sampling import sample_meshes
 from shellsplat.importing.person.stick_figure import StickFigure
@@ -43,6 +44,8 @@ def coarse_gaussians(source: Source) -> Gaussians:
     vertices = np.vstack([mesh.vertices for mesh in source.meshes])
     middle = np.median(vertices, axis=0)
     radius = np.quantile(np.linalg.norm(vertices - middle, axis=1), _CORE)
+    if radius == 0:
+        raise ShellsplatError(f"found no person in {source.name}: its vertices are all in one place")
     area = 0.0
     for mesh in source.meshes:
         a, b, c = mesh.vertices[mesh.faces.T].astype(float)

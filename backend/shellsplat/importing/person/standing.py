@@ -8,7 +8,7 @@ from shellsplat.importing.person.stick_figure import StickFigure
 USUAL_HEIGHT = 1.72
 _ADULT_HEIGHTS = (1.45, 2.1)
 _UNITS = {"metres": 1.0, "centimetres": 0.01, "millimetres": 0.001, "inches": 0.0254}
-_SNAP_DEGREES = {True: 8, False: 15}  # by whether the person stands, which shows up better
+_SNAP_DEGREES = {True: 10, False: 15}  # by whether the person stands, which shows up better
 _OUTLIERS = 0.001  # the share of points that may lie under the soles, or over the crown
 _HEAD_RADIUS = 0.045  # standing heights
 _OVER_EARS = 0.095  # standing heights from the ears to the top of ordinary hair, at most
