@@ -20,7 +20,7 @@ from shellsplat.body.body import BodyModel
 from shellsplat.body.build.proxy_parts import skin_texture_uvs
 from shellsplat.body.build.scattering import CELL_AREA, SAMPLES_PER_CELL
 from shellsplat.body.landmarks import ANKLE
-from shellsplat.body.proxy import Part, ProxyMesh
+from shellsplat.body.proxy import Part
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array, dot, normalized
 from shellsplat.core.errors import ShellsplatError
@@ -48,6 +48,8 @@ _SHADOW_PIXELS = 500  # across a mesh
 _FINEST_SHADOW = 0.0004  # metres
 _LEAST_EXPOSURE = 0.025  # share of the sky
 _EYE_FRONT = -0.15  # the greatest y of a normal on the part of an eye that the widest lids show
+_DAYLIGHT = 0.76
+_GAMMA = 1.8
 
 # Shapes.
 _FACING_IN = -0.1  # a cosine with the surface's normal
@@ -127,7 +129,7 @@ class Baker:
     def _visible(self, samples: Samples, mesh: Mesh, texture: Array, slot: Slot) -> tuple[Samples, Array]:
         """The samples that can be seen, with normals turned to their open side, and their occlusion."""
         treatment = TREATMENTS[slot.material]
-        blockers = np.vstack([mesh.vertices[mesh.faces], skin_under(slot, self.proxy)])
+        blockers = np.vstack([mesh.vertices[mesh.faces], self._skin_under(slot)])
         extent = np.ptp(samples.points, axis=0).max()
         pixel = np.clip(extent / _SHADOW_PIXELS, _FINEST_SHADOW, treatment.coarsest_shadow)
         sides = bake_occlusion(samples.points, samples.normals, blockers, pixel, mesh.uvs, texture[..., 3])
@@ -143,7 +145,15 @@ class Baker:
             kept = exposure > _LEAST_EXPOSURE
         if not kept.any():
             raise ShellsplatError("all of it lies inside the body")
-        return samples[kept], treatment.occlusion(irradiance[kept])
+        light = treatment.bounce + (1 - treatment.bounce) * _DAYLIGHT * irradiance[kept]
+        return samples[kept], light ** (1 / _GAMMA)
+
+    def _skin_under(self, slot: Slot) -> Array:
+        """[F, 3, 3] the skin's triangles that shadow a slot's pieces."""
+        if slot.part != Part.CLOTH:
+            return self.proxy.vertices[self.skin_mesh.faces]
+        corners = (self.proxy.vertices - _CLOTH_CLEARANCE * self.proxy.normals)[self.skin_mesh.faces]
+        return corners[(corners[..., 2].min(axis=1) > ANKLE) & (np.abs(corners[..., 0]).max(axis=1) < _WRIST_REACH)]
 
     def _fitted(self, samples: Samples, occlusion: Array, clusters: Clusters, slot: Slot) -> _Baked:
         """One Gaussian for each cluster that amounts to anything, in the order of their anchors."""
@@ -197,15 +207,6 @@ class Baker:
         normals = normalized(np.where(dot(means, means)[:, None] > _COHERENT, means, thinnest))
         local = rotations.rotate(rotations.inverse(self.frames[clusters.sites[kept]]), normals)
         return rotations.between(_UP, np.where(local[:, 2:] < 0, -local, local))
-
-
-def skin_under(slot: Slot, proxy: ProxyMesh) -> Array:
-    """[F, 3, 3] the triangles of the default body's skin that shadow a slot's pieces."""
-    faces = proxy.faces[proxy.faces_in(Part.SKIN)]
-    if slot.part != Part.CLOTH:
-        return proxy.vertices[faces]
-    corners = (proxy.vertices - _CLOTH_CLEARANCE * proxy.normals)[faces]
-    return corners[(corners[..., 2].min(axis=1) > ANKLE) & (np.abs(corners[..., 0]).max(axis=1) < _WRIST_REACH)]
 
 
 def _is_skin_deep(slot: Slot) -> bool:

@@ -9,12 +9,11 @@ import numpy as np
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.placement import place
 from shellsplat.avatar.slots import SLOT, Slot, check_slot
 from shellsplat.body.body import Body
 from shellsplat.body.build.scattering import CELL_AREA, face_areas
 from shellsplat.body.pose import Pose
-from shellsplat.body.proxy import Part, ProxyMesh
+from shellsplat.body.proxy import Part
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core import rotations
 from shellsplat.core.arrays import Array
@@ -24,14 +23,11 @@ from shellsplat.core.gaussians import Gaussians
 from shellsplat.formats.gltf import read_gltf
 from shellsplat.formats.obj import read_obj
 from shellsplat.formats.textured_mesh import Contents, TexturedMesh
-from shellsplat.importing.baker import skin_under
 from shellsplat.importing.covariances import decompose, stretch_margin
 from shellsplat.importing.fitting_in import posed_joints, posed_proxy, unposing_matrices
 from shellsplat.importing.garment_seats import even_places, find_seating
-from shellsplat.importing.materials import TREATMENTS
 from shellsplat.importing.mesh_patches import patches_of, subdivided
 from shellsplat.importing.mesh_sampling import sample_meshes
-from shellsplat.importing.occlusion import bake_occlusion
 from shellsplat.importing.unposing import PosedProxy
 
 _READERS = {".glb": read_gltf, ".gltf": read_gltf, ".obj": read_obj}
@@ -58,10 +54,6 @@ _BURIED = 0.015  # under the skin
 _MOST_BURIED = 0.8  # of the surface
 _LONGEST_SIDE = 0.2  # of a triangle. Others stay whole, since halving them would show their facets.
 _ROUNDS = 4  # of smoothing the way back from the pose
-_TRUNK_HALF_WIDTH = 0.19
-_SHADOW_PIXEL = 0.003
-_SHADOWING = 0.5  # the least opacity that casts a shadow
-_SHADOW_CORNERS = 1.5 * np.array([[1, -0.5, -0.5], [0, 0.87, -0.87], [0, 0, 0]])  # standard deviations from a centre
 
 
 def bake_garment(path: PathLike, slot: str, avatar: Avatar, pose: Pose | None = None, name: str | None = None) -> Piece:
@@ -106,25 +98,25 @@ def _baked(meshes: Sequence[TexturedMesh], slot: Slot, avatar: Avatar, pose: Pos
     triangles, barys = seating.beneath(patches.points, seating.faces, posed)
     _check_fit(patches.points, posed, triangles, barys)
 
-    # Sampled in the bind pose, the cloth is as fine in an armpit as elsewhere, and no limb hides any of it.
+    # Sampled in the bind pose, the cloth is as fine in an armpit as elsewhere, and no limb hides or shades it.
     matrices = patches.diffused(posed.proxy.at(unposing_matrices(avatar, pose), triangles, barys), _ROUNDS)
     starts = np.cumsum([len(mesh.vertices) for mesh in meshes])[:-1]
     meshes = [
-        replace(mesh, vertices=_moved(mesh.vertices, each))
+        replace(mesh, vertices=_moved(mesh.vertices, each), holds_light=mesh.material.is_unlit)
         for mesh, each in zip(meshes, np.split(patches.to_vertices @ matrices, starts))
     ]
     area = sum(face_areas(mesh.vertices, mesh.faces).sum() for mesh in meshes)
     spacing = max(spacing, float(np.sqrt(area / CELL_AREA / _MOST_GAUSSIANS)))
-    gaussians, _, mesh_numbers = sample_meshes(meshes, spacing, lit=False)
+    gaussians = sample_meshes(meshes, spacing).gaussians
     body = PosedProxy(posed.proxy, posed.proxy.vertices)
     unposed = replace(patches, points=_moved(patches.points, matrices))
     triangles, barys = even_places(gaussians.means, unposed, seating, body)
     if slot.part is Part.CLOTH:
         gaussians = _with_stretch_margin(gaussians, body.proxy.skin_weights_at(triangles, barys), avatar.body)
     bound = body.bound(gaussians, slot.name, triangles, barys)
-    is_unlit = np.array([mesh.material.is_unlit for mesh in meshes])[mesh_numbers]
-    occlusion = np.where(is_unlit, 1, _daylight(bound, slot, body.proxy, seating.is_draped))
-    return replace(bound, occlusion=occlusion, attributes={"draped": np.ones(len(bound))} if seating.is_draped else {})
+    return (
+        replace(bound, attributes={**bound.attributes, "draped": np.ones(len(bound))}) if seating.is_draped else bound
+    )
 
 
 def _check_place(meshes: Sequence[TexturedMesh], slot: Slot, joints: list[Array]) -> None:
@@ -159,18 +151,3 @@ def _with_stretch_margin(gaussians: Gaussians, skin_weights: SkinWeights, body: 
     quats = rotations.multiply(gaussians.quats, rotations.about(2, np.degrees(twists)))
     scales = np.column_stack([widths, gaussians.scales[:, 2]])
     return replace(gaussians, quats=quats.astype(np.float32), scales=scales.astype(np.float32))
-
-
-def _daylight(bound: BoundGaussians, slot: Slot, proxy: ProxyMesh, is_draped: bool) -> Array:
-    """[N] as the wardrobe's: on the default body, whose limbs stand apart and leave no shadow of the pose."""
-    default = replace(proxy, vertices=proxy.template)
-    placed = place(bound, default)
-    axes = rotations.to_matrices(placed.quats)
-    corners = placed.means[:, None] + (axes * placed.scales[:, None] @ _SHADOW_CORNERS).mT
-    skin = skin_under(slot, default)
-    if is_draped:  # its arms pass through the cloth
-        skin = skin[np.abs(skin[:, 0, 0]) < _TRUNK_HALF_WIDTH]
-    blockers = np.vstack([corners[placed.opacities > _SHADOWING], skin])
-    exposure, irradiance = bake_occlusion(placed.means, axes[..., 2], blockers, _SHADOW_PIXEL)
-    lit = np.where(exposure[:, 1] > exposure[:, 0], irradiance[:, 1], irradiance[:, 0])
-    return TREATMENTS[slot.material].occlusion(lit)

@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 
 from shellsplat.avatar.slots import Material
-from shellsplat.core.arrays import Array
-
-_DAYLIGHT = 0.76
-_GAMMA = 1.8
 
 
 @dataclass(frozen=True)
@@ -17,10 +13,6 @@ class Treatment:
     two_sided: bool = True  # whether its normals may point inwards
     bounce: float = 0.13  # the share of light that reaches even the deepest crease
     coarsest_shadow: float = 0.002  # metres, a pixel of the depth maps
-
-    def occlusion(self, irradiance: Array) -> Array:
-        """What multiplies the albedo under that much daylight."""
-        return (self.bounce + (1 - self.bounce) * _DAYLIGHT * irradiance) ** (1 / _GAMMA)
 
 
 _TRANSLUCENT = Treatment(translucent=True, least_alpha=0.04, least_share=0.05)
