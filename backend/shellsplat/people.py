@@ -28,5 +28,5 @@ def reassign(avatar: Avatar, mask: Array, slot: str) -> Avatar:
 
 
 def refit(avatar: Avatar, joints: Mapping[str, ArrayLike] | None = None) -> Avatar:
-    """An imported avatar fitted again, with `joints` at those places of its T-pose. Bones moved in Blender count too."""
+    """An imported avatar fitted again, with `joints` at those places of its T-pose. Bones that were moved count too."""
     return corrections.refitted(avatar, joints or {}, default_model())

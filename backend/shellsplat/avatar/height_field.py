@@ -5,12 +5,15 @@ Migrations rely on the exact results of `measure_heights`. `heights_reference` s
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.avatar.captures import capture_of, is_filled
 from shellsplat.avatar.layer_fields import LayerFields
+from shellsplat.avatar.slots import CLOTHES
 from shellsplat.body.fields import dilated
 from shellsplat.body.joints import ROLES, SMPL_H, Role
 from shellsplat.body.proxy import Part, ProxyMesh
@@ -32,6 +35,7 @@ _BELOW = np.float32(0.06)  # how far beneath the proxy mesh a piece is looked fo
 _REACH = 0.14  # and how far above it
 _SKIRT_REACH = 0.45  # from an inner thigh
 _ALIGNED = 0.25  # the cosine between a ray and a Gaussian's outward direction, over which the ray counts it
+_DENSE_BARYS = np.array([(u, v) for u in range(4) for v in range(4 - u)]) / 4 + 1 / 12
 _LEAST_SLOPE = 1e-6
 _ARM_JOINTS = [joint for joint, name in enumerate(SMPL_H) if ROLES[name] in (Role.ARM, Role.WRIST, Role.FINGER)]
 
@@ -49,6 +53,8 @@ class HeightField(NamedTuple):
 
 def heights_of(slot: str, bound: BoundGaussians, proxy: ProxyMesh, fields: Mapping[str, Array]) -> HeightField:
     """Of a slot's Gaussians, placed with the layer fields so far."""
+    if slot in CLOTHES and capture_of(bound):
+        bound = _with_dense_lining(bound)
     solid = np.flatnonzero(bound.opacities > SOLID)
     means = LayerFields(fields).placed(slot, proxy, bound).means.take(solid, axis=0)
     outwards = proxy.normals.take(proxy.faces[:, 0].take(bound.triangles.take(solid)), axis=0)
@@ -57,6 +63,15 @@ def heights_of(slot: str, bound: BoundGaussians, proxy: ProxyMesh, fields: Mappi
         return heights
     on_arm = proxy.skin_weights.share(_ARM_JOINTS) > HALF  # which passes through such cloth in the bind pose
     return HeightField(*(np.where(on_arm, np.float32(np.nan), each) for each in heights))
+
+
+def _with_dense_lining(bound: BoundGaussians) -> BoundGaussians:
+    """With solid Gaussians all over each triangle that has lining. A scan's own may be too faint or few for a ray."""
+    bare = replace(bound, attributes={"capture": bound.attributes["capture"]})
+    lined = np.flatnonzero(is_filled(bound))
+    lining = bare[lined[np.unique(bound.triangles[lined], return_index=True)[1]].repeat(len(_DENSE_BARYS))]
+    barys = np.resize(_DENSE_BARYS, (len(lining), 2))
+    return BoundGaussians.concatenate([bare, replace(lining, barys=barys, opacities=np.ones(len(lining)))])
 
 
 def is_skirted(bound: BoundGaussians, proxy: ProxyMesh) -> bool:

@@ -60,6 +60,8 @@ class LayerFields:
     def uncovered(self, slot: str, proxy: ProxyMesh, bound: BoundGaussians) -> Array:
         """[N] whether each Gaussian may be seen."""
         uncovered = self.at(f"{slot}/cover", proxy, bound, absent=-1) < 0
+        if "capture" in bound.attributes:
+            uncovered &= ~is_filled(bound) | (bound.opacities > 0)
         if f"{slot}/fill_cover" in self.values:
             uncovered &= ~is_filled(bound) | (self.at(f"{slot}/fill_cover", proxy, bound) < 0)
         return uncovered

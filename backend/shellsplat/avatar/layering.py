@@ -44,6 +44,8 @@ _HIDDEN_FROM = 0.025  # beyond the margin, over which a hidden layer stops matte
 _HIDDEN_BULK = 0.006  # the most that a hidden layer lifts the next
 
 _HEM_THICKNESS = 0.006  # that a garment is cleared by where it turns under
+_CAPTURE_THICKNESS = 0.02  # that a captured garment is cleared by, down to its lining
+_LINED_MARGIN = 0.008  # less for what was filled in under such a garment, whose lining stops the view
 _HEM_WIDTH = 0.04
 _STRIDE_ROOM = 0.065  # behind the ankles
 _STRIDE_SPREAD = 0.25  # of a long skirt's Gaussians, which fan out where it bends round a shin
@@ -258,13 +260,13 @@ def _garment_fields(layers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -
         others = [outer for outer in layers[index + 1 :] if not captured_together(inner.capture, outer.capture)]
         lift = inner.lift
         if others:
-            cover, sink = _beneath(inner, others, regions, proxy)
+            cover, sink = _beneath(inner, others, _HEM_THICKNESS, regions, proxy)
             lift = lift - sink
             if cover.max() >= 0:
                 fields[f"{inner.slot}/cover"] = cover
         if own:
-            cover, sink = _beneath(inner, own, regions, proxy)
-            fields |= {f"{inner.slot}/fill_cover": cover, f"{inner.slot}/fill_lift": -sink}
+            cover, sink = _beneath(inner, own, _CAPTURE_THICKNESS, regions, proxy)
+            fields |= {f"{inner.slot}/fill_cover": cover + _LINED_MARGIN, f"{inner.slot}/fill_lift": -sink}
         if lift.any():
             fields[f"{inner.slot}/lift"] = lift
     bare = np.ones(len(proxy.vertices), bool)
@@ -273,10 +275,12 @@ def _garment_fields(layers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -
     return fields | {"under_cloth": distance_from(bare, proxy, _DEEPEST_INSIDE / 2)}
 
 
-def _beneath(inner: _Layer, outers: list[_Layer], regions: _Regions, proxy: ProxyMesh) -> tuple[Array, Array]:
+def _beneath(
+    inner: _Layer, outers: list[_Layer], thickness: float, regions: _Regions, proxy: ProxyMesh
+) -> tuple[Array, Array]:
     """A layer's cover under some others, and how far they sink it."""
     cover = np.max([outer.hides for outer in outers], axis=0)
-    depths = [penetration(inner.heights.top, outer.heights.underside(_HEM_THICKNESS)) for outer in outers]
+    depths = [penetration(inner.heights.top, outer.heights.underside(thickness)) for outer in outers]
     depth = np.max(depths, axis=0)
     depth = np.where(regions.folds, depth.clip(None, _FOLD_PENETRATION), depth)
     depth *= _seen(cover) * (regions.coverable > 0.5)

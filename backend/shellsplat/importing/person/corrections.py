@@ -31,6 +31,7 @@ from shellsplat.importing.person.pieces import Surveyed, spares
 from shellsplat.importing.person.pose_prior import to_rotvecs
 from shellsplat.importing.person.props import on_bone
 from shellsplat.importing.person.record import KEY, Record
+from shellsplat.importing.person.taming import with_needles_placed
 from shellsplat.wardrobe.model import WardrobeModel
 
 # Metres.
@@ -102,7 +103,7 @@ def refitted(avatar: Avatar, joints: Mapping[str, ArrayLike], model: WardrobeMod
         joint_marker(name, pinned.get(name, posed[name]), _PINNED_ERROR if name in moved else _FREE_ERROR)
         for name in names
     ]
-    figure = fit_figure(model, scan.nodes, markers, _figure(scan))
+    figure, _ = fit_figure(model, scan.nodes, markers, _figure(scan))
     fitted = Fitted.of(figure, model)
     artists = replace(avatar.rig_edits, joint_moves=fitted.rig_edits.joint_moves)
     fitted = replace(fitted, rig_edits=replace(artists, vertex_moves=fitted.rig_edits.vertex_moves)).rerigged(pinned)
@@ -174,8 +175,12 @@ def _rebuilt(
     skin = next(piece for piece in scan.pieces if piece.slot == "skin")
     credits = tuple(credit for credit in skin.credits if all(credit in piece.credits for piece in scan.pieces))
     overrides = frozenset(name for piece in scan.pieces for name in piece.overrides)
+    owners = scan.nodes.owners(scan.gaussians)
     footing = find_footing(scan.nodes, fitted)
-    surveyed = Surveyed(record.name, record.capture, credits, scan.gaussians, scan.nodes, footing, fitted, overrides)
+    surveyed = Surveyed(
+        record.name, record.capture, credits, scan.gaussians, owners, scan.nodes, footing, fitted, overrides
+    )
+    surveyed = with_needles_placed(surveyed)
     props = {}
     for number, piece in enumerate(scan.pieces):
         rows = np.flatnonzero((scan.sources == number) & (slots == SLOTS.index("prop")))

@@ -10,6 +10,7 @@ from shellsplat.avatar.model import Model
 from shellsplat.avatar.rig_edits import Rig
 from shellsplat.body.body import Body
 from shellsplat.body.joints import SIDES
+from shellsplat.body.mesh import vertex_normals
 from shellsplat.body.pose import Pose
 from shellsplat.body.shape import SLIDERS
 from shellsplat.body.skeleton import Skeleton, Transforms
@@ -48,7 +49,8 @@ class Figure:
 
     def rig(self, body: Body) -> Rig:
         """The body in the T-pose, with these proportions."""
-        points = _rest_points(body) + np.einsum("k,kpd->pd", self.proportions, _proportion_directions(body))
+        every = np.arange(len(body.proxy.vertices))
+        points = _rest_points(body, every) + np.tensordot(self.proportions, _proportion_directions(body, every), 1)
         vertices, joints = np.split(points, [len(body.proxy.vertices)])
         return Rig(replace(body.rest.skeleton, joints=joints), vertices.astype(np.float32), body.proxy.skin_weights)
 
@@ -60,37 +62,39 @@ def slider_table() -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Tangent:
-    """Some vertices and then all joints in the T-pose, as a linear function of shape around one figure."""
+    """P points in the T-pose, some vertices and then all joints, as a linear function of shape about one body."""
 
-    model: Model
-    figure: Figure
-    vertices: Array  # [S] which of the proxy mesh's
+    body: Body
+    sliders: Array  # of that body
+    vertices: Array  # which of the proxy mesh's
+    directions: Array  # [sliders + proportions, P, 3]
+
+    @classmethod
+    def at(cls, figure: Figure, model: Model, vertices: Array, earlier: "Tangent | None" = None) -> "Tangent":
+        """The sliders' directions are an `earlier` tangent's, if there is one: they change little, and are slow."""
+        body = figure.body(model)
+        if earlier is None:
+            steps = np.where(figure.sliders + _SLIDER_STEP > slider_table()[2], -_SLIDER_STEP, _SLIDER_STEP)
+            moved = [_rest_points(model.body(_shape(figure.sliders + step)), vertices) for step in np.diag(steps)]
+            slopes = (np.array(moved) - _rest_points(body, vertices)) / steps[:, None, None]
+        else:
+            slopes = earlier.directions[: len(figure.sliders)]
+        directions = np.concatenate([slopes, _proportion_directions(body, vertices)], dtype=np.float32)
+        return cls(body, figure.sliders, vertices, directions)
 
     @cached_property
-    def body(self) -> Body:
-        return self.figure.body(self.model)
+    def weights(self) -> Array:
+        """[P, J]"""
+        return _weights(self.body, self.vertices)
 
     @cached_property
-    def directions(self) -> Array:
-        """[sliders + proportions, S + J, 3]"""
-        sliders = self.figure.sliders
-        steps = np.where(sliders + _SLIDER_STEP > slider_table()[2], -_SLIDER_STEP, _SLIDER_STEP)
-        moved = [_rest_points(self.model.body(_shape(sliders + step)))[self._rows] for step in np.diag(steps)]
-        slopes = (np.array(moved) - self._unproportioned) / steps[:, None, None]
-        return np.concatenate([slopes, _proportion_directions(self.body, self.vertices)]).astype(np.float32)
+    def normals(self) -> Array:
+        """Of the vertices."""
+        return vertex_normals(self.body.rest.vertices, self.body.proxy.faces)[self.vertices]
 
     def points(self, figure: Figure) -> Array:
-        """[S + J, 3]"""
-        amounts = np.append(figure.sliders - self.figure.sliders, figure.proportions).astype(np.float32)
-        return self._unproportioned + np.einsum("k,kpd->pd", amounts, self.directions)
-
-    @cached_property
-    def _rows(self) -> Array:
-        return np.append(self.vertices, len(self.body.proxy.vertices) + np.arange(len(self.body.skeleton.names)))
-
-    @cached_property
-    def _unproportioned(self) -> Array:
-        return _rest_points(self.body)[self._rows]
+        amounts = np.append(figure.sliders - self.sliders, figure.proportions).astype(np.float32)
+        return _rest_points(self.body, self.vertices) + np.tensordot(amounts, self.directions, 1)
 
 
 def subtrees(skeleton: Skeleton) -> Array:
@@ -105,17 +109,20 @@ def _shape(sliders: Array) -> Mapping[str, float]:
     return dict(zip(FITTED_SLIDERS, sliders.tolist()))
 
 
-def _rest_points(body: Body) -> Array:
-    return np.vstack([body.rest.vertices, body.rest.skeleton.joints])
+def _rest_points(body: Body, vertices: Array) -> Array:
+    return np.vstack([body.rest.vertices[vertices], body.rest.skeleton.joints], dtype=np.float32)
 
 
-def _proportion_directions(body: Body, vertices: Array | None = None) -> Array:
-    """[proportions, S + J, 3] for those vertices, or for all. None takes the soles off the floor."""
-    rows = np.arange(len(body.proxy.vertices)) if vertices is None else vertices
+def _weights(body: Body, vertices: Array) -> Array:
+    count = len(body.skeleton.names)
+    return np.vstack([body.proxy.skin_weights[vertices].dense(count), np.eye(count, dtype=np.float32)])
+
+
+def _proportion_directions(body: Body, vertices: Array) -> Array:
+    """[proportions, P, 3] for those vertices and all joints. Each keeps the soles on the floor."""
     skeleton = body.rest.skeleton
-    count = len(skeleton.names)
-    points = np.vstack([body.rest.vertices[rows], skeleton.joints], dtype=np.float32)
-    weights = np.vstack([body.proxy.skin_weights[rows].dense(count), np.eye(count, dtype=np.float32)])
+    points = _rest_points(body, vertices)
+    weights = _weights(body, vertices)
     carried = weights @ subtrees(skeleton)
 
     def joints(name: str) -> list[int]:
@@ -140,7 +147,7 @@ def _proportion_directions(body: Body, vertices: Array | None = None) -> Array:
             points,
         ]
     )
-    ankle = len(rows) + skeleton.names.index("left_ankle")
+    ankle = len(vertices) + skeleton.names.index("left_ankle")
     sole_moves = directions[:, ankle, 2].copy()
     sole_moves[len(_LENGTHENED) + list(_ENLARGED).index("ankle")] = -points[ankle, 2]
     sole_moves[-1] = 0

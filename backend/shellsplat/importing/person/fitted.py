@@ -1,6 +1,6 @@
 """A figure turned into what an avatar holds: a body, edits of its rig, and the pose that was scanned."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,7 +21,10 @@ from shellsplat.core.arrays import Array, dot, normalized, smoothstep
 from shellsplat.importing.person.figure import Figure
 from shellsplat.importing.person.nodes import Nodes
 from shellsplat.importing.unposing import PosedProxy
+from shellsplat.motion.presets import POSES
 
+_EVERYDAY_POSES = ("relaxed", "cheering", "sitting")
+_STEADY = 1.5  # the stretch that any surface bears
 _WEIGHT_REACH = (0.06, 0.03)  # metres from a vertex, between which a character's weights take over
 _LEAST_FACING = 0.5
 _WEIGHT_ROUNDS = 6  # of smoothing
@@ -53,6 +56,24 @@ class Fitted:
         """[J, 3] in the pose."""
         return self.rig.skeleton.transforms(self.pose).apply(self.rig.skeleton.joints)
 
+    @cached_property
+    def stretches(self) -> Array:
+        """[F] the most that an edge of each face grows, from the scanned pose to an everyday one."""
+        skeleton, vertices, skin_weights = self.rig
+        faces = self.body.proxy.faces
+
+        def lengths(points: Array) -> Array:
+            edges = points[faces] - points[np.roll(faces, 1, axis=1)]
+            return np.sqrt(dot(edges, edges))
+
+        poses = [skin_points(vertices, skin_weights, skeleton.transforms(POSES[name])) for name in _EVERYDAY_POSES]
+        return (np.max([lengths(each) for each in poses], axis=0) / lengths(self.posed.vertices).clip(1e-6)).max(axis=1)
+
+    @cached_property
+    def opening(self) -> Array:
+        """[F] whether an everyday pose stretches a face so far that the scan's Gaussians may part."""
+        return self.stretches > _STEADY
+
     def share(self, *roles: Role) -> Array:
         """[V] the weight of the joints with those roles, before any edit."""
         return self.body.proxy.skin_weights.share(self.body.skeleton.with_roles(*roles))
@@ -73,6 +94,16 @@ class Fitted:
         vertices = unskin_points(self.posed.vertices, weights, skeleton.transforms(pose))
         edits = replace(self.rig_edits, skin_weights=skin_weights or self.rig_edits.skin_weights)
         return Fitted(self.body, _moved(edits, self.body, skeleton, vertices), pose)
+
+    def without_fingers(self, sides: Collection[str]) -> SkinWeights:
+        """Its weights, with those of the fingers given to the wrist on those sides."""
+        skeleton = self.rig.skeleton
+        weights = self.rig.skin_weights.dense(len(skeleton.names))
+        for side in sides:
+            fingers = [joint for joint in skeleton.with_roles(Role.FINGER) if skeleton.names[joint].startswith(side)]
+            weights[:, skeleton.names.index(f"{side}_wrist")] += weights[:, fingers].sum(axis=1)
+            weights[:, fingers] = 0
+        return SkinWeights.strongest(weights)
 
     def transferred(self, nodes: Nodes, node_weights: Array) -> SkinWeights:
         """A character's weights, [M, J] at the nodes, on the skin and the cloth.

@@ -9,7 +9,7 @@ from scipy import sparse
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES, SLOTS
-from shellsplat.body.joints import SMPL_H
+from shellsplat.body.joints import HANDS, SMPL_H
 from shellsplat.body.skinning import SkinWeights
 from shellsplat.core.arrays import Array
 from shellsplat.importing.person.figure import Figure
@@ -23,6 +23,7 @@ from shellsplat.importing.person.props import holding_bone, on_bone, prop_number
 from shellsplat.importing.person.record import KEY, Record
 from shellsplat.importing.person.scan import Scan
 from shellsplat.importing.person.split import split_slots
+from shellsplat.importing.person.taming import tamed
 from shellsplat.wardrobe.model import WardrobeModel
 
 _MOST_HASHED = 10_000  # Gaussians that a capture's number is made from
@@ -35,6 +36,7 @@ def avatar_of(scan: Scan, model: WardrobeModel) -> Avatar:
     added = spares({piece.slot: piece for piece in pieces}, model)
     notes = [
         *scan.notes,
+        *surveyed.notes,
         *(f"Found no {piece.slot}, so {piece.name} is worn." for piece in added if not piece.inactive),
         *(f"Found {name}, and kept it on {bone}." for name, bone in bones.items()),
     ]
@@ -48,19 +50,28 @@ def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
     """Fits the body, and finds where on it everything is."""
     markers = rig_markers(scan.rig.joints) if scan.rig else keypoint_markers(scan.keypoints, model.body_model.default)
     nodes = nodes_of(scan.gaussians, hand_middles(markers))
-    figure = fit_figure(model, nodes, markers)
+    figure, lumps = fit_figure(model, nodes, markers)
     fitted = Fitted.of(figure, model)
+    lumps = [] if scan.rig and set(HANDS) & scan.rig.joints.keys() else lumps
+    notes = [
+        f"The fingers of the {side} hand are closed or could not be made out, so it keeps its shape." for side in lumps
+    ]
     node_weights = None
     if scan.rig:
         node_weights = _node_weights(nodes, scan.rig.skin_weights)
         fitted = fitted.rerigged(scan.rig.joints, fitted.transferred(nodes, node_weights))
+    if lumps:
+        fitted = fitted.rerigged({}, fitted.without_fingers(lumps))
     gaussians = scan.gaussians
     if not scan.antialiased:
         flags = np.ones(len(gaussians), np.uint8)
         gaussians = replace(gaussians, attributes={**gaussians.attributes, "uncompensated": flags})
     capture = zlib.crc32(gaussians.colors[:_MOST_HASHED].tobytes() + gaussians.means[:_MOST_HASHED].tobytes()) >> 1 | 1
     footing = find_footing(nodes, fitted, node_weights)
-    return Surveyed(scan.name, capture, scan.credits, gaussians, nodes, footing, fitted), figure
+    surveyed = Surveyed(
+        scan.name, capture, scan.credits, gaussians, nodes.owners(gaussians), nodes, footing, fitted, notes=tuple(notes)
+    )
+    return surveyed if scan.antialiased else tamed(surveyed), figure
 
 
 def pieces_and_props(

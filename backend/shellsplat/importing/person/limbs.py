@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shellsplat.body.joints import SIDES, Role
 from shellsplat.body.proxy import Part
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.core.arrays import Array, Table, dot, normalized
 from shellsplat.importing.person.fitted import Fitted
-from shellsplat.importing.person.nodes import Nodes
+from shellsplat.importing.person.nodes import Nodes, tints
 
 LIMBS = ("trunk", "left_arm", "right_arm", "left_leg", "right_leg")  # the head is the trunk's
 _ARM = (Role.ARM, Role.WRIST, Role.FINGER)
@@ -21,6 +22,11 @@ _TAIL = 2.5  # the power by which likelihood falls with distance
 _FACING = 1.3  # the cost of a normal at a right angle to the skin's
 _MOST_COST = 5  # over the best limb's
 _ROUNDS = 12
+_SURE_MARGIN = 2.5  # of cost, by which a node's limb beats every other, for it to be a sample of that limb's colours
+_COLOR_SAMPLES = 60  # nearest to a place on a limb
+_TINT_SPREAD = 0.09
+_COMMON = 0.15  # the share of those samples, from which a colour is as good as any
+_LEAST_LIKENESS = 0.05
 _OWN_WEIGHT = 20  # the cost of going against a character's weights
 
 
@@ -73,8 +79,27 @@ def find_footing(nodes: Nodes, fitted: Fitted, node_weights: Array | None = None
         costs[:, limb] -= _FACING * dot(nodes.normals, normals)
     if node_weights is not None:
         costs -= _OWN_WEIGHT * node_weights @ limb_table(fitted.body.skeleton)
+    costs += _color_costs(nodes, costs - costs.min(axis=1, keepdims=True), posed.centers[starts])
     costs = (costs - costs.min(axis=1, keepdims=True)).clip(None, _MOST_COST)
     chosen = nodes.diffused(costs, _ROUNDS).argmin(axis=1)
     triangles, barys = posed.beneath(nodes.points, starts[np.arange(len(nodes)), chosen])
     heights = posed.heights(nodes.points, triangles, barys)
     return Footing(chosen, triangles, barys, heights, proxy.at(proxy.template, triangles, barys))
+
+
+def _color_costs(nodes: Nodes, costs: Array, places: Array) -> Array:
+    """[M, limbs] how unlike each doubtful node is to the sure nodes near its place [M, limbs, 3] on each limb."""
+    sure = np.partition(costs, 1, axis=1)[:, 1] > _SURE_MARGIN
+    tint = tints(nodes.colors)
+    results = np.full(costs.shape, -np.log(_LEAST_LIKENESS), np.float32)
+    for limb in range(len(LIMBS)):
+        samples = np.flatnonzero(sure & nodes.solid & (costs[:, limb] == 0))
+        rows = np.flatnonzero(costs[:, limb] < _MOST_COST)
+        doubtful = rows[~sure[rows]]
+        results[rows[costs[rows, limb] == 0], limb] = 0
+        if len(samples) >= _COLOR_SAMPLES:
+            nearest = KDTree(nodes.points[samples]).query(places[doubtful, limb], _COLOR_SAMPLES, workers=-1)[1]
+            differences = tint[samples[nearest]] - tint[doubtful, None]
+            likeness = np.exp(-dot(differences, differences) / (2 * _TINT_SPREAD**2)).mean(axis=1)
+            results[doubtful, limb] = -np.log(np.minimum(likeness / _COMMON, 1) + _LEAST_LIKENESS)
+    return results

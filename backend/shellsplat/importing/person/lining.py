@@ -1,11 +1,12 @@
 """Lines each garment of a scan with plain cloth of its own colours, just beneath what was seen.
 
 The lining closes what the scan never saw, such as the armpits and the crotch, and any gap that a pose opens. It runs
-on under the next garment, so trousers have a waist when the shirt over them is swapped.
+on under the next garment, so trousers have a waist when the shirt over them is swapped. Where nothing needs closing
+it has no opacity, and only tells layering where the garment is.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from shellsplat.avatar.dye import main_color
 from shellsplat.avatar.placement import bind
 from shellsplat.avatar.slots import CLOTHES, SLOTS
 from shellsplat.body import mesh
-from shellsplat.body.fields import smoothed
 from shellsplat.body.landmarks import CROTCH, HIPS_HALF_WIDTH
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core import rotations
@@ -27,9 +27,8 @@ from shellsplat.importing.person.seats import cloth_faces, is_beyond_cloth, skir
 from shellsplat.importing.person.vertex_fields import Seen, corner_shares, inpainted, least_around, nearest_along
 
 # Metres.
-_GAP = 0.004  # under the surface that was seen
-_DEEPEST = 0.015  # beyond that gap, where the surface is thick or rough
-_DEPTHS = 1.3  # standard deviations of the surface's heights
+_GAP = 0.003  # under the surface that was seen
+_SKIRT_OVERLAP = 0.015  # of the cloth part's lining and the skirt part's
 _USUAL_HEIGHT = 0.002
 _WAIST = CROTCH + 0.185  # up to which trousers and skirts run on under a top
 _SHIRT_TAIL = CROTCH + 0.12  # down to which a top runs on under them
@@ -38,6 +37,7 @@ _SKIRT_SECTORS = 32
 _LEAST_EXPOSURE = 0.04
 _SPREAD = 2.3  # times the standard deviation of a triangle, at which its neighbours leave no gap
 _THICKNESS = 0.1  # of a Gaussian's width
+_MIDDLE = np.full((1, 2), 1 / 3)
 _FINE_BARYS = np.array([(1, 1), (4, 1), (1, 4), (2, 2)]) / 6  # the middles of a triangle's quarters
 _RUNS_UNDER = {"bottom": ("top", "coat"), "top": ("bottom", "coat"), "dress": ("coat",)}
 
@@ -54,33 +54,44 @@ def cloth_owners(nodes: Nodes, footing: Footing, slots: Array, fitted: Fitted) -
     return np.where(nearest >= 0, votes.argmax(axis=1)[nearest], -1)
 
 
+@dataclass(frozen=True, eq=False)
+class Lining:
+    """A garment's, before it is sunk out of sight. All are [V] or [V, D]."""
+
+    wanted: Array
+    seen: Array
+    heights: Array
+    looks: Array  # albedo and occlusion
+
+    def sunk(self, depths: Array, holes: Array, fitted: Fitted) -> BoundGaussians:
+        """`depths` [V] are NaN where nothing hides it. There it is drawn only in the `holes` [V] of the scan."""
+        proxy = fitted.body.proxy
+        faces = np.flatnonzero(self.wanted[proxy.faces].all(axis=1))
+        corners = proxy.faces[faces]
+        needed = (least_around(self.seen * 1.0, proxy)[corners] == 0).any(axis=1) | fitted.opening[faces]
+        drawn = needed & (holes | ~np.isnan(depths))[corners].all(axis=1)
+        sunk = self.heights - np.nan_to_num(depths)
+        shown = _cloth(faces[drawn], _FINE_BARYS, sunk, self.looks, proxy)
+        hidden = _cloth(faces[~drawn], _MIDDLE, self.heights, self.looks, proxy)
+        return BoundGaussians.concatenate([shown, replace(hidden, opacities=np.zeros(len(hidden)))])
+
+
 def linings(
     garments: Mapping[str, BoundGaussians], skirted: Collection[str], owners: Array, proxy: ProxyMesh
-) -> dict[str, BoundGaussians]:
+) -> dict[str, Lining]:
     """One for each garment, from its Gaussians that were seen."""
     seen = {slot: Seen.of(bound, proxy) for slot, bound in garments.items()}
-    floors = {slot: np.where(each.covered, _floor(each), np.inf) for slot, each in seen.items()}
+    ceiling = np.min([np.where(each.covered, each.heights - _GAP, np.inf) for each in seen.values()], 0, initial=np.inf)
     results = {}
     for slot, bound in garments.items():
         own = _own_vertices(slot, slot in skirted, seen[slot], owners, proxy)
-        tucked = _tucked_vertices(slot, slot in skirted, own, owners, proxy)
+        wanted = own | _tucked_vertices(slot, slot in skirted, own, owners, proxy)
         known = seen[slot].covered & own
-        values = np.column_stack([seen[slot].albedo, seen[slot].occlusion, _floor(seen[slot])])
+        values = np.column_stack([seen[slot].albedo, seen[slot].occlusion, seen[slot].heights - _GAP])
         usual = np.array([*main_color(bound.albedo), np.median(bound.occlusion), _USUAL_HEIGHT])
-        values = inpainted(values, known, own | tucked, usual, _FADING, proxy)
-        ceiling = least_around(np.min(list(floors.values()), axis=0), proxy)
-        heights = np.minimum(values[:, -1], ceiling)
-        heights = np.minimum(heights, smoothed(heights, proxy, 2))
-        # It ends short of any opening, unless it has to make the garment's edge itself.
-        inside = least_around((own | tucked) * 1.0, proxy) > 0
-        faces = np.flatnonzero((inside | (own | tucked) & ~known)[proxy.faces].all(axis=1))
-        fine = ~(known & inside)[proxy.faces[faces]].all(axis=1)
-        results[slot] = _cloth(faces, fine, heights, values[:, :4], proxy)
+        values = inpainted(values, known, wanted, usual, _FADING, proxy)
+        results[slot] = Lining(wanted, known, np.minimum(values[:, -1], ceiling), values[:, :-1])
     return results
-
-
-def _floor(seen: Seen) -> Array:
-    return seen.heights - _GAP - np.minimum(_DEPTHS * seen.depths, _DEEPEST)
 
 
 def _own_vertices(slot: str, skirted: bool, seen: Seen, owners: Array, proxy: ProxyMesh) -> Array:
@@ -100,7 +111,7 @@ def _own_vertices(slot: str, skirted: bool, seen: Seen, owners: Array, proxy: Pr
 
 def _under_skirt(proxy: ProxyMesh) -> Array:
     x, _, z = proxy.template.T
-    return (z < skirt_top(proxy) - _DEEPEST) & (np.abs(x) < HIPS_HALF_WIDTH)
+    return (z < skirt_top(proxy) - _SKIRT_OVERLAP) & (np.abs(x) < HIPS_HALF_WIDTH)
 
 
 def _tucked_vertices(slot: str, skirted: bool, own: Array, owners: Array, proxy: ProxyMesh) -> Array:
@@ -115,16 +126,15 @@ def _tucked_vertices(slot: str, skirted: bool, own: Array, owners: Array, proxy:
     return tube & (z > z[tube & own].max(initial=0)) & (z < _WAIST) & under.any()
 
 
-def _cloth(faces: Array, fine: Array, heights: Array, looks: Array, proxy: ProxyMesh) -> BoundGaussians:
-    """A Gaussian over each face, or four where `fine` says. `looks` [V, 4] are albedo and occlusion."""
+def _cloth(faces: Array, pattern: Array, heights: Array, looks: Array, proxy: ProxyMesh) -> BoundGaussians:
+    """Gaussians at the barys `pattern` of each face. `looks` [V, 4] are albedo and occlusion."""
     vertices = (proxy.vertices + heights[:, None] * proxy.template_normals).astype(np.float32)
-    triangles = np.append(faces[~fine], faces[fine].repeat(len(_FINE_BARYS)))
-    barys = np.vstack([np.full((np.count_nonzero(~fine), 2), 1 / 3), np.tile(_FINE_BARYS, (fine.sum(), 1))])
-    sizes = np.where(np.arange(len(triangles)) < np.count_nonzero(~fine), _SPREAD, _SPREAD / 2)
+    triangles = faces.repeat(len(pattern))
+    barys = np.tile(pattern, (len(faces), 1))
     corners = vertices[proxy.faces[triangles]]
     spokes = corners - corners.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(spokes.mT @ spokes / 12)
-    widths = sizes[:, None] * np.sqrt(variances[:, :0:-1].clip(1e-10))
+    widths = _SPREAD * np.sqrt(variances[:, :0:-1].clip(1e-10) / len(pattern))
     normals = normalized(mesh.face_normals(vertices, proxy.faces[triangles]))
     frames = np.stack([axes[..., 2], np.cross(normals, axes[..., 2]), normals], axis=2)
     looks = proxy.at(looks, triangles, barys)

@@ -11,10 +11,11 @@ from shellsplat.body.proxy import Part
 from shellsplat.core.arrays import Array, dot
 from shellsplat.importing.person.scan import Keypoint
 
+NOSE = (0, -0.165, 1.53)  # its tip, on the default body
 # Keypoints at joints and on the default body's left side, with the metres that they are usually off by.
 _AT_JOINTS = {"shoulder": 0.03, "elbow": 0.025, "wrist": 0.02, "hip": 0.05, "knee": 0.03, "ankle": 0.03}
 _ON_SKIN = {
-    "nose": ((0, -0.165, 1.53), 0.012),
+    "nose": (NOSE, 0.012),
     "eye": ((0.031, -0.135, 1.565), 0.012),
     "ear": ((0.075, -0.05, 1.555), 0.025),
     "heel": ((0.181, 0.03, 0.03), 0.04),

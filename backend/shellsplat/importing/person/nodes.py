@@ -26,6 +26,8 @@ _ORIENTING_ROUNDS = 12
 _SURE_EVIDENCE = 0.05  # the share of the sky, seen from one side only, that settles which side is out
 _COLOR_CONTRAST = 0.1  # the difference between neighbours at which their bond has fallen to 0.6
 _COLOR_LENGTH = np.float32(0.06)  # metres that a unit of difference in colour counts as
+_BLACK_LEVEL = np.float32(0.08)
+_LIGHTNESS_WEIGHT = 0.12
 _CREASE_BOND = 0.05  # between neighbours that face each other
 
 
@@ -79,6 +81,12 @@ def graph(neighbors: Array, weights: Array) -> sparse.csr_array:
 
 def unlit_colors(gaussians: Gaussians) -> Array:
     return gaussians.attributes.get("albedo", gaussians.colors).clip(0, 1)
+
+
+def tints(colors: Array) -> Array:
+    """[N, 3] coordinates in which a colour and its shadows are close, and other hues are not."""
+    logs = np.log(colors + _BLACK_LEVEL)
+    return logs - (1 - _LIGHTNESS_WEIGHT) * logs.mean(axis=1, keepdims=True)
 
 
 def cell_numbers(points: Array, spacings: Array | float) -> Array:

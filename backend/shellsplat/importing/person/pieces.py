@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.piece import Piece
@@ -14,13 +14,15 @@ from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.limbs import Footing
-from shellsplat.importing.person.lining import cloth_owners, linings
+from shellsplat.importing.person.lining import Lining, cloth_owners, linings
 from shellsplat.importing.person.nodes import Nodes
-from shellsplat.importing.person.seats import seats
-from shellsplat.importing.person.skin_fill import skin_fill
+from shellsplat.importing.person.seats import seats, steadied
+from shellsplat.importing.person.skin_fill import SkinFill, skin_fill
 from shellsplat.importing.person.split import is_skirted
+from shellsplat.importing.person.visibility import hiding_depths
 from shellsplat.wardrobe.model import WardrobeModel
 
+_HOLE = 0.04  # metres from the nearest node, beyond which the body lies in a hole of the scan
 # What fills a required slot that the scan has nothing for.
 _SPARES = {"eyes": "brown_eyes", "shoes": "trainers", "bottom": "straight_jeans", "top": "crew_tee"}
 
@@ -33,15 +35,12 @@ class Surveyed:
     capture: int
     credits: tuple[dict[str, Any], ...]
     gaussians: Gaussians
+    owners: Array  # [N] each Gaussian's node
     nodes: Nodes
     footing: Footing
     fitted: Fitted
     overrides: frozenset[str] = frozenset()  # which of the attributes are overrides
-
-    @cached_property
-    def owners(self) -> Array:
-        """[N] each Gaussian's node."""
-        return self.nodes.owners(self.gaussians)
+    notes: tuple[str, ...] = ()
 
     def seen(self, rows: Array) -> Gaussians:
         """Those Gaussians, with their capture and the normal of the surface that they make up."""
@@ -75,13 +74,18 @@ def make_pieces(scan: Surveyed, slots: Array, model: WardrobeModel) -> list[Piec
     seen.setdefault("skin", model.piece(_SPARES["eyes"]).gaussians[np.empty(0, int)])
 
     owners = cloth_owners(scan.nodes, scan.footing, node_slots, scan.fitted)
-    fills = linings({slot: seen[slot] for slot in seen if slot in CLOTHES}, skirted, owners, scan.fitted.body.proxy)
-    skin = skin_fill(seen["skin"], scan.nodes, scan.footing, node_slots, scan.fitted, model)
-    fills["skin"] = skin.gaussians
+    proxy = scan.fitted.body.proxy
+    cloths = linings({slot: seen[slot] for slot in seen if slot in CLOTHES}, skirted, owners, proxy)
+    skin = skin_fill(seen["skin"], scan.fitted, model)
+    skin_depths, *depths = _hiding_depths(scan, [skin, *cloths.values()])
+    surface = KDTree(scan.nodes.points)
+    holes = np.isinf(surface.query(scan.fitted.posed.vertices, distance_upper_bound=_HOLE, workers=-1)[0])
+    fills = {slot: cloth.sunk(each, holes, scan.fitted) for (slot, cloth), each in zip(cloths.items(), depths)}
+    fills["skin"] = skin.sunk(skin_depths, holes, scan.fitted)
     pieces = []
     for slot in list(seen):
         piece = scan.piece(slot, f"{scan.name} {slot}", _with_fill(seen.pop(slot), fills.get(slot), scan.capture))
-        pieces.append(replace(piece, credits=piece.credits + skin.credits) if slot == "skin" else piece)
+        pieces.append(replace(piece, credits=piece.credits + skin.plain.credits) if slot == "skin" else piece)
     return pieces
 
 
@@ -99,7 +103,19 @@ def _bound(scan: Surveyed, rows: Array, slot: str, skirted: bool) -> BoundGaussi
     nodes, places = np.unique(scan.owners[rows], return_inverse=True)
     starts = seats(SLOT[slot], scan.nodes.points[nodes], scan.footing[nodes], skirted, scan.fitted)[places]
     gaussians = scan.seen(rows)
-    return scan.fitted.posed.bound(gaussians, slot, *scan.fitted.posed.beneath(gaussians.means, starts))
+    triangles, barys = scan.fitted.posed.beneath(gaussians.means, starts)
+    return scan.fitted.posed.bound(gaussians, slot, *steadied(gaussians, triangles, barys, scan.fitted))
+
+
+def _hiding_depths(scan: Surveyed, fills: list[SkinFill | Lining]) -> Array:
+    """[fills, V] how far each must sink for the scan to look as it did."""
+    wanted = np.array([fill.wanted for fill in fills])
+    vertices = np.nonzero(wanted)[1]
+    normals = scan.fitted.posed.normals[vertices]
+    points = scan.fitted.posed.vertices[vertices] + np.array([fill.heights for fill in fills])[wanted, None] * normals
+    depths = np.zeros(wanted.shape, np.float32)
+    depths[wanted] = hiding_depths(scan.gaussians, points, normals)
+    return depths
 
 
 def _with_fill(seen: BoundGaussians, fill: BoundGaussians | None, capture: int) -> BoundGaussians:

@@ -18,7 +18,7 @@ _SPREADS = {
 _KNUCKLE = (4, 30, 10)
 _FINGER = (3, 30, 3)
 _LIMIT_SPREAD = np.radians(2)
-# The joints that bend one way only: the axis, its sign on the left side, and the degrees that they may go past straight.
+# Joints that bend one way only: the axis, its sign on the left side, and the degrees that they may go past straight.
 _HINGES = {"elbow": (2, -1, 5), "knee": (0, 1, 5)}
 _FINGER_HINGE = (1, 1, 15)
 

@@ -8,11 +8,14 @@ from shellsplat.body.build.scattering import face_areas
 from shellsplat.body.joints import Role
 from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array
+from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.limbs import LIMBS, Footing, face_limbs
 
 _ARMS = (LIMBS.index("left_arm"), LIMBS.index("right_arm"))
 _HEAD_SHARE = 0.8  # of the weights of a face that a beard or a hat is bound to
+_SMALL = 0.006  # metres of standard deviation, under which a Gaussian has to stretch, or its surface would tear
+_MOST_GROWTH = 0.008  # metres of standard deviation
 _BEYOND_CLOTH = 0.9  # of the weights of the head and the hands
 
 
@@ -47,10 +50,38 @@ def seats(slot: Slot, points: Array, footing: Footing, skirted: bool, fitted: Fi
     faces = footing.triangles.copy()
     clothed = ~is_beyond_cloth(footing, fitted)
     faces[clothed] = cloth_faces(points[clothed], footing[clothed], fitted)
+    on_arm = np.isin(footing.limbs, _ARMS)
+    if "upper" not in slot.regions:  # trousers stay behind when a hand leaves them
+        faces[on_arm] = posed.nearest_faces(
+            points[on_arm], proxy.faces_in(Part.CLOTH) & ~np.isin(face_limbs(fitted), _ARMS)
+        )
+        on_arm[:] = False
     if skirted:
-        hanging = (footing.sites[:, 2] < skirt_top(proxy)) & ~np.isin(footing.limbs, _ARMS)
+        hanging = (footing.sites[:, 2] < skirt_top(proxy)) & ~on_arm
         faces[hanging] = posed.nearest_faces(points[hanging], proxy.faces_in(Part.SKIRT))
     return faces
+
+
+def steadied(gaussians: Gaussians, triangles: Array, barys: Array, fitted: Fitted) -> tuple[Array, Array]:
+    """With large Gaussians moved off the triangles that everyday poses would stretch them into spikes on."""
+    posed = fitted.posed
+    proxy = posed.proxy
+    x, y, z = gaussians.scales.T
+    growth = np.maximum(x, np.maximum(y, z)) * (fitted.stretches[triangles] - 1)
+    rows = np.flatnonzero((growth > _MOST_GROWTH) & fitted.opening[triangles])
+    rows = rows[np.maximum(x, np.maximum(y, z))[rows] > _SMALL]
+    triangles = triangles.copy()
+    barys = barys.copy()
+    limbs = face_limbs(fitted)
+    for part in (proxy.faces_in(Part.SKIN), proxy.faces_in(Part.CLOTH)):
+        for limb in np.unique(limbs[triangles[rows]]):
+            region = part & (limbs == limb)
+            moved = rows[region[triangles[rows]]]
+            steady = region & ~fitted.opening & posed.sound
+            if len(moved) and steady.any():
+                starts = posed.nearest_faces(posed.centers[triangles[moved]], steady)
+                triangles[moved], barys[moved] = posed.beneath(gaussians.means[moved], starts, steady)
+    return triangles, barys
 
 
 def is_beyond_cloth(footing: Footing, fitted: Fitted) -> Array:

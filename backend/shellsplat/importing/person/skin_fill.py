@@ -1,21 +1,18 @@
 """The skin that a scan never saw, under its clothes and hair: one of the wardrobe's, matched to what it did see."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from shellsplat.avatar.bound import BoundGaussians
-from shellsplat.avatar.dye import Dye, format_color, main_color
+from shellsplat.avatar.dye import Dye, format_color
 from shellsplat.avatar.piece import Piece
-from shellsplat.avatar.slots import SLOTS
 from shellsplat.body.joints import Role
+from shellsplat.body.landmarks import near
 from shellsplat.body.proxy import Part
-from shellsplat.core.arrays import Array, smoothstep
+from shellsplat.core.arrays import Array
 from shellsplat.importing.person.fitted import Fitted
-from shellsplat.importing.person.limbs import Footing
-from shellsplat.importing.person.nodes import Nodes
-from shellsplat.importing.person.vertex_fields import Seen, inpainted, least_around
+from shellsplat.importing.person.vertex_fields import Seen, inpainted, least_around, nearest_along, vertex_areas
 from shellsplat.wardrobe.model import WardrobeModel
 
 _PLAIN_SKINS = {
@@ -23,65 +20,77 @@ _PLAIN_SKINS = {
     "male": ("young_european_male", "young_asian_male", "young_african_male"),
 }
 # Metres.
-_GAP = 0.002  # under the skin that was seen
-_UNDER_HAIR = 0.008
-_DEEPEST = 0.03
-_FEATURE_REACH = 0.014  # from skin that was seen, within which no lip, ear or finger is added
+_CHEEK = np.array([0.045, -0.12, 1.53])  # the left one, on the default body
+_CHEEK_RADIUS = 0.04
+_GAP = 0.001  # under the skin that was seen
+_MOST_LIFT = 0.02
+_BORDER = 0.015  # around the skin that was seen, within which the fill is sunk out of sight
+_DEEPEST_IN_HAND = 0.005  # that it may be sunk there, short of turning a finger inside out
 _FADING = 4.0  # edges, over which the colour and the height of the seen skin stop mattering
+_RATIOS = (0.6, 1.4)  # of the seen skin's colour to the wardrobe's
+_LIT_QUANTILES = np.linspace(0.4, 0.8, 20)  # of the cheeks' area, by lightness
+_LIT_OCCLUSION = 0.84  # of the wardrobe's skins there
+_DARKEST = 0.02
 
 
-def skin_fill(
-    seen_skin: BoundGaussians, nodes: Nodes, footing: Footing, slots: Array, fitted: Fitted, model: WardrobeModel
-) -> Piece:
-    """`slots` [M] are the nodes' places in SLOTS."""
+@dataclass(frozen=True, eq=False)
+class SkinFill:
+    """Before it is sunk out of sight."""
+
+    plain: Piece
+    gaussians: BoundGaussians
+    wanted: Array  # [V] where nothing but the scan itself can hide it. Under clothes, layering does.
+    heights: Array  # [V]
+    lifts: Array  # [V] the part of those that its Gaussians do not have yet
+
+    def sunk(self, depths: Array, holes: Array, fitted: Fitted) -> BoundGaussians:
+        """`depths` [V] are NaN where nothing hides it. There it stays only in the `holes` [V] of the scan."""
+        proxy = fitted.body.proxy
+        on_hand = fitted.share(Role.WRIST, Role.FINGER) > 0.5
+        exposed = np.where(on_hand, ~(depths < _DEEPEST_IN_HAND), np.isnan(depths) & ~holes)
+        bound = self.gaussians[proxy.at(exposed, self.gaussians.triangles, self.gaussians.barys) == 0]
+        lifts = proxy.at(self.lifts - np.nan_to_num(depths), bound.triangles, bound.barys)
+        return replace(bound, offsets=bound.offsets + np.outer(lifts, (0, 0, 1)))
+
+
+def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -> SkinFill:
     proxy = fitted.body.proxy
-    plain = _plain_skin(seen_skin, fitted, model)
-    bound = replace(plain.gaussians, albedo=plain.albedo(proxy), attributes={})
-    if not len(seen_skin):
-        return replace(plain, gaussians=bound, dye=None)
-    seen = Seen.of(seen_skin, proxy)
-    made = Seen.of(bound, proxy)
-    ratios = (seen.albedo * seen.occlusion[:, None]) / (made.albedo * made.occlusion[:, None]).clip(0.02)
-    values = np.column_stack([ratios.clip(0.5, 1.5), seen.heights - made.heights - _GAP - seen.depths])
     skin = proxy.vertices_in(Part.SKIN)
+    seen = Seen.of(seen_skin, proxy)
+    plain = _plain_skin(seen, fitted, model)
+    bound = replace(plain.gaussians, albedo=plain.albedo(proxy), attributes={})
+    made = Seen.of(bound, proxy)
+    ratios = (seen.albedo * seen.occlusion[:, None]) / (made.albedo * made.occlusion[:, None]).clip(_DARKEST)
+    values = np.column_stack([ratios.clip(*_RATIOS), seen.heights - made.heights - _GAP])
     values = inpainted(values, seen.covered & made.covered, skin, np.array([1.0, 1, 1, 0]), _FADING, proxy)
-    lifts = np.minimum(values[:, 3], _room_on_head(nodes, footing, slots, fitted)).clip(-_DEEPEST, _DEEPEST)
+    lifts = values[:, -1].clip(-_MOST_LIFT, _MOST_LIFT)
 
-    enclosed = least_around(seen.covered * 1.0, proxy)
+    enclosed = least_around(seen.covered * 1.0, proxy) > 0
+    enclosed[proxy.faces[fitted.opening]] = False
     bound = bound[proxy.at(enclosed, bound.triangles, bound.barys) < 1]
-    bound = bound[~_doubles_a_feature(bound, nodes.points[(slots == SLOTS.index("skin")) & nodes.solid], fitted)]
     albedo = (bound.albedo * proxy.at(values[:, :3], bound.triangles, bound.barys)).clip(0, 1)
-    offsets = bound.offsets + np.outer(proxy.at(lifts, bound.triangles, bound.barys), (0, 0, 1))
-    return replace(plain, gaussians=replace(bound, albedo=albedo, offsets=offsets), dye=None)
+    bare = nearest_along(proxy, seen.covered | (fitted.share(Role.HEAD, Role.WRIST, Role.FINGER) > 0.5))[0] < _BORDER
+    return SkinFill(
+        plain,
+        replace(bound, albedo=albedo),
+        skin & bare & (least_around(enclosed * 1.0, proxy) == 0),
+        made.heights + lifts,
+        lifts,
+    )
 
 
-def _plain_skin(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -> Piece:
-    """The nearest in tone, dyed to match."""
+def _plain_skin(seen: Seen, fitted: Fitted, model: WardrobeModel) -> Piece:
+    """The nearest in tone, dyed to match the lit side of the face."""
+    proxy = fitted.body.proxy
     skins = [model.piece(name) for name in _PLAIN_SKINS["male" if fitted.body.shape["sex"] > 0.5 else "female"]]
-    if not len(seen_skin):
+    face = seen.covered & near(proxy.template, _CHEEK, _CHEEK_RADIUS)
+    rows = np.flatnonzero(face if face.any() else seen.covered)
+    if not len(rows):
         return skins[0]
-    lit = main_color(seen_skin.albedo * seen_skin.occlusion[:, None])
-    tone = lit / np.median(skins[0].gaussians.occlusion)
+    colors = (seen.albedo * seen.occlusion[:, None])[rows]
+    order = np.argsort(colors.sum(axis=1))
+    areas = vertex_areas(proxy)[rows][order]
+    lit = order[np.searchsorted(areas.cumsum(), areas.sum() * _LIT_QUANTILES)]
+    tone = colors[lit].mean(axis=0) / _LIT_OCCLUSION
     nearest = min(skins, key=lambda skin: float(np.linalg.norm(skin.main_color - tone)))
     return replace(nearest, dye=Dye(format_color(tone)))
-
-
-def _room_on_head(nodes: Nodes, footing: Footing, slots: Array, fitted: Fitted) -> Array:
-    """[V] the most that the scalp may be lifted, to stay under whatever was seen on the head."""
-    proxy = fitted.body.proxy
-    rows = nodes.solid & (nodes.exposure > np.median(nodes.exposure) / 2) & (slots != SLOTS.index("skin"))
-    room = np.full(len(proxy.vertices), np.inf)
-    np.minimum.at(room, proxy.faces[footing.triangles[rows]], footing.heights[rows, None] - _UNDER_HAIR)
-    return np.where(fitted.share(Role.HEAD) > 0.5, least_around(least_around(room, proxy), proxy), np.inf)
-
-
-def _doubles_a_feature(bound: BoundGaussians, seen_points: Array, fitted: Fitted) -> Array:
-    """[N] whether each is on the head or the fingers and close to skin that was seen, which never fits exactly."""
-    proxy = fitted.body.proxy
-    reaches = _FEATURE_REACH * smoothstep(0.3, 0.8, fitted.share(Role.HEAD, Role.FINGER))
-    reach = proxy.at(reaches, bound.triangles, bound.barys)
-    rows = np.flatnonzero(reach > 0)
-    points = proxy.at(fitted.posed.vertices, bound.triangles[rows], bound.barys[rows])
-    doubles = np.zeros(len(bound), bool)
-    doubles[rows] = KDTree(seen_points).query(points, distance_upper_bound=_FEATURE_REACH)[0] < reach[rows]
-    return doubles

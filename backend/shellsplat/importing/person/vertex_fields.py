@@ -22,7 +22,6 @@ class Seen(NamedTuple):
 
     covered: Array
     heights: Array
-    depths: Array  # the standard deviation of the heights
     albedo: Array
     occlusion: Array
 
@@ -34,11 +33,9 @@ class Seen(NamedTuple):
         shares = corner_shares(proxy, bound.triangles[::stride], bound.barys[::stride]) * cover
         totals = shares.sum(axis=1)
         mean = sparse.diags_array(1 / totals.clip(1e-12)) @ shares
-        heights = bound.offsets[::stride, 2]
-        means = mean @ heights
-        depths = np.sqrt((mean @ heights**2 - means**2).clip(0))
+        heights = mean @ bound.offsets[::stride, 2]
         albedo = mean @ bound.albedo[::stride].clip(0, 1)
-        return cls(totals > _SEEN_COVER * vertex_areas(proxy), means, depths, albedo, mean @ bound.occlusion[::stride])
+        return cls(totals > _SEEN_COVER * vertex_areas(proxy), heights, albedo, mean @ bound.occlusion[::stride])
 
 
 def corner_shares(proxy: ProxyMesh, triangles: Array, barys: Array) -> sparse.csr_array:
