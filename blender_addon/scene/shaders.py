@@ -25,7 +25,7 @@ def is_exportable(material: Material | None) -> bool:
     if shader is None:
         return True
     if shader.type != "BSDF_PRINCIPLED":
-        return False
+        return _is_glowing_image(output.inputs["Surface"])
     color = _color_input(shader)
     is_plain = _is_image(_source(color)) or (color.name == "Base Color" and _is_plain_color(color))
     return is_plain and _is_plain_alpha(shader.inputs["Alpha"])
@@ -134,6 +134,18 @@ def _is_image(node: Any) -> bool:
     mapping = _source(node.inputs["Vector"])
     is_ordinary = node.image.source in ("FILE", "GENERATED") and not node.image.is_float
     return is_ordinary and (mapping is None or mapping.type == "UVMAP")
+
+
+def _is_glowing_image(socket: Any) -> bool:
+    """As scans have it: by itself or through an Emission, which the glTF importer shows to the camera alone."""
+    node = _source(socket)
+    if node and node.type == "MIX_SHADER" and all(each.is_linked for each in node.inputs):
+        factor, other, seen = node.inputs
+        is_for_camera = _value(factor).name == "Is Camera Ray" and _source(other).type == "BSDF_TRANSPARENT"
+        return is_for_camera and _source(seen).type == "EMISSION" and _is_glowing_image(seen)
+    if node and node.type == "EMISSION" and _value(node.inputs["Strength"]) == 1:
+        return _is_image(_source(node.inputs["Color"]))
+    return _is_image(node)
 
 
 def _is_plain_color(socket: Any) -> bool:

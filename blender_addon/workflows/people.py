@@ -10,7 +10,7 @@ from bpy.types import Object
 
 from ..errors import Failure
 from ..jobs import Steps, scratch
-from ..scene import current, edits, foreign_files, foreign_splats, imported, mesh_export, modes, originals
+from ..scene import avatars, current, edits, foreign_files, foreign_splats, imported, mesh_export, modes, originals
 from ..scene.modes import Handle
 from .avatars import added, changed
 
@@ -83,7 +83,11 @@ def reassign(cloud: Object, slot: str) -> Steps[Object]:
 
 
 def refit_joints(cloud: Object) -> Steps[Object]:
-    return changed(cloud, "refit_joints")
+    """Ends in Object Mode, since an undo step of the armature's Edit Mode would hold the bones alone."""
+    cloud = yield from changed(cloud, "refit_joints")
+    if modes.leave_mode() == "EDIT":
+        avatars.rig_of(cloud).show_in_front = False
+    return cloud
 
 
 def place_prop(cloud: Object, name: str, bone: str | None) -> Steps[Object]:

@@ -138,6 +138,26 @@ def test_colours_that_gltf_cannot_express_are_baked(shade, addon, through_glb):
         assert np.allclose([*linear, alpha], upper if is_upper else _RED, atol=0.02)
 
 
+@pytest.mark.parametrize("route", ["alone", "emission", "camera", "product"])
+def test_plain_textures_are_handed_over_unbaked(route, addon, through_glb):
+    _, strip = _limb()
+    material, t = addon("scene.shaders").empty_material()
+    texture = t("ShaderNodeTexImage", image=bpy.data.images.new("Photograph", 5, 3))
+    surface = texture if route == "alone" else t("ShaderNodeEmission", texture)
+    if route == "camera":
+        surface = t("ShaderNodeMixShader", t("ShaderNodeLightPath"), t("ShaderNodeBsdfTransparent"), surface)
+    if route == "product":
+        product = t("ShaderNodeMix", 1.0, texture, _RED, data_type="RGBA", blend_type="MULTIPLY")
+        surface = t("ShaderNodeBsdfPrincipled", product)
+    t.add("ShaderNodeOutputMaterial", Surface=surface)
+    strip.data.materials.append(material)
+    _, (mesh,) = through_glb(strip)
+    nodes = mesh.data.materials[0].node_tree.nodes
+    assert [node.image.size[:] for node in nodes if node.type == "TEX_IMAGE"] == [(5, 3)]
+    factors = [node.inputs[7].default_value[:] for node in nodes if node.type == "MIX"]
+    assert np.allclose(factors, [_RED]) if route == "product" else not factors
+
+
 def _in_ply(path, columns):
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(columns['x'])}"]
     header += [*(f"property float {name}" for name in columns), "end_header\n"]

@@ -95,7 +95,6 @@ def test_the_body_is_refitted_to_a_moved_joint(scan):
     ops.move_joints()
     rig.data.edit_bones["left_knee"].head.z += 0.04
     ops.refit_joints()
-    ops.move_joints()
     ops.pose_as_scanned()
     assert (rig.mode, described(cloud)["origin"]["edits"][-1]) == ("OBJECT", "refit")
     assert np.allclose(head_of(rig, "left_knee") - before, (0, 0, 0.04), atol=0.01)
