@@ -36,7 +36,7 @@ def find_person(source: Source, height: float | None = None) -> Scan:
     file_up = standing.snapped_up(figure, np.eye(3))
     to_working = standing.placement(figure, file_up, working_scale)
     figure = figure.transformed(to_working)
-    everything, pending, skin_weights = fine_gaussians(source, to_working, figure)
+    everything, pending, skin_weights, left_out = fine_gaussians(source, to_working, figure)
     rows = _within_reach(everything.means, pending)
     near = transformed(plain(everything)[rows], pending)
     floor = find_floor(near, figure)
@@ -62,6 +62,8 @@ def find_person(source: Source, height: float | None = None) -> Scan:
     if removed := len(everything) - len(kept):
         what = "the floor and the surroundings" if floor else "surroundings or floaters"
         notes.append(f"Removed {removed:,} of {len(everything):,} Gaussians as {what}.")
+    if left_out:
+        notes.append(f"Removed {left_out:,} triangles that lie far from the person, or are longer than they are.")
     rig = OwnRig(figure.points, skin_weights[kept]) if is_rigged and skin_weights is not None else None
     keypoints = {} if is_rigged else _keypoints(gaussians, figure)
     return Scan(source.name, gaussians, keypoints, upright @ to_working, source.antialiased, rig, source.credits, notes)

@@ -1,5 +1,6 @@
 """A source as Gaussians: coarsely to find a person in it, and then finely where they are."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,13 +11,17 @@ from shellsplat.body.skinning import SkinWeights
 from shellsplat.core.arrays import Array, normalized, smoothstep
 from shellsplat.core.errors import ShellsplatError
 from shellsplat.core.gaussians import Gaussians
+from shellsplat.formats.textured_mesh import TexturedMesh
 from shellsplat.importing.mesh_sampling import sample_meshes
 from shellsplat.importing.person.stick_figure import StickFigure
+from shellsplat.importing.person.surroundings import REACH
 from shellsplat.importing.person.views import plain
 from shellsplat.importing.sources import Source
 
 _COARSE_COUNT = 40_000
 _CORE = 0.9  # the share of vertices that bounds the middle of a scene
+_COARSE_REACH = 20  # in radii of that middle, as is the next
+_LONGEST_EDGE = 8
 # Spacings, and radii within which they hold, in metres.
 _BODY = 0.003
 _HEAD = 0.0014
@@ -34,6 +39,7 @@ class Fine(NamedTuple):
     gaussians: Gaussians
     pending: Array  # [4, 4] that still has to move them. Splats are moved only when those to keep are known.
     skin_weights: SkinWeights | None
+    left_out: int = 0  # triangles
 
 
 def coarse_gaussians(source: Source) -> Gaussians:
@@ -46,8 +52,9 @@ def coarse_gaussians(source: Source) -> Gaussians:
     radius = np.quantile(np.linalg.norm(vertices - middle, axis=1), _CORE)
     if radius == 0:
         raise ShellsplatError(f"found no person in {source.name}: its vertices are all in one place")
+    meshes = _cropped(source, middle, _COARSE_REACH * radius, _LONGEST_EDGE * radius)
     area = 0.0
-    for mesh in source.meshes:
+    for mesh in meshes:
         a, b, c = mesh.vertices[mesh.faces.T].astype(float)
         areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
         reach = np.linalg.norm(a - middle, axis=1) / radius
@@ -57,7 +64,7 @@ def coarse_gaussians(source: Source) -> Gaussians:
     def spacing(points: Array) -> Array:
         return least * (np.linalg.norm(points - middle, axis=1) / (1.5 * radius)).clip(1) ** 2
 
-    return Gaussians.concatenate([*splats, plain(sample_meshes(source.meshes, spacing).gaussians)])
+    return Gaussians.concatenate([*splats, plain(sample_meshes(meshes, spacing).gaussians)])
 
 
 def fine_gaussians(source: Source, matrix: Array, figure: StickFigure) -> Fine:
@@ -66,10 +73,27 @@ def fine_gaussians(source: Source, matrix: Array, figure: StickFigure) -> Fine:
         assert source.splats is not None
         return Fine(source.splats, matrix, None)
     moved = source.transformed(matrix)
-    sampled = sample_meshes(moved.meshes, partial(_spacing, figure))
+    meshes = _cropped(moved, np.zeros(3), REACH, REACH)
+    left_out = sum(len(mesh.faces) for mesh in source.meshes) - sum(len(mesh.faces) for mesh in meshes)
+    sampled = sample_meshes(meshes, partial(_spacing, figure))
     if moved.splats is None:
-        return Fine(sampled.gaussians, np.eye(4), sampled.skin_weights)
-    return Fine(Gaussians.concatenate([sampled.gaussians, moved.splats]), np.eye(4), None)
+        return Fine(sampled.gaussians, np.eye(4), sampled.skin_weights, left_out)
+    return Fine(Gaussians.concatenate([sampled.gaussians, moved.splats]), np.eye(4), None, left_out)
+
+
+def _cropped(source: Source, center: Array, reach: float, longest: float) -> list[TexturedMesh]:
+    """Without the triangles that lie beyond `reach`, or are longer than any of a person's, as a ground plane's are."""
+    meshes = []
+    for mesh in source.meshes:
+        a, b, c = (mesh.vertices - center)[mesh.faces.T]
+        low = np.minimum(np.minimum(a, b), c)
+        high = np.maximum(np.maximum(a, b), c)
+        is_kept = ((low < reach) & (high > -reach) & (high - low < longest)).all(axis=1)
+        if is_kept.any():
+            meshes.append(replace(mesh, faces=mesh.faces[is_kept]))
+    if not meshes:
+        raise ShellsplatError(f"found no person in {source.name}: it has no surface of a person's size")
+    return meshes
 
 
 def _spacing(figure: StickFigure, points: Array) -> Array:
