@@ -74,8 +74,9 @@ class CrowdOptions:
     )
     crowd_seed: IntProperty(name="Seed", min=0)
     templates: IntProperty(
-        name="Templates", default=16, min=1, max=256, description="How many avatars the crowd's people are mixed from"
+        name="Templates", default=16, min=0, max=256, description="How many avatars the crowd's people are mixed from"
     )
+    guests: BoolProperty(name="Include Selected Avatars", description="They join the crowd, in their own clothes")
     walk: _weight("walk", "walking")
     idle: _weight("idle", "standing")
     jog: _weight("jog", "jogging")

@@ -9,7 +9,7 @@ from ..jobs import Steps
 from ..scene import crowds, current
 from ..settings import CROWD_MOTIONS, CrowdOptions
 from ..workflows import crowds as workflows
-from .base import JobOperator
+from .base import JobOperator, selected_avatars
 
 
 class SHELLSPLAT_OT_crowd(JobOperator, CrowdOptions):
@@ -25,6 +25,7 @@ class SHELLSPLAT_OT_crowd(JobOperator, CrowdOptions):
             raise Failure(f"Make a {self.placement.lower()} the active object first")
         return workflows.scatter(
             ground,
+            selected_avatars() if self.guests else (),
             count=self.count,
             seed=self.crowd_seed,
             spacing=round(self.spacing, 4),

@@ -19,6 +19,7 @@ class SHELLSPLAT_PT_crowd(Panel):
             column = layout.column(align=True)
             for name in names:
                 column.prop(settings, name)
+        layout.prop(settings, "guests")
         row = layout.row()
         row.scale_y = 1.5
         button(

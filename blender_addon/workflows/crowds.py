@@ -1,5 +1,6 @@
 """Making crowds, and taking people out of them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,19 @@ from ..backend.process import call
 from ..jobs import Steps, scratch
 from ..scene import actions, avatars, crowds, current, storage
 from ..scene.modes import Handle
+from .avatars import source
 
 
-def scatter(ground: Object | None = None, **settings: Any) -> Steps[Object]:
+def scatter(ground: Object | None = None, guests: Sequence[Object] = (), **settings: Any) -> Steps[Object]:
     """On a mesh, along a curve, or with no `ground` on a grid about the 3D cursor. Returns the crowd."""
     location = current.scene().cursor.location.copy() if ground is None else Vector()
     with scratch() as folder:
         if ground is not None:
             settings["ground"] = folder / "ground.npz"
             crowds.write_ground(ground, settings["ground"])
+        settings["avatars"] = []
+        for number, handle in enumerate(list(map(Handle, guests))):
+            settings["avatars"].append((yield from source(handle, folder / f"guest{number}")))
         description = yield call("crowd", output=folder / "new", model=preferences.model(), **settings)
         return crowds.add(folder / "new", description, location)
 

@@ -164,3 +164,12 @@ def test_images_are_printed_where_they_are_placed_and_removed(scan, tmp_path):
     seen = (in_world(cloud)[0][_inked(cloud)] @ to_empty[:3, :3].T + to_empty[:3, 3])[:, :2]
     assert np.allclose([seen.min(axis=0), seen.max(axis=0)], [(0, 0), (0.06, 0.03)], atol=0.004)
     assert not empty.visible_get()
+
+
+def test_it_joins_a_crowd_and_is_promoted_from_it(scan):
+    outfit = described(scan[1])["outfit"]
+    ops.crowd(count=2, templates=0, guests=True, finest="3000")
+    ops.promote(number=1)
+    promoted = cloud_of(bpy.context.active_object)
+    assert promoted != scan[1]
+    assert described(promoted)["outfit"] == outfit
