@@ -10,7 +10,7 @@ from pathlib import Path
 
 import shellsplat
 
-SECTIONS = ("scaling", "avatars", "addon", "commands", "memory", "crowds", "training", "gpu")
+SECTIONS = ("scaling", "avatars", "addon", "commands", "memory", "crowds", "people", "training", "gpu")
 
 
 def _measured_code() -> str:

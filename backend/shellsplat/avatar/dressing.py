@@ -21,6 +21,7 @@ from shellsplat.body.skeleton import Skeleton
 from shellsplat.body.skinning import skin_points
 from shellsplat.core.arrays import Array, Table
 from shellsplat.core.gaussians import Gaussians, for_drawing
+from shellsplat.core.harmonics import degree
 from shellsplat.core.kernels import in_background
 
 _ROOTS_COVER = 0.85  # of the scalp, so that partings and thin hair show roots and not a bald head
@@ -153,6 +154,8 @@ def _skin_albedo(avatar: AvatarState, skin: Piece, albedos: dict[Piece, Array], 
 
 def _shaded(unlit: Gaussians) -> Gaussians:
     colors = unlit.attributes["albedo"] * unlit.attributes["occlusion"][:, None]
+    if "uncompensated" in unlit.attributes or degree(unlit.attributes):  # trained colours run past black and white
+        return replace(unlit, colors=colors)
     return replace(unlit, colors=colors.clip(0, 1))
 
 

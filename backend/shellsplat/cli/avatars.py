@@ -34,7 +34,12 @@ def generate(options: Namespace) -> None:
 
 def edit(options: Namespace) -> None:
     model = cache(lambda: load_model(options.model))
-    _edits(options, dict(options.shape)).applied(load_avatar(options.avatar), model).save(options.output)
+    avatar = load_avatar(options.avatar)
+    if options.prop:
+        from shellsplat.cli.people import with_props  # slow to import
+
+        avatar = with_props(avatar, options)
+    _edits(options, dict(options.shape)).applied(avatar, model).save(options.output)
 
 
 def redress(options: Namespace) -> None:

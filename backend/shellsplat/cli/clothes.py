@@ -3,11 +3,11 @@
 from argparse import Namespace
 
 from shellsplat.cli.library import keep
+from shellsplat.cli.poses import named_pose
 from shellsplat.core.kinds import check_avatar_target
 from shellsplat.importing.library import Library
 from shellsplat.importing.prints import print_image, without_prints
 from shellsplat.loading import load_avatar
-from shellsplat.motion.presets import preset
 
 
 def garment(options: Namespace) -> None:
@@ -17,7 +17,7 @@ def garment(options: Namespace) -> None:
     if options.output:
         check_avatar_target(options.output)
     avatar = load_avatar(options.avatar)
-    piece = bake_garment(options.mesh, options.slot, avatar, options.pose and preset(options.pose), name)
+    piece = bake_garment(options.mesh, options.slot, avatar, named_pose(options.pose, avatar), name)
     if options.output:
         avatar.wear(piece).save(options.output)
     keep(piece, options)

@@ -13,6 +13,7 @@ from shellsplat.crowd.detail import Thresholds
 from shellsplat.crowd.making import make_crowd
 from shellsplat.crowd.shots import write_crowd
 from shellsplat.formats import images, video
+from shellsplat.loading import load_avatar
 from shellsplat.motion.motion import check_frames
 from shellsplat.rendering.camera import Camera
 from shellsplat.rendering.devices import choose
@@ -39,6 +40,7 @@ def crowd(options: Namespace) -> None:
             templates=options.templates,
             motions=dict(options.motion) or MOTION_WEIGHTS,
             model=options.model,
+            avatars=[load_avatar(path) for path in options.avatar],
             progress=lambda share: bar.update(round(100 * share) - bar.n),
         )
     settings = {"quality": options.quality, "thresholds": thresholds, "device": device, "credits": options.credits}

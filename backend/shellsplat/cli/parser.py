@@ -37,6 +37,10 @@ def _edit_options(parser: ArgumentParser) -> None:
     _repeatable(parser, "--shape", "SLIDER=VALUE", values.slider, "sex and age run 0 to 1, most others -1 to 1")
 
 
+def _prop_option(parser: ArgumentParser) -> None:
+    _repeatable(parser, "--prop", "NAME=BONE", values.assignment, "put a scan's prop on a bone, or NAME=drop")
+
+
 def _bones_option(parser: ArgumentParser) -> None:
     parser.add_argument("--bones", metavar="FILE", type=Path, help="a bone map for a .bvh, from `shellsplat bones`")
 
@@ -44,7 +48,7 @@ def _bones_option(parser: ArgumentParser) -> None:
 def _pose_options(parser: ArgumentParser) -> None:
     parser.add_argument("avatar", type=Path)
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--pose", metavar="NAME", help="a preset such as relaxed or sitting (default: the T-pose)")
+    source.add_argument("--pose", metavar="NAME", help="a preset such as relaxed, or scanned (default: the T-pose)")
     source.add_argument("--motion", metavar="NAME|FILE", help="idle, walk, jog, wave, kick, or a motion file")
     parser.add_argument("--frame", type=int, help="of the motion, from 0; a name with ### writes all frames")
     parser.add_argument("--frames", type=int, help="how many to write (default: the motion's length)")
@@ -75,9 +79,15 @@ def _avatar_commands(commands: Commands) -> None:
     _repeatable(parser, "--lock", "REGION", str, "body, a region or a slot to keep")
     _edit_options(parser)
 
+    parser = command(commands, "import-person", "people:import_one", "rig a scan or a character", "the avatar's .npz")
+    parser.add_argument("file", type=Path, help="splats or a mesh: .ply, .spz, .glb, .gltf, .vrm or .obj")
+    parser.add_argument("--height", type=values.number, help="the person's, in metres (default: worked out)")
+    _prop_option(parser)
+
     parser = command(commands, "edit", "avatars:edit", "change clothes, colours or shape", "the new avatar's .npz")
     parser.add_argument("avatar", type=Path)
     _edit_options(parser)
+    _prop_option(parser)
 
     parser = command(commands, "redress", "avatars:redress", "take clothes from another avatar", "the new .npz")
     parser.add_argument("avatar", type=Path)
@@ -124,6 +134,7 @@ def _crowd_command(commands: Commands) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--spacing", type=values.number, default=1.3, help="metres between people (default: 1.3)")
     parser.add_argument("--templates", type=int, default=64, help="how many avatars the crowd is mixed from")
+    _repeatable(parser, "--avatar", "FILE", Path, "one of your own avatars, to mix in")
     weights = ", ".join(f"{name}={weight:g}" for name, weight in MOTION_WEIGHTS.items())
     _repeatable(parser, "--motion", "NAME[=WEIGHT]", values.weighted, f"default: {weights}")
     parser.add_argument(

@@ -6,6 +6,7 @@ import numpy as np
 
 from shellsplat.avatar.avatar import Avatar, simplify
 from shellsplat.body.pose import Pose
+from shellsplat.cli.poses import named_pose
 from shellsplat.cli.progress import counted
 from shellsplat.core.colors import BACKDROP
 from shellsplat.core.credits import crediting, write_credits
@@ -19,7 +20,6 @@ from shellsplat.formats.export import export as export_splats
 from shellsplat.formats.images import check_image_name, write_image
 from shellsplat.loading import load_avatar, load_model, load_motion
 from shellsplat.motion.motion import check_frames
-from shellsplat.motion.presets import preset
 from shellsplat.rendering.empty import not_all_empty
 from shellsplat.rendering.pictures import render_frames
 from shellsplat.rendering.sheets import contact_sheet
@@ -40,7 +40,7 @@ def _poses(options: Namespace, avatar: Avatar) -> tuple[dict[int, Pose | None], 
     if options.motion is None:
         if several or options.frame:
             raise ShellsplatError("a video, a sequence or --frame needs a --motion")
-        return {0: None if options.pose is None else preset(options.pose)}, 0
+        return {0: named_pose(options.pose, avatar)}, 0
     motion = load_motion(options.motion, options.fps, options.up, options.bones).fitted(avatar.skeleton)
     first = options.frame or 0
     if not several:

@@ -63,7 +63,8 @@ def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
     if lumps:
         fitted = fitted.rerigged({}, fitted.without_fingers(lumps))
     gaussians = scan.gaussians
-    if not scan.antialiased:
+    is_mesh = "albedo" in gaussians.attributes
+    if not scan.antialiased and not is_mesh:
         flags = np.ones(len(gaussians), np.uint8)
         gaussians = replace(gaussians, attributes={**gaussians.attributes, "uncompensated": flags})
     capture = zlib.crc32(gaussians.colors[:_MOST_HASHED].tobytes() + gaussians.means[:_MOST_HASHED].tobytes()) >> 1 | 1
@@ -71,7 +72,7 @@ def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
     surveyed = Surveyed(
         scan.name, capture, scan.credits, gaussians, nodes.owners(gaussians), nodes, footing, fitted, notes=tuple(notes)
     )
-    return surveyed if scan.antialiased else tamed(surveyed), figure
+    return surveyed if is_mesh else tamed(surveyed), figure
 
 
 def pieces_and_props(

@@ -32,6 +32,9 @@ _SKIRT_OVERLAP = 0.015  # of the cloth part's lining and the skirt part's
 _USUAL_HEIGHT = 0.002
 _WAIST = CROTCH + 0.185  # up to which trousers and skirts run on under a top
 _SHIRT_TAIL = CROTCH + 0.12  # down to which a top runs on under them
+_PAST_END = 0.02  # that lining is made beyond those, to be cut straight
+_ENDS = {"top": (_SHIRT_TAIL, np.inf), "bottom": (0, _WAIST)}
+_STRAYS = 0.01  # the share of a garment that does not count for its length
 _FADING = 5.0  # edges, over which the colours of the unseen fade to the garment's main one
 _SKIRT_SECTORS = 32
 _LEAST_EXPOSURE = 0.04
@@ -62,6 +65,7 @@ class Lining:
     seen: Array
     heights: Array
     looks: Array  # albedo and occlusion
+    ends: tuple[float, float]  # the heights on the default body between which it may run on unseen
 
     def sunk(self, depths: Array, holes: Array, fitted: Fitted) -> BoundGaussians:
         """`depths` [V] are NaN where nothing hides it. There it is drawn only in the `holes` [V] of the scan."""
@@ -72,6 +76,9 @@ class Lining:
         drawn = needed & (holes | ~np.isnan(depths))[corners].all(axis=1)
         sunk = self.heights - np.nan_to_num(depths)
         shown = _cloth(faces[drawn], _FINE_BARYS, sunk, self.looks, proxy)
+        levels = proxy.at(proxy.template[:, 2], shown.triangles, shown.barys)
+        past_end = (levels < self.ends[0]) | (levels > self.ends[1])
+        shown = shown[~past_end | (proxy.at(self.seen, shown.triangles, shown.barys) > 0)]
         hidden = _cloth(faces[~drawn], _MIDDLE, self.heights, self.looks, proxy)
         return BoundGaussians.concatenate([shown, replace(hidden, opacities=np.zeros(len(hidden)))])
 
@@ -85,12 +92,16 @@ def linings(
     results = {}
     for slot, bound in garments.items():
         own = _own_vertices(slot, slot in skirted, seen[slot], owners, proxy)
-        wanted = own | _tucked_vertices(slot, slot in skirted, own, owners, proxy)
+        tucked = _tucked_vertices(slot, slot in skirted, own, owners, proxy)
+        wanted = own | tucked
+        levels = proxy.template[own, 2]
+        ends = _ENDS.get(slot, (0, np.inf))
+        ends = (min(ends[0], np.quantile(levels, _STRAYS)), ends[1]) if len(levels) else ends
         known = seen[slot].covered & own
         values = np.column_stack([seen[slot].albedo, seen[slot].occlusion, seen[slot].heights - _GAP])
         usual = np.array([*main_color(bound.albedo), np.median(bound.occlusion), _USUAL_HEIGHT])
         values = inpainted(values, known, wanted, usual, _FADING, proxy)
-        results[slot] = Lining(wanted, known, np.minimum(values[:, -1], ceiling), values[:, :-1])
+        results[slot] = Lining(wanted, known, np.minimum(values[:, -1], ceiling), values[:, :-1], ends)
     return results
 
 
@@ -119,9 +130,9 @@ def _tucked_vertices(slot: str, skirted: bool, own: Array, owners: Array, proxy:
     x, _, z = proxy.template.T
     under = np.isin(owners, [SLOTS.index(other) for other in _RUNS_UNDER.get(slot, ())])
     if slot != "bottom":
-        return under & (z > _SHIRT_TAIL)
+        return under & (z > _SHIRT_TAIL - _PAST_END)
     if not skirted:
-        return under & (z < _WAIST) & (np.abs(x) < HIPS_HALF_WIDTH)
+        return under & (z < _WAIST + _PAST_END) & (np.abs(x) < HIPS_HALF_WIDTH)
     tube = proxy.vertices_in(Part.SKIRT)
     return tube & (z > z[tube & own].max(initial=0)) & (z < _WAIST) & under.any()
 

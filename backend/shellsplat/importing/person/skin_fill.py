@@ -8,7 +8,6 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dye import Dye, format_color
 from shellsplat.avatar.piece import Piece
 from shellsplat.body.joints import Role
-from shellsplat.body.landmarks import near
 from shellsplat.body.proxy import Part
 from shellsplat.core.arrays import Array
 from shellsplat.importing.person.fitted import Fitted
@@ -20,16 +19,15 @@ _PLAIN_SKINS = {
     "male": ("young_european_male", "young_asian_male", "young_african_male"),
 }
 # Metres.
-_CHEEK = np.array([0.045, -0.12, 1.53])  # the left one, on the default body
-_CHEEK_RADIUS = 0.04
 _GAP = 0.001  # under the skin that was seen
 _MOST_LIFT = 0.02
 _BORDER = 0.015  # around the skin that was seen, within which the fill is sunk out of sight
 _DEEPEST_IN_HAND = 0.005  # that it may be sunk there, short of turning a finger inside out
-_FADING = 4.0  # edges, over which the colour and the height of the seen skin stop mattering
+# Edges, over which the colour and the height of the seen skin stop mattering.
+_COLOR_FADING = 8.0
+_HEIGHT_FADING = 4.0
 _RATIOS = (0.6, 1.4)  # of the seen skin's colour to the wardrobe's
-_LIT_QUANTILES = np.linspace(0.4, 0.8, 20)  # of the cheeks' area, by lightness
-_LIT_OCCLUSION = 0.84  # of the wardrobe's skins there
+_LIT_QUANTILES = np.linspace(0.35, 0.8, 20)  # of the seen skin's area, by lightness
 _DARKEST = 0.02
 
 
@@ -57,18 +55,23 @@ def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -
     proxy = fitted.body.proxy
     skin = proxy.vertices_in(Part.SKIN)
     seen = Seen.of(seen_skin, proxy)
-    plain = _plain_skin(seen, fitted, model)
-    bound = replace(plain.gaussians, albedo=plain.albedo(proxy), attributes={})
-    made = Seen.of(bound, proxy)
-    ratios = (seen.albedo * seen.occlusion[:, None]) / (made.albedo * made.occlusion[:, None]).clip(_DARKEST)
-    values = np.column_stack([ratios.clip(*_RATIOS), seen.heights - made.heights - _GAP])
-    values = inpainted(values, seen.covered & made.covered, skin, np.array([1.0, 1, 1, 0]), _FADING, proxy)
-    lifts = values[:, -1].clip(-_MOST_LIFT, _MOST_LIFT)
-
     enclosed = least_around(seen.covered * 1.0, proxy) > 0
+    plains = [model.piece(name) for name in _PLAIN_SKINS["male" if fitted.body.shape["sex"] > 0.5 else "female"]]
+    made = Seen.of(plains[0].gaussians, proxy)
+    known = seen.covered & made.covered
+    # A scan's colours hold their light, and a character's do not.
+    light = made.occlusion.clip(_DARKEST) if (seen_skin.occlusion == 1).all() else np.ones(len(skin))
+    albedo = seen.albedo / light[:, None]
+    plain = _dyed_like(plains, albedo[known], vertex_areas(proxy)[known]) if known.any() else plains[0]
+    bound = replace(plain.gaussians, albedo=plain.albedo(proxy), attributes={})
+    ratios = (albedo / Seen.of(bound, proxy).albedo.clip(_DARKEST)).clip(*_RATIOS)
+    ratios = inpainted(ratios, known & enclosed, skin, np.ones(3), _COLOR_FADING, proxy)
+    lifts = inpainted((seen.heights - made.heights - _GAP)[:, None], known, skin, np.zeros(1), _HEIGHT_FADING, proxy)
+    lifts = lifts[:, 0].clip(-_MOST_LIFT, _MOST_LIFT)
+
     enclosed[proxy.faces[fitted.opening]] = False
     bound = bound[proxy.at(enclosed, bound.triangles, bound.barys) < 1]
-    albedo = (bound.albedo * proxy.at(values[:, :3], bound.triangles, bound.barys)).clip(0, 1)
+    albedo = (bound.albedo * proxy.at(ratios, bound.triangles, bound.barys)).clip(0, 1)
     bare = nearest_along(proxy, seen.covered | (fitted.share(Role.HEAD, Role.WRIST, Role.FINGER) > 0.5))[0] < _BORDER
     return SkinFill(
         plain,
@@ -79,18 +82,9 @@ def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -
     )
 
 
-def _plain_skin(seen: Seen, fitted: Fitted, model: WardrobeModel) -> Piece:
-    """The nearest in tone, dyed to match the lit side of the face."""
-    proxy = fitted.body.proxy
-    skins = [model.piece(name) for name in _PLAIN_SKINS["male" if fitted.body.shape["sex"] > 0.5 else "female"]]
-    face = seen.covered & near(proxy.template, _CHEEK, _CHEEK_RADIUS)
-    rows = np.flatnonzero(face if face.any() else seen.covered)
-    if not len(rows):
-        return skins[0]
-    colors = (seen.albedo * seen.occlusion[:, None])[rows]
+def _dyed_like(skins: list[Piece], colors: Array, areas: Array) -> Piece:
+    """The nearest in tone, dyed to the colours [N, 3] that are neither in shadow nor a highlight."""
     order = np.argsort(colors.sum(axis=1))
-    areas = vertex_areas(proxy)[rows][order]
-    lit = order[np.searchsorted(areas.cumsum(), areas.sum() * _LIT_QUANTILES)]
-    tone = colors[lit].mean(axis=0) / _LIT_OCCLUSION
+    tone = colors[order[np.searchsorted(areas[order].cumsum(), areas.sum() * _LIT_QUANTILES)]].mean(axis=0)
     nearest = min(skins, key=lambda skin: float(np.linalg.norm(skin.main_color - tone)))
     return replace(nearest, dye=Dye(format_color(tone)))
