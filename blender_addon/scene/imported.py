@@ -12,6 +12,7 @@ from . import affine, avatars, clouds, current, modes, nodes, points
 
 _KEY = "import"  # in an avatar's origin
 _UPRIGHT = np.cos(np.radians(30))
+_MOST_RESIZE = 3  # a scan in millimetres stands hundreds of metres from where the artist works
 # A name for the legend, and a linear colour. Other slots keep their own colours.
 SLOT_COLORS = {
     "skin": ("pink", (0.95, 0.45, 0.4)),
@@ -60,10 +61,11 @@ def take_name(cloud: Object) -> None:
 
 
 def take_place(cloud: Object) -> None:
-    """Stands a new avatar where the objects that it was made from stand, if they are upright."""
+    """Stands a new avatar where the objects that it was made from stand, if they are upright and near life size."""
     to_source = np.array(avatars.description(cloud)["to_source"])  # to the world, in metres
     turn = affine.orthogonal_part(to_source)
-    if turn[2, 2] > _UPRIGHT:
+    size = np.linalg.norm(to_source[:3, 2])
+    if turn[2, 2] > _UPRIGHT and 1 / _MOST_RESIZE < size < _MOST_RESIZE:
         rig = avatars.rig_of(cloud)
         rig.location = to_source[:3, 3] * current.metre()
         rig.rotation_euler = Matrix(turn.tolist()).to_euler()

@@ -1,4 +1,7 @@
-"""Import Person, its corrections, and the artist's own clothes. One import serves them all."""
+"""Import Person, its corrections, and the artist's own clothes. One import serves them all.
+
+SHELLSPLAT_TEST_PEOPLE=1 adds the slow corrections, and runs everything in Blenders before 5.3 too.
+"""
 
 import os
 from pathlib import Path
@@ -6,7 +9,20 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from support import attribute, cloud_of, described, head_of, in_backend, in_layer, in_world, ops, select, store, stored
+from support import (
+    NATIVE,
+    attribute,
+    cloud_of,
+    described,
+    head_of,
+    in_backend,
+    in_layer,
+    in_world,
+    ops,
+    select,
+    store,
+    stored,
+)
 
 os.environ["SHELLSPLAT_LIBRARY"] = str(Path(os.environ["BLENDER_USER_RESOURCES"], "library"))
 _SCAN = """
@@ -19,6 +35,9 @@ ss.export(ss.simplify(avatar, 15000), sys.argv[1], pose=ss.POSES["a_pose"])
 _PLACE = (2, 1, 0.5)
 _HEADING = 0.7
 _INK = (1, 0, 1)
+_IS_LONG_RUN = bool(os.environ.get("SHELLSPLAT_TEST_PEOPLE"))
+_slow = pytest.mark.skipif(not _IS_LONG_RUN, reason="set SHELLSPLAT_TEST_PEOPLE=1")
+pytestmark = [] if NATIVE else [_slow]
 
 
 @pytest.fixture
@@ -73,6 +92,7 @@ def test_the_split_is_shown_in_the_viewport_alone(scan):
     assert np.array_equal(stored(cloud, ".selection", "value", 1, "?")[:, 0], in_layer(cloud, "top"))
 
 
+@_slow
 def test_a_selection_becomes_a_prop_that_is_kept_on_a_bone_or_dropped(scan):
     rig, cloud = scan
     heights = stored(cloud)[:, 2]
@@ -88,6 +108,7 @@ def test_a_selection_becomes_a_prop_that_is_kept_on_a_bone_or_dropped(scan):
     assert not in_layer(cloud, "prop").any()
 
 
+@_slow
 def test_the_body_is_refitted_to_a_moved_joint(scan):
     rig, cloud = scan
     ops.pose_as_scanned()

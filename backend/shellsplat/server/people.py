@@ -22,8 +22,8 @@ from shellsplat.server.sources import Source, read_source, selection_mask
 
 # Shares of an import's time, when each stage is over.
 _READ = 0.1
-_FOUND = 0.4
-_FITTED = 0.85
+_FOUND = 0.25
+_FITTED = 0.9
 
 
 def import_person(
