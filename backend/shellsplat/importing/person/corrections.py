@@ -91,7 +91,7 @@ def refitted(avatar: Avatar, joints: Mapping[str, ArrayLike], model: WardrobeMod
     moved = {}
     for joint, name in enumerate(names):
         place = np.asarray(joints.get(name, avatar.skeleton.joint(name)), float)
-        move = place / avatar.rig_edits.size - skeleton.joints[joint] if place.shape == (3,) else np.nan
+        move = place / avatar.rig_edits.size - skeleton.joints[joint] if place.shape == (3,) else np.full(3, np.nan)
         if not np.linalg.norm(move) < _MOST_MOVE:
             raise ShellsplatError(f"{name} must be put at a point within {_MOST_MOVE} m of where it was fitted")
         if np.linalg.norm(move) > _LEAST_MOVE:

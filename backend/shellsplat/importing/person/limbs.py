@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from shellsplat.avatar.slots import CLOTHES, SLOTS
 from shellsplat.body.joints import SIDES, Role
+from shellsplat.body.landmarks import mirrored_left
 from shellsplat.body.proxy import Part
 from shellsplat.body.skeleton import Skeleton
 from shellsplat.core.arrays import Array, Table, dot, normalized
 from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.nodes import Nodes, tints
+from shellsplat.importing.unposing import PosedProxy
 
 LIMBS = ("trunk", "left_arm", "right_arm", "left_leg", "right_leg")  # the head is the trunk's
+ARMS = (LIMBS.index("left_arm"), LIMBS.index("right_arm"))
 _ARM = (Role.ARM, Role.WRIST, Role.FINGER)
 _LEG = (Role.LEG, Role.FOOT)
 # Metres that a surface usually is from the skin.
@@ -28,6 +32,11 @@ _TINT_SPREAD = 0.09
 _COMMON = 0.15  # the share of those samples, from which a colour is as good as any
 _LEAST_LIKENESS = 0.05
 _OWN_WEIGHT = 20  # the cost of going against a character's weights
+# Metres along an arm from the shoulder, and above its skin.
+_RING = 0.025
+_SHORTEST_SLEEVE = 0.1
+_CUFF = 0.06  # that may hang over bare skin
+_ON_SKIN = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +91,39 @@ def find_footing(nodes: Nodes, fitted: Fitted, node_weights: Array | None = None
     costs += _color_costs(nodes, costs - costs.min(axis=1, keepdims=True), posed.centers[starts])
     costs = (costs - costs.min(axis=1, keepdims=True)).clip(None, _MOST_COST)
     chosen = nodes.diffused(costs, _ROUNDS).argmin(axis=1)
-    triangles, barys = posed.beneath(nodes.points, starts[np.arange(len(nodes)), chosen])
-    heights = posed.heights(nodes.points, triangles, barys)
-    return Footing(chosen, triangles, barys, heights, proxy.at(proxy.template, triangles, barys))
+    return _footing(chosen, nodes.points, starts[np.arange(len(nodes)), chosen], posed)
+
+
+def with_sleeves_ended(footing: Footing, nodes: Nodes, slots: Array, fitted: Fitted) -> Footing:
+    """With the clothes that touch a bare forearm or hand given back to the trunk and legs. `slots` [M] are in SLOTS."""
+    skeleton = fitted.body.skeleton
+    shoulder = skeleton.joint("left_shoulder")
+    reaches = np.linalg.norm(mirrored_left(footing.sites) - shoulder, axis=1)
+    rings = (reaches / _RING).astype(int)
+    bare = slots == SLOTS.index("skin")
+    strays = np.zeros(len(nodes), bool)
+    for arm in ARMS:
+        close = (footing.limbs == arm) & (np.abs(footing.heights) < _ON_SKIN)
+        is_bare = np.bincount(rings[close], bare[close] - 0.5) > 0
+        if is_bare.any():
+            end = np.argmax(np.cumsum(np.append(0, 0.5 - is_bare))) * _RING  # that best parts the sleeve from the skin
+            strays |= (footing.limbs == arm) & (reaches > max(end, _SHORTEST_SLEEVE) + _CUFF)
+    strays &= np.isin(slots, [SLOTS.index(slot) for slot in CLOTHES])
+    posed = fitted.posed
+    limbs = face_limbs(fitted)
+    points = nodes.points[strays]
+    starts = posed.nearest_faces(points, posed.proxy.faces_in(Part.SKIN) & ~np.isin(limbs, ARMS))
+    moved = _footing(limbs[starts], points, starts, posed)
+    columns = {name: column.copy() for name, column in footing.columns().items()}
+    for name, column in moved.columns().items():
+        columns[name][strays] = column
+    return Footing.from_columns(columns)
+
+
+def _footing(limbs: Array, points: Array, starts: Array, posed: PosedProxy) -> Footing:
+    triangles, barys = posed.beneath(points, starts)
+    heights = posed.heights(points, triangles, barys)
+    return Footing(limbs, triangles, barys, heights, posed.proxy.at(posed.proxy.template, triangles, barys))
 
 
 def _color_costs(nodes: Nodes, costs: Array, places: Array) -> Array:

@@ -73,7 +73,7 @@ class Lining:
         faces = np.flatnonzero(self.wanted[proxy.faces].all(axis=1))
         corners = proxy.faces[faces]
         needed = (least_around(self.seen * 1.0, proxy)[corners] == 0).any(axis=1) | fitted.opening[faces]
-        drawn = needed & (holes | ~np.isnan(depths))[corners].all(axis=1)
+        drawn = needed & (holes & ~proxy.vertices_in(Part.SKIRT) | ~np.isnan(depths))[corners].all(axis=1)
         sunk = self.heights - np.nan_to_num(depths)
         shown = _cloth(faces[drawn], _FINE_BARYS, sunk, self.looks, proxy)
         levels = proxy.at(proxy.template[:, 2], shown.triangles, shown.barys)
@@ -115,7 +115,7 @@ def _own_vertices(slot: str, skirted: bool, seen: Seen, owners: Array, proxy: Pr
     sectors = (np.arctan2(x, y) * _SKIRT_SECTORS / (2 * np.pi)).round().astype(int) % _SKIRT_SECTORS
     hems = np.full(_SKIRT_SECTORS, np.inf)
     np.minimum.at(hems, sectors[tube & seen.covered], z[tube & seen.covered])
-    hems = np.median([np.roll(hems, shift) for shift in range(-2, 3)], axis=0)
+    hems = np.median([np.roll(hems, shift) for shift in (-1, 0, 1)], axis=0)
     top = z[tube & seen.covered].max(initial=0)
     return own & ~_under_skirt(proxy) | tube & (z >= hems[sectors]) & (z <= top)
 

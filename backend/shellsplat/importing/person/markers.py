@@ -14,6 +14,13 @@ from shellsplat.importing.person.scan import Keypoint
 NOSE = (0, -0.165, 1.53)  # its tip, on the default body
 # Keypoints at joints and on the default body's left side, with the metres that they are usually off by.
 _AT_JOINTS = {"shoulder": 0.03, "elbow": 0.025, "wrist": 0.02, "hip": 0.05, "knee": 0.03, "ankle": 0.03}
+# How far the model puts those from the joints of people who stand: outwards, backwards and upwards.
+_BIASES = {
+    "shoulder": (0, 0, 0.033),
+    "hip": (-0.01, -0.026, -0.019),
+    "knee": (-0.014, 0, 0),
+    "ankle": (-0.011, 0, 0.025),
+}
 _ON_SKIN = {
     "nose": (NOSE, 0.012),
     "eye": ((0.031, -0.135, 1.565), 0.012),
@@ -50,7 +57,7 @@ def keypoint_markers(keypoints: Mapping[str, Keypoint], default: Body) -> list[M
     """`default` is the body at its default shape."""
     places = _places(default)
     return [
-        places[name]._replace(target=position, error=places[name].error / confidence**0.5)
+        places[name]._replace(target=position - _bias(name), error=places[name].error / confidence**0.5)
         for name, (position, confidence) in keypoints.items()
         if name in places and confidence > _LEAST_CONFIDENCE
     ]
@@ -64,6 +71,10 @@ def hand_middles(markers: list[Marker]) -> list[Array]:
         if near := fingers or [marker.target for marker in own if ROLES[marker.joint] is Role.WRIST]:
             middles.append(np.mean(near, axis=0))
     return middles
+
+
+def _bias(keypoint: str) -> Array:
+    return np.multiply(_BIASES.get(keypoint.partition("_")[2], 0), (SIGNS.get(keypoint, 0), 1, 1))
 
 
 def _places(default: Body) -> dict[str, Marker]:

@@ -147,7 +147,9 @@ def _seen(
 ) -> Array:
     """[M] whether no solid node hides each."""
     nearest = np.zeros((int(pixels[:, 0].max()) + 2, int(pixels[:, 1].max()) + 2), np.float32)
-    for i in np.flatnonzero(solid):
+    for i in range(len(pixels)):
+        if not solid[i]:
+            continue
         for x in range(int(pixels[i, 0]), int(pixels[i, 0]) + 2):
             for y in range(int(pixels[i, 1]), int(pixels[i, 1]) + 2):
                 nearest[x, y] = max(nearest[x, y], pixels[i, 2])

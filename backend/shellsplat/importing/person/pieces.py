@@ -13,7 +13,7 @@ from shellsplat.avatar.slots import CLOTHES, REQUIRED, SLOT, SLOTS, Seat
 from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.person.fitted import Fitted
-from shellsplat.importing.person.limbs import Footing
+from shellsplat.importing.person.limbs import Footing, with_sleeves_ended
 from shellsplat.importing.person.lining import Lining, cloth_owners, linings
 from shellsplat.importing.person.nodes import Nodes
 from shellsplat.importing.person.seats import seats, steadied
@@ -22,7 +22,7 @@ from shellsplat.importing.person.split import is_skirted
 from shellsplat.importing.person.visibility import hiding_depths
 from shellsplat.wardrobe.model import WardrobeModel
 
-_HOLE = 0.04  # metres from the nearest node, beyond which the body lies in a hole of the scan
+_HOLE = 0.04  # metres from the nearest node, beyond which fill lies in a hole of the scan
 # What fills a required slot that the scan has nothing for.
 _SPARES = {"eyes": "brown_eyes", "shoes": "trainers", "bottom": "straight_jeans", "top": "crew_tee"}
 
@@ -63,6 +63,7 @@ def make_pieces(scan: Surveyed, slots: Array, model: WardrobeModel) -> list[Piec
     node_slots = np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
     orphans = node_slots < 0
     node_slots[orphans] = node_slots[scan.nodes.neighbors[orphans]].max(axis=1).clip(0)
+    scan = replace(scan, footing=with_sleeves_ended(scan.footing, scan.nodes, node_slots, scan.fitted))
     present = [slot for slot in SLOTS if slot != "prop" and votes[:, SLOTS.index(slot)].any()]
     skirted = [
         slot
@@ -77,11 +78,7 @@ def make_pieces(scan: Surveyed, slots: Array, model: WardrobeModel) -> list[Piec
     proxy = scan.fitted.body.proxy
     cloths = linings({slot: seen[slot] for slot in seen if slot in CLOTHES}, skirted, owners, proxy)
     skin = skin_fill(seen["skin"], scan.fitted, model)
-    skin_depths, *depths = _hiding_depths(scan, [skin, *cloths.values()])
-    surface = KDTree(scan.nodes.points)
-    holes = np.isinf(surface.query(scan.fitted.posed.vertices, distance_upper_bound=_HOLE, workers=-1)[0])
-    fills = {slot: cloth.sunk(each, holes, scan.fitted) for (slot, cloth), each in zip(cloths.items(), depths)}
-    fills["skin"] = skin.sunk(skin_depths, holes, scan.fitted)
+    fills = _sunk(scan, {"skin": skin, **cloths})
     pieces = []
     for slot in list(seen):
         piece = scan.piece(slot, f"{scan.name} {slot}", _with_fill(seen.pop(slot), fills.get(slot), scan.capture))
@@ -107,15 +104,18 @@ def _bound(scan: Surveyed, rows: Array, slot: str, skirted: bool) -> BoundGaussi
     return scan.fitted.posed.bound(gaussians, slot, *steadied(gaussians, triangles, barys, scan.fitted))
 
 
-def _hiding_depths(scan: Surveyed, fills: list[SkinFill | Lining]) -> Array:
-    """[fills, V] how far each must sink for the scan to look as it did."""
-    wanted = np.array([fill.wanted for fill in fills])
+def _sunk(scan: Surveyed, fills: Mapping[str, SkinFill | Lining]) -> dict[str, BoundGaussians]:
+    """Each just deep enough for the scan to look as it did."""
+    wanted = np.array([fill.wanted for fill in fills.values()])
+    heights = np.array([fill.heights for fill in fills.values()])
     vertices = np.nonzero(wanted)[1]
     normals = scan.fitted.posed.normals[vertices]
-    points = scan.fitted.posed.vertices[vertices] + np.array([fill.heights for fill in fills])[wanted, None] * normals
+    points = scan.fitted.posed.vertices[vertices] + heights[wanted, None] * normals
     depths = np.zeros(wanted.shape, np.float32)
     depths[wanted] = hiding_depths(scan.gaussians, points, normals)
-    return depths
+    holes = np.zeros(wanted.shape, bool)
+    holes[wanted] = np.isinf(KDTree(scan.nodes.points).query(points, distance_upper_bound=_HOLE, workers=-1)[0])
+    return {slot: fills[slot].sunk(depths[row], holes[row], scan.fitted) for row, slot in enumerate(fills)}
 
 
 def _with_fill(seen: BoundGaussians, fill: BoundGaussians | None, capture: int) -> BoundGaussians:

@@ -10,9 +10,8 @@ from shellsplat.body.proxy import Part, ProxyMesh
 from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.person.fitted import Fitted
-from shellsplat.importing.person.limbs import LIMBS, Footing, face_limbs
+from shellsplat.importing.person.limbs import ARMS, Footing, face_limbs
 
-_ARMS = (LIMBS.index("left_arm"), LIMBS.index("right_arm"))
 _HEAD_SHARE = 0.8  # of the weights of a face that a beard or a hat is bound to
 _SMALL = 0.006  # metres of standard deviation, under which a Gaussian has to stretch, or its surface would tear
 _MOST_GROWTH = 0.008  # metres of standard deviation
@@ -50,10 +49,10 @@ def seats(slot: Slot, points: Array, footing: Footing, skirted: bool, fitted: Fi
     faces = footing.triangles.copy()
     clothed = ~is_beyond_cloth(footing, fitted)
     faces[clothed] = cloth_faces(points[clothed], footing[clothed], fitted)
-    on_arm = np.isin(footing.limbs, _ARMS)
+    on_arm = np.isin(footing.limbs, ARMS)
     if "upper" not in slot.regions:  # trousers stay behind when a hand leaves them
         faces[on_arm] = posed.nearest_faces(
-            points[on_arm], proxy.faces_in(Part.CLOTH) & ~np.isin(face_limbs(fitted), _ARMS)
+            points[on_arm], proxy.faces_in(Part.CLOTH) & ~np.isin(face_limbs(fitted), ARMS)
         )
         on_arm[:] = False
     if skirted:
