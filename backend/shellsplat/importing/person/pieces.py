@@ -88,7 +88,7 @@ def make_pieces(scan: Surveyed, slots: Array, model: WardrobeModel) -> list[Piec
 
 def spares(worn: Mapping[str, Piece], model: WardrobeModel) -> list[Piece]:
     """For the required slots that are empty. They are worn only where the person would not be clothed otherwise."""
-    covered = {hidden for slot in worn for hidden in SLOT[slot].hides} | ({"top"} if "coat" in worn else set())
+    covered = {hidden for slot in worn for hidden in SLOT[slot].hides}
     return [
         replace(model.piece(_SPARES[slot]), inactive=slot in covered or SLOT[slot].seat is not Seat.HIPS)
         for slot in REQUIRED
