@@ -60,7 +60,8 @@ def test(arguments: list[str]) -> int:
     blenders = [path for path in os.environ.get("SHELLSPLAT_TEST_BLENDERS", "").split(os.pathsep) if path]
     if version := BLENDERS.get(sys.version_info[:2]):
         blenders.insert(0, str(blender_environment(version)))
-    variables = os.environ | {"SHELLSPLAT_TEST_BLENDERS": os.pathsep.join(blenders)}
+    # The spinning threads of NumPy's BLAS would starve any other test process.
+    variables = os.environ | {"SHELLSPLAT_TEST_BLENDERS": os.pathsep.join(blenders), "OPENBLAS_NUM_THREADS": "1"}
     return subprocess.run([python, "-m", "pytest", *arguments], cwd=ROOT, env=variables, check=False).returncode
 
 

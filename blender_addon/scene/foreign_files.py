@@ -1,4 +1,4 @@
-"""Files that only Blender's own importers read."""
+"""FBX files, which only Blender's own importer reads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,14 +11,7 @@ from bpy.types import Object
 from ..errors import Failure
 from . import originals, temporary
 
-_USD = ("usd_import", {"create_world_material": False, "import_volumes": False})
-_IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
-    ".fbx": ("fbx_import", {"use_anim": False}),
-    ".abc": ("alembic_import", {"as_background_job": False}),
-    ".stl": ("stl_import", {}),
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
-}
-SUFFIXES = tuple(_IMPORTERS)
+SUFFIXES = (".fbx",)
 _GREY = (0.8, 0.8, 0.8, 1)
 
 
@@ -27,11 +20,10 @@ def opened(path: Path) -> Iterator[tuple[list[Object], list[str]]]:
     """The file's parts in a temporary scene, and notes for the artist."""
     if not path.is_file():
         raise Failure(f"Cannot read {path}: there is no such file")
-    name, options = _IMPORTERS[path.suffix.lower()]
     known = set(bpy.data.materials)
     with temporary.empty_scene() as scene:
         try:
-            getattr(bpy.ops.wm, name)(filepath=str(path), **options)
+            bpy.ops.wm.fbx_import(filepath=str(path), use_anim=False)
         except RuntimeError as error:
             raise Failure(
                 f"Cannot read {path}: {str(error).strip().splitlines()[0].removeprefix('Error: ')}"

@@ -28,7 +28,7 @@ from shellsplat.formats.makehuman import Mesh, read_texture
 from shellsplat.importing import covariances, skins
 from shellsplat.importing.clusters import Clusters, cluster, depth_ranks
 from shellsplat.importing.materials import TREATMENTS
-from shellsplat.importing.occlusion import bake_occlusion
+from shellsplat.importing.occlusion import bake_occlusion, shading
 from shellsplat.importing.preparation import prepare_asset
 from shellsplat.importing.seating import usable_sites
 from shellsplat.importing.sites import metric, outer_faces
@@ -48,8 +48,6 @@ _SHADOW_PIXELS = 500  # across a mesh
 _FINEST_SHADOW = 0.0004  # metres
 _LEAST_EXPOSURE = 0.025  # share of the sky
 _EYE_FRONT = -0.15  # the greatest y of a normal on the part of an eye that the widest lids show
-_DAYLIGHT = 0.76
-_GAMMA = 1.8
 
 # Shapes.
 _FACING_IN = -0.1  # a cosine with the surface's normal
@@ -145,8 +143,7 @@ class Baker:
             kept = exposure > _LEAST_EXPOSURE
         if not kept.any():
             raise ShellsplatError("all of it lies inside the body")
-        light = treatment.bounce + (1 - treatment.bounce) * _DAYLIGHT * irradiance[kept]
-        return samples[kept], light ** (1 / _GAMMA)
+        return samples[kept], shading(irradiance[kept], treatment.bounce)
 
     def _skin_under(self, slot: Slot) -> Array:
         """[F, 3, 3] the skin's triangles that shadow a slot's pieces."""

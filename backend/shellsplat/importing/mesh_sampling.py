@@ -20,7 +20,7 @@ from shellsplat.importing.hidden_surface import Visibility, find_visible
 from shellsplat.importing.materials import TREATMENTS
 from shellsplat.importing.mesh_cells import BARY, Cells, Triangles, cut_cells
 from shellsplat.importing.mesh_surface import Surface, hems_beside, joined_surface
-from shellsplat.importing.occlusion import bake_occlusion
+from shellsplat.importing.occlusion import bake_occlusion, shading
 from shellsplat.importing.own_rig import merged_weights
 from shellsplat.importing.texture_pyramid import WHITE, Pyramid, pyramid_levels
 from shellsplat.wardrobe.encoder import THICKNESS
@@ -40,8 +40,6 @@ _FAINTEST = 0.02  # opacity
 # Light.
 _SHADOWING = 0.5  # the least alpha that casts a shadow
 _SHADOW_PIXELS = 500  # across the meshes
-_DAYLIGHT = 0.76
-_GAMMA = 1.8
 
 
 class Sampled(NamedTuple):
@@ -158,7 +156,7 @@ def _daylight(cells: Cells, blockers: Array) -> Array:
     exposure, irradiance = bake_occlusion(cells.means, cells.normals, blockers, pixel)
     light = np.where(exposure[:, 1] > exposure[:, 0], irradiance[:, 1], irradiance[:, 0])
     bounce = TREATMENTS[Material.FABRIC].bounce
-    return (bounce + (1 - bounce) * _DAYLIGHT * light) ** (1 / _GAMMA)
+    return shading(light, bounce)
 
 
 def _skin_weights(meshes: Sequence[TexturedMesh], surface: Surface, cells: Cells) -> SkinWeights | None:

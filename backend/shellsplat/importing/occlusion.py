@@ -14,6 +14,8 @@ _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 _AMBIENT = 0.3
 _SOFTBOXES = np.array([[0, -1.05, 1.05], [0, 0.95, 0.95]])  # high in front and behind, to model form from any side
 _REACH = np.float32(0.25)  # shadows fade over this distance, since far parts of the body do not stay put
+_DAYLIGHT = 0.76
+_GAMMA = 1.8
 _MARGIN = 4  # pixels around a depth map
 _SOLID = 0.5  # the least alpha that blocks light
 
@@ -49,6 +51,11 @@ def bake_occlusion(
         in_parallel(_gather, len(points), points, normals, view, np.float32(pixel), radiance, tops, totals)
     cosines = np.maximum(totals[..., 2], 1e-6)
     return Occlusion(totals[..., 0] / cosines, totals[..., 1] / cosines)
+
+
+def shading(irradiance: Array, bounce: Array | float) -> Array:
+    """What multiplies an albedo. `bounce` is the share of light that reaches even the deepest crease."""
+    return (bounce + (1 - bounce) * _DAYLIGHT * irradiance) ** (1 / _GAMMA)
 
 
 def fibonacci_sphere(count: int) -> Array:
