@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.gaussians import Gaussians
@@ -14,6 +15,7 @@ _DISTANCE = 4  # spans from the camera to what it looks at
 _BACKGROUNDS = np.array([(0.85, 0.87, 0.9), (0.45, 0.52, 0.6), (0.15, 0.2, 0.25)], np.float32)
 _ALIKE = 0.25  # the distance between colours under which an outline is hard to see
 _COLOR_SAMPLES = 2000
+_SPANNED = 5  # the nearest neighbour that an enlarged Gaussian may reach
 _POOL = 10  # times the size of a sketch, that it is chosen from
 
 
@@ -88,4 +90,8 @@ def sketch(gaussians: Gaussians, rows: Array, count: int, weight: float = 1) -> 
     is_kept = np.random.default_rng(1).random(len(pool)) < chances
     kept = pool[is_kept]
     growth = np.sqrt(weight * len(rows) / len(pool) / chances[is_kept]).astype(np.float32)
-    return replace(kept, scales=kept.scales * growth[:, None])
+    # Where they overlap many deep, they would swell far past their neighbours, so they grow more opaque instead.
+    gaps = KDTree(kept.means).query(kept.means, [_SPANNED], workers=-1)[0][:, 0]
+    allowed = np.minimum(growth, (gaps / np.sqrt(areas[is_kept])).clip(1)).astype(np.float32)
+    opacities = 1 - (1 - kept.opacities) ** (growth / allowed) ** 2
+    return replace(kept, scales=kept.scales * allowed[:, None], opacities=opacities)
