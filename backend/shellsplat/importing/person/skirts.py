@@ -11,10 +11,9 @@ from shellsplat.body import landmarks
 from shellsplat.body.joints import SIDES
 from shellsplat.core.arrays import Array, normalized
 from shellsplat.importing.person.fitted import Fitted
-from shellsplat.importing.person.limbs import LIMBS, Footing
+from shellsplat.importing.person.limbs import ARMS, Footing
 from shellsplat.importing.person.nodes import Nodes
 
-_ARMS = (LIMBS.index("left_arm"), LIMBS.index("right_arm"))
 _HIGHEST = landmarks.CROTCH + 0.05  # on the default body, of what is looked at
 # Slices across the legs, where 0 is at the hips, 1 at the knees and 2 at the ankles.
 _THIGHS = np.arange(0.3, 1, 0.05)
@@ -32,12 +31,12 @@ _SEAM_NODES = 4  # in a slice
 
 def is_skirted(rows: Array, nodes: Nodes, footing: Footing, fitted: Fitted) -> bool:
     """Whether the garment of the nodes in the mask `rows` hangs across both legs."""
-    rows = rows & nodes.solid & ~np.isin(footing.limbs, _ARMS) & (footing.sites[:, 2] < _HIGHEST)
+    rows = rows & nodes.solid & ~np.isin(footing.limbs, ARMS) & (footing.sites[:, 2] < _HIGHEST)
     depths = [
         max(_depth_share(x, side * y, half_gap) for side in (-1, 1))
         for x, y, half_gap in _slices(nodes.points[rows], _THIGHS, fitted)
     ]
-    if not depths or np.median(depths) < np.interp(len(depths), *zip(*_LEAST_DEPTHS.items())):
+    if not depths or np.median(depths) < np.interp(len(depths), list(_LEAST_DEPTHS), list(_LEAST_DEPTHS.values())):
         return False
     loose = nodes.points[rows & (footing.heights > _SEAM_CLEARANCE)]
     inner_seams = [

@@ -21,7 +21,7 @@ from shellsplat.importing.person.split_network import KINDS
 from shellsplat.importing.person.split_people import KIND_OF_SLOT, Person, random_person
 from shellsplat.wardrobe.model import WardrobeModel
 
-_CHANCES = {"splats": 0.45, "one surface": 0.6, "fit": 0.5, "gray": 0.1}
+_CHANCES = {"splats": 0.45, "one surface": 0.6, "fit": 0.5, "gray": 0.12}
 _HIDDEN = 0.04  # the exposure below which a camera saw nothing
 _CRUMPLES = {0.4: 0.008, 0.08: 0.002}  # metres: the size of a wave, and its greatest height
 _STRAY_SHARE = 0.06  # of a capture's Gaussians, which lie off the surface
@@ -58,8 +58,8 @@ def random_example(model: WardrobeModel, seed: int, look_count: int) -> Example:
     shading = np.column_stack([gaussians.attributes["albedo"], gaussians.attributes["occlusion"]])
     shading = group_means(shading, members, covers)
     covers = np.bincount(members, covers)
-    placed = (column[owners] for column in (nodes.points, footing.sites, nodes.normals, nodes.exposure))
-    patches = Patches(patch_slots, *placed, shading[:, :3], shading[:, 3])
+    placed = [column[owners] for column in (nodes.points, footing.sites, nodes.normals, nodes.exposure)]
+    patches = Patches._make([patch_slots, *placed, shading[:, :3], shading[:, 3]])
     truth = group_means(np.eye(len(KINDS))[KIND_OF_SLOT[patch_slots]], owners, covers)
 
     shares = dict(zip(KINDS, truth.mean(axis=0)))

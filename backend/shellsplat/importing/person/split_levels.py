@@ -79,7 +79,7 @@ class Levels(NamedTuple):
         for level, (spacing, count) in enumerate(zip(SPACINGS, _NEIGHBORS)):
             points, normals, places, features = np.split(columns.astype(np.float32), [3, 6, 9], axis=1)
             nearest = _nearest_others(points, count) if level else nodes.neighbors[:, :count]
-            parents = np.zeros(len(points), np.int32)
+            parents: Array = np.zeros(len(points), np.int32)
             if spacing != SPACINGS[-1]:
                 cells = cell_numbers(points, SPACINGS[level + 1])
                 parents = np.unique(cells * len(LIMBS) + limbs, return_inverse=True)[1]

@@ -12,8 +12,8 @@ from shellsplat.wardrobe.palettes import skin_tone
 
 _FABRICS = ("top", "coat", "bottom", "dress", "shoes", "socks", "hat", "prop")
 _CHANCES = {
-    "own colors": 0.25, "matching": 0.22, "print": 0.22, "stripes": 0.1, "sleeves": 0.15, "front": 0.2, "logo": 0.25,
-    "trim": 0.2, "belt": 0.35, "band": 0.1, "skin tone": 0.5, "tights": 0.15, "hair color": 0.6, "unlit": 0.3,
+    "own colors": 0.25, "matching": 0.45, "print": 0.22, "stripes": 0.1, "sleeves": 0.15, "front": 0.2, "logo": 0.25,
+    "trim": 0.2, "belt": 0.35, "band": 0.1, "skin tone": 0.5, "tights": 0.25, "hair color": 0.6, "unlit": 0.3,
     "gloss": 0.35,
 }  # fmt: skip
 _CLOTH_ODDS = {"dark": 0.32, "gray": 0.18, "skin": 0.08, "any": 0.42}
@@ -46,7 +46,7 @@ def random_look(patches: Patches, random: Generator) -> Array:
         tone = wanted
     if _has("tights", random):
         legs = rows["skin"][patches.sites[rows["skin"], 2] < landmarks.CROTCH]
-        colors[legs] *= random.uniform(0.55, 1) * np.exp(random.normal(0, 0.04, 3))
+        colors[legs] *= random.uniform(0.5, 1) * np.exp(random.normal(0, 0.06, 3))
     if len(hair := rows["hair"]) and _has("hair color", random):
         color = random.uniform(0.25, 1) ** 2 * _BLOND ** random.uniform(0, 1.5)
         streaks = _noise(patches.points[hair] * (1, 1, 0.15), random.uniform(0.02, 0.1), random)

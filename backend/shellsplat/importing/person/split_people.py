@@ -26,9 +26,9 @@ _MERGED = {"coat": "top", "socks": "shoes"}
 KIND_OF_SLOT = np.array([KINDS.index(_MERGED.get(slot, slot if slot in KINDS else "skin")) for slot in SLOTS])
 
 _CHANCES = {
-    "jacket": 0.22, "long skirt": 0.07, "dress": 0.08, "sleeved dress": 0.5, "cut hem": 0.25, "cut sleeves": 0.25,
-    "hat": 0.08, "bare torso": 0.04, "bare legs": 0.02, "bare feet": 0.07, "cropped hair": 0.14, "motion": 0.2,
-    "moved arm": 0.3, "closed legs": 0.2, "held prop": 0.3, "worn prop": 0.12, "stick": 0.25, "no socks": 0.4,
+    "jacket": 0.3, "long skirt": 0.07, "dress": 0.1, "sleeved dress": 0.5, "cut hem": 0.25, "cut sleeves": 0.25,
+    "hat": 0.12, "bare torso": 0.04, "bare legs": 0.02, "bare feet": 0.07, "cropped hair": 0.14, "motion": 0.2,
+    "moved arm": 0.3, "closed legs": 0.2, "held prop": 0.45, "worn prop": 0.12, "stick": 0.25, "no socks": 0.4,
 }  # fmt: skip
 _POSE_ODDS = {"relaxed": 5, "a_pose": 3, "t_pose": 3, "at_ease": 3, "hands_on_hips": 2}  # others have 1
 _DRESSES = ("long_gown", "long_gown", "shift_dress", "beach_dress", "cocktail_dress", "flared_dress")
@@ -51,7 +51,7 @@ class Person(NamedTuple):
     fitted: Fitted  # the true body
 
 
-def random_person(model: WardrobeModel, random: Generator, with_props: bool = True) -> Person:
+def random_person(model: WardrobeModel, random: Generator) -> Person:
     has = {feature: random.random() < chance for feature, chance in _CHANCES.items()}
     avatar = _tailored(model, random, has)
     fitted = Fitted(avatar.body, avatar.rig_edits, _random_pose(random, has))
@@ -72,8 +72,7 @@ def random_person(model: WardrobeModel, random: Generator, with_props: bool = Tr
         slots[scalp > 0.5] = SLOTS.index("hair")
         gaussians = replace(gaussians, means=gaussians.means + lift.astype(np.float32))[kept]
         slots = slots[kept]
-    places = [place for place in ("held prop", "worn prop") if has[place] and with_props]
-    props = [_prop(random, fitted, place, has["stick"]) for place in places]
+    props = [_prop(random, fitted, place, has["stick"]) for place in ("held prop", "worn prop") if has[place]]
     slots = np.append(slots, np.full(sum(map(len, props)), SLOTS.index("prop")))
     return Person(Gaussians.concatenate([gaussians, *props]), slots, fitted)
 
@@ -178,4 +177,6 @@ def _prop(random: Generator, fitted: Fitted, place: str, is_stick: bool) -> Gaus
     ones = np.ones((len(points), 1), np.float32)
     gray = ones * np.full(3, 0.5, np.float32)
     shading = {"albedo": gray, "occlusion": ones[:, 0]}
-    return Gaussians(points, ones * np.float32([1, 0, 0, 0]), 2 * gray * _PROP_DENSITY**-0.5, ones[:, 0], gray, shading)
+    return Gaussians(
+        points, ones * np.eye(1, 4, dtype=np.float32), 2 * gray * _PROP_DENSITY**-0.5, ones[:, 0], gray, shading
+    )

@@ -1,4 +1,4 @@
-"""Trains the splitting network on people from the wardrobe. It needs torch, and takes minutes on a GPU.
+"""Trains the splitting network on people from the wardrobe. It needs torch, and takes half an hour of one core.
 
     python -m shellsplat.importing.person.split_training FOLDER
 
@@ -34,13 +34,14 @@ _DEFAULT_MODEL = Path(__file__).parents[2] / "data" / "default"
 _CREDITS = "Trained on people made from the assets in default/CREDITS.txt, and on nothing else."
 _LOOKS = 8  # for each example
 _FIRST_BATCHES = 4  # worth of examples, at the first step
-_STEPS_PER_EXAMPLE = 5
+_STEPS_PER_EXAMPLE = 8
 _RESIDUAL_SCALE = 0.3  # of a block's last weights at the start
-_RATE = 0.012
+_RATE = 0.009
 _WEIGHT_DECAY = 0.02
 _WARM_UP = 0.02  # of the steps
-_CHECKPOINT_STEPS = 500
+_CHECKPOINT_STEPS = 100
 _KIND_WEIGHTS = {"hair": 2.0, "hat": 2.0, "skin": 1.5, "shoes": 1.5}  # in the loss; others have 1
+_PLAIN = 0.2  # the spread of tints at which a look is drawn half as often as a gray one, which is harder
 _PURE = 0.95  # the share of one kind, from which a patch has no border
 _PATCH_CHANCES = (0.5, 0.06)  # of being trained on in a step, with a border and without
 _BORDER_WEIGHT = 3  # added, for nodes beside another kind
@@ -133,7 +134,8 @@ def _write_example(folder: Path, seed: int) -> Path:
     borders = (kinds[nodes.neighbors] != kinds[:, None]).any(axis=1)
     importance = levels.shapes[0].weights * (truth @ [_KIND_WEIGHTS.get(kind, 1) for kind in KINDS])
     arrays = {"truth": truth, "importance": importance * (1 + _BORDER_WEIGHT * borders)}
-    for prefix, tables in {"": levels.shapes, **dict(enumerate(map(levels.colored, looks)))}.items():
+    looked: list[tuple[Any, Any]] = [("", levels.shapes), *enumerate(map(levels.colored, looks))]
+    for prefix, tables in looked:
         for level, table in enumerate(tables):
             arrays |= {f"{prefix}/{level}/{name}": column for name, column in table._asdict().items()}
     for name, array in arrays.items():
@@ -145,7 +147,9 @@ def _write_example(folder: Path, seed: int) -> Path:
 
 def _sampled(example: dict[str, Tensor], random: Generator) -> dict[str, Tensor]:
     """In one of its looks, and with only some patches of the finest level, most of them where two kinds meet."""
-    look = f"{random.integers(_LOOKS)}/"
+    varieties = np.array([float(example[f"{look}/2/tints"].float().std(0).mean()) for look in range(_LOOKS)])
+    odds = 1 / (_PLAIN + varieties)
+    look = f"{random.choice(_LOOKS, p=odds / odds.sum())}/"
     sample = {name[1:]: array for name, array in example.items() if name.startswith("/")}
     sample |= {f"{name.removeprefix(look)}/look": array for name, array in example.items() if name.startswith(look)}
     truth = example["truth"].float()
@@ -190,9 +194,9 @@ def _loss(network: Network, batch: list[dict[str, Tensor]]) -> Tensor:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--batch-size", type=int, default=6)
-    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--steps", type=int, default=2500)
+    parser.add_argument("--batch-size", type=int, default=1)
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     train(arguments.folder, arguments.steps, arguments.batch_size, arguments.device)
 
