@@ -16,10 +16,11 @@ _SEEN = 0.15  # exposure
 _LEAST_STEP = 0.007  # metres, in half of the sectors
 _MOST_WAVE = 2  # bands by which a hem rises or falls around the hips
 _SAME_COLOR = 0.09
+_UNSTEPPED = 0.6  # how sure it is that clothes of one colour with no step part at the waist
 
 
 def sides_of_hem(garment: Array, nodes: Nodes, footing: Footing) -> Array:
-    """[M] 1 above a hem, -1 below it, and 0 far from it or if there is none. `garment` [M] marks the clothes' nodes."""
+    """[M] up to 1 above the hem and -1 below it, or 0 where colour tells. `garment` [M] marks the clothes' nodes."""
     x, y, z = footing.sites.T
     bands = (z - _LOWEST) / _BAND
     sectors = (np.arctan2(x, y) / (2 * np.pi) * _SECTORS % _SECTORS).astype(int) % _SECTORS
@@ -27,11 +28,13 @@ def sides_of_hem(garment: Array, nodes: Nodes, footing: Footing) -> Array:
     rows = seen & nodes.solid & (bands >= 0) & (bands < _HEM_BANDS)
     heights = np.full((_SECTORS, _HEM_BANDS), np.nan)
     np.fmax.at(heights, (sectors[rows], bands[rows].astype(int)), footing.heights[rows])
-    above = bands - _hem_bands(heights)[sectors]
-    samples = [nodes.colors[seen & part] for part in (above < -1, (above > 1) & rows, bands > _BANDS - 4)]
+    hem = _hem_bands(heights)
+    stepped = np.isfinite(hem).all()
+    above = bands - (hem[sectors] if stepped else _HEM_BANDS)
+    samples = [nodes.colors[seen & part] for part in (above < -1, (above > 1) & (above < 5), bands > _BANDS - 4)]
     if not all(map(len, samples)) or np.ptp([np.median(each, axis=0) for each in samples], axis=0).max() > _SAME_COLOR:
         return np.zeros(len(nodes))
-    return seen * ((above > 0).astype(float) - (above < -1))
+    return seen * ((above > 0).astype(float) - (above < -1) if stepped else -_UNSTEPPED * (above < -1))
 
 
 def _hem_bands(heights: Array) -> Array:
