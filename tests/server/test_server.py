@@ -56,8 +56,9 @@ def test_any_line_is_parsed_to_a_message_with_a_usable_id(value):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_every_call_has_annotations_that_can_be_checked(name):
-    with pytest.raises(ShellsplatError, match=f"bad request for {name}: Object missing required field"):
-        protocol.invoke(CALLS[name], {})
+    arguments, cause = ({"extra": 1}, "unknown field") if name == "library" else ({}, "missing required field")
+    with pytest.raises(ShellsplatError, match=f"bad request for {name}: Object .*{cause}"):
+        protocol.invoke(CALLS[name], arguments)
 
 
 @pytest.mark.parametrize(

@@ -118,10 +118,11 @@ def place_prop(avatar: Avatar, name: str, bone: str | None) -> Avatar:
         raise ShellsplatError(f"the avatar has no prop named {name!r}; it has {', '.join(props) or 'none'}")
     record = Record.of(avatar)
     pieces = [piece for piece in avatar.pieces if piece is not props[name]]
-    record.props.pop(name, None)
+    stays = record.props.pop(name, None) == bone
     if bone is not None:
         fitted = _fitted(avatar, record)
-        pieces.append(replace(props[name], gaussians=on_bone(_as_scanned(props[name], fitted), bone, fitted).rounded()))
+        gaussians = on_bone(_as_scanned(props[name], fitted), bone, fitted).rounded()
+        pieces.append(replace(props[name], gaussians=gaussians, hidden_skin=props[name].hidden_skin if stays else ()))
         record.props[name] = bone
     return _noting(avatar.edited(f"put {name} on {bone}" if bone else f"drop {name}", pieces), record)
 
@@ -180,7 +181,7 @@ def _rebuilt(
     surveyed = Surveyed(
         record.name, record.capture, credits, scan.gaussians, owners, scan.nodes, footing, fitted, overrides
     )
-    surveyed = with_needles_placed(surveyed)
+    surveyed = with_needles_placed(surveyed, footing.limbs)
     props = {}
     for number, piece in enumerate(scan.pieces):
         rows = np.flatnonzero((scan.sources == number) & (slots == SLOTS.index("prop")))

@@ -36,6 +36,7 @@ def fit_hands(problem: Problem, figure: Figure, nodes: Nodes) -> tuple[Figure, l
     names = problem.skeleton.names
     joints = problem.joints(figure)
     skin = _is_like_face(nodes, problem.nose(figure))
+    arms = problem.skeleton.with_roles(Role.ARM)
     lumps = []
     for side in SIDES:
         offsets = nodes.points - joints[names.index(f"{side}_wrist")]
@@ -45,14 +46,22 @@ def fit_hands(problem: Problem, figure: Figure, nodes: Nodes) -> tuple[Figure, l
         pins = [joint_marker(f"{side}_{name}", joints[names.index(f"{side}_{name}")], _HELD[name]) for name in _HELD]
         hand = replace(problem.of_hand(own, surface), markers=[*problem.markers, *pins])
         if sum(marker.joint in HANDS and marker.joint.startswith(side) for marker in problem.markers) < _LEAST_MARKERS:
+            before = figure
             guesses = [hand.solved(each, _GUESS_REACHES) for each in [figure, *_guesses(figure, side, names)]]
             figure = hand.solved(max(guesses, key=partial(hand.agreement, tolerance=_MATCHED)), _REACHES)
+            if np.count_nonzero(near & skin) < _LEAST_NODES and hand.agreement(figure, _MATCHED) < _LEAST_AGREEMENT:
+                figure = _at_rest(before, own & ~np.isin(np.arange(len(names)), arms), problem)
         bends = figure.rotvecs[
             [names.index(name) for name in HANDS if name.startswith(side) and "thumb" not in name], 1
         ]
         if np.abs(bends).mean() > _CLOSED or hand.agreement(figure, _MATCHED) < _LEAST_AGREEMENT:
             lumps.append(side)
     return figure, lumps
+
+
+def _at_rest(figure: Figure, joints: Array, problem: Problem) -> Figure:
+    """For a hand that is inside something, which a fit would push it out of."""
+    return replace(figure, rotvecs=np.where(joints[:, None], problem.prior.means, figure.rotvecs))
 
 
 def _is_like_face(nodes: Nodes, nose: Array) -> Array:

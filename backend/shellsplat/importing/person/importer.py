@@ -19,7 +19,7 @@ from shellsplat.importing.person.limbs import find_footing
 from shellsplat.importing.person.markers import hand_middles, keypoint_markers, rig_markers
 from shellsplat.importing.person.nodes import Nodes, nodes_of
 from shellsplat.importing.person.pieces import Surveyed, make_pieces, spares
-from shellsplat.importing.person.props import holding_bone, on_bone, prop_numbers
+from shellsplat.importing.person.props import gripped_skin, holding_bone, on_bone, prop_numbers, with_grips
 from shellsplat.importing.person.record import KEY, Record
 from shellsplat.importing.person.scan import Scan
 from shellsplat.importing.person.split import split_slots
@@ -31,8 +31,10 @@ _MOST_HASHED = 10_000  # Gaussians that a capture's number is made from
 
 def avatar_of(scan: Scan, model: WardrobeModel) -> Avatar:
     surveyed, figure = survey(scan, model)
-    slots = split_slots(surveyed.nodes, surveyed.footing, surveyed.fitted).astype(np.uint8)[surveyed.owners]
-    pieces, bones = pieces_and_props(surveyed, slots, model)
+    slots = with_grips(split_slots(surveyed.nodes, surveyed.footing, surveyed.fitted).astype(np.uint8), surveyed)
+    if not _is_mesh(scan):
+        surveyed = tamed(surveyed, slots == SLOTS.index("prop"))
+    pieces, bones = pieces_and_props(surveyed, slots[surveyed.owners], model)
     added = spares({piece.slot: piece for piece in pieces}, model)
     notes = [
         *scan.notes,
@@ -63,8 +65,7 @@ def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
     if lumps:
         fitted = fitted.rerigged({}, fitted.without_fingers(lumps))
     gaussians = scan.gaussians
-    is_mesh = "albedo" in gaussians.attributes
-    if not scan.antialiased and not is_mesh:
+    if not scan.antialiased and not _is_mesh(scan):
         flags = np.ones(len(gaussians), np.uint8)
         gaussians = replace(gaussians, attributes={**gaussians.attributes, "uncompensated": flags})
     capture = zlib.crc32(gaussians.colors[:_MOST_HASHED].tobytes() + gaussians.means[:_MOST_HASHED].tobytes()) >> 1 | 1
@@ -72,7 +73,7 @@ def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
     surveyed = Surveyed(
         scan.name, capture, scan.credits, gaussians, nodes.owners(gaussians), nodes, footing, fitted, notes=tuple(notes)
     )
-    return surveyed if is_mesh else tamed(surveyed), figure
+    return surveyed, figure
 
 
 def pieces_and_props(
@@ -88,10 +89,12 @@ def pieces_and_props(
         names = (f"prop{number}" for number in range(1, len(loose) + len(props) + 1) if f"prop{number}" not in props)
         for number, name in zip(range(numbers.max() + 1), names):
             props[name] = loose[numbers == number], holding_bone(scan, loose[numbers == number])
-    held = [
-        scan.piece("prop", name, on_bone(scan.seen(rows), bone, scan.fitted)) for name, (rows, bone) in props.items()
-    ]
-    return make_pieces(scan, slots, model) + held, {name: bone for name, (_, bone) in props.items()}
+    pieces = make_pieces(scan, slots, model)
+    skin = next(piece for piece in pieces if piece.slot == "skin")
+    for name, (rows, bone) in props.items():
+        prop = scan.piece("prop", name, on_bone(scan.seen(rows), bone, scan.fitted))
+        pieces.append(replace(prop, hidden_skin=gripped_skin(bone, skin.gaussians, scan.fitted)))
+    return pieces, {name: bone for name, (_, bone) in props.items()}
 
 
 def record_of(
@@ -115,6 +118,10 @@ def record_of(
         joint_moves=dict(scan.fitted.rig_edits.joint_moves),
         pinned=pinned,
     )
+
+
+def _is_mesh(scan: Scan) -> bool:
+    return "albedo" in scan.gaussians.attributes
 
 
 def _node_weights(nodes: Nodes, skin_weights: SkinWeights) -> Array:

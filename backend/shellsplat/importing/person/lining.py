@@ -1,4 +1,4 @@
-"""Lines each garment of a scan with plain cloth of its own colours, just beneath what was seen.
+"""Lines each garment of a scan with cloth of its own colours, just beneath what was seen.
 
 The lining closes what the scan never saw, such as the armpits and the crotch, and any gap that a pose opens. It runs
 on under the next garment, so trousers have a waist when the shirt over them is swapped. Where nothing needs closing
@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dye import main_color
@@ -36,6 +37,9 @@ _PAST_END = 0.02  # that lining is made beyond those, to be cut straight
 _ENDS = {"top": (_SHIRT_TAIL, np.inf), "bottom": (0, _WAIST)}
 _STRAYS = 0.01  # the share of a garment that does not count for its length
 _FADING = 5.0  # edges, over which the colours of the unseen fade to the garment's main one
+_PATTERN = 0.8  # the share of mirrored cloth in its colour
+_MOST_SAMPLES = 40_000
+_BLENDED = 3  # Gaussians that each such colour is the mean of
 _SKIRT_SECTORS = 32
 _LEAST_EXPOSURE = 0.04
 _SPREAD = 2.3  # times the standard deviation of a triangle, at which its neighbours leave no gap
@@ -65,6 +69,7 @@ class Lining:
     seen: Array
     heights: Array
     looks: Array  # albedo and occlusion
+    garment: BoundGaussians  # what was seen of it
     ends: tuple[float, float]  # the heights on the default body between which it may run on unseen
 
     def sunk(self, depths: Array, holes: Array, fitted: Fitted) -> BoundGaussians:
@@ -79,8 +84,24 @@ class Lining:
         levels = proxy.at(proxy.template[:, 2], shown.triangles, shown.barys)
         past_end = (levels < self.ends[0]) | (levels > self.ends[1])
         shown = shown[~past_end | (proxy.at(self.seen, shown.triangles, shown.barys) > 0)]
+        shown = self._patterned(shown, proxy)
         hidden = _cloth(faces[~drawn], _MIDDLE, self.heights, self.looks, proxy)
         return BoundGaussians.concatenate([shown, replace(hidden, opacities=np.zeros(len(hidden)))])
+
+    def _patterned(self, lining: BoundGaussians, proxy: ProxyMesh) -> BoundGaussians:
+        """With the cloth that was seen mirrored into it, about the nearest edge of what was seen."""
+        enclosed = least_around(self.seen * 1.0, proxy) > 0
+        if not enclosed.any():
+            return lining
+        corners = nearest_along(proxy, enclosed)[1][proxy.faces[lining.triangles, 0]]
+        mirrored = 2 * proxy.template[corners] - proxy.at(proxy.template, lining.triangles, lining.barys)
+        stride = len(self.garment) // _MOST_SAMPLES + 1
+        sites = proxy.at(proxy.template, self.garment.triangles[::stride], self.garment.barys[::stride])
+        nearest = KDTree(sites).query(mirrored, _BLENDED, eps=1, workers=-1)[1] * stride
+        weights = self.garment.opacities[nearest][..., None] + 1e-6
+        colors = (weights * self.garment.albedo[nearest].clip(0, 1)).sum(axis=1) / weights.sum(axis=1)
+        shares = _PATTERN * (corners[:, None] >= 0)
+        return replace(lining, albedo=lining.albedo + shares * (colors - lining.albedo))
 
 
 def linings(
@@ -101,7 +122,7 @@ def linings(
         values = np.column_stack([seen[slot].albedo, seen[slot].occlusion, seen[slot].heights - _GAP])
         usual = np.array([*main_color(bound.albedo), np.median(bound.occlusion), _USUAL_HEIGHT])
         values = inpainted(values, known, wanted, usual, _FADING, proxy)
-        results[slot] = Lining(wanted, known, np.minimum(values[:, -1], ceiling), values[:, :-1], ends)
+        results[slot] = Lining(wanted, known, np.minimum(values[:, -1], ceiling), values[:, :-1], bound, ends)
     return results
 
 

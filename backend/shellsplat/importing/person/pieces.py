@@ -77,7 +77,10 @@ def make_pieces(scan: Surveyed, slots: Array, model: WardrobeModel) -> list[Piec
     owners = cloth_owners(scan.nodes, scan.footing, node_slots, scan.fitted)
     proxy = scan.fitted.body.proxy
     cloths = linings({slot: seen[slot] for slot in seen if slot in CLOTHES}, skirted, owners, proxy)
-    skin = skin_fill(seen["skin"], scan.fitted, model)
+    gloved = np.zeros(len(proxy.vertices), bool)
+    for slot in cloths:
+        gloved[proxy.faces[np.flatnonzero(np.bincount(seen[slot].triangles))]] = True
+    skin = skin_fill(seen["skin"], gloved, scan.fitted, model)
     fills = _sunk(scan, {"skin": skin, **cloths})
     pieces = []
     for slot in list(seen):

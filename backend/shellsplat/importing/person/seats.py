@@ -13,6 +13,7 @@ from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.limbs import ARMS, Footing, face_limbs
 
 _HEAD_SHARE = 0.8  # of the weights of a face that a beard or a hat is bound to
+_LOST = 0.05  # metres
 _SMALL = 0.006  # metres of standard deviation, under which a Gaussian has to stretch, or its surface would tear
 _MOST_GROWTH = 0.008  # metres of standard deviation
 _BEYOND_CLOTH = 0.9  # of the weights of the head and the hands
@@ -50,6 +51,10 @@ def seats(slot: Slot, points: Array, footing: Footing, skirted: bool, fitted: Fi
     clothed = ~is_beyond_cloth(footing, fitted)
     faces[clothed] = cloth_faces(points[clothed], footing[clothed], fitted)
     on_arm = np.isin(footing.limbs, ARMS)
+    # A walk that ended far to one side of its point was on the wrong limb.
+    offsets = points - posed.centers[faces]
+    lost = np.linalg.norm(np.cross(offsets, posed.normals[proxy.faces[faces, 0]]), axis=1) > _LOST
+    faces[lost & clothed] = posed.nearest_faces(points[lost & clothed], proxy.faces_in(Part.CLOTH))
     if "upper" not in slot.regions:  # trousers stay behind when a hand leaves them
         faces[on_arm] = posed.nearest_faces(
             points[on_arm], proxy.faces_in(Part.CLOTH) & ~np.isin(face_limbs(fitted), ARMS)

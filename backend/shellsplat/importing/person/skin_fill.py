@@ -8,6 +8,7 @@ from shellsplat.avatar.bound import BoundGaussians
 from shellsplat.avatar.dye import Dye, format_color
 from shellsplat.avatar.piece import Piece
 from shellsplat.body.joints import Role
+from shellsplat.body.landmarks import CROTCH
 from shellsplat.body.proxy import Part
 from shellsplat.core.arrays import Array
 from shellsplat.importing.person.fitted import Fitted
@@ -28,6 +29,7 @@ _COLOR_FADING = 8.0
 _HEIGHT_FADING = 4.0
 _RATIOS = (0.6, 1.4)  # of the seen skin's colour to the wardrobe's
 _LIT_QUANTILES = np.linspace(0.35, 0.8, 20)  # of the seen skin's area, by lightness
+_LEAST_SEEN = 0.15  # of a hand
 _DARKEST = 0.02
 
 
@@ -51,7 +53,8 @@ class SkinFill:
         return replace(bound, offsets=bound.offsets + np.outer(lifts, (0, 0, 1)))
 
 
-def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -> SkinFill:
+def skin_fill(seen_skin: BoundGaussians, gloved: Array, fitted: Fitted, model: WardrobeModel) -> SkinFill:
+    """`gloved` [V] is where clothes are bound to the skin itself."""
     proxy = fitted.body.proxy
     skin = proxy.vertices_in(Part.SKIN)
     seen = Seen.of(seen_skin, proxy)
@@ -59,10 +62,9 @@ def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -
     plains = [model.piece(name) for name in _PLAIN_SKINS["male" if fitted.body.shape["sex"] > 0.5 else "female"]]
     made = Seen.of(plains[0].gaussians, proxy)
     known = seen.covered & made.covered
-    # A scan's colours hold their light, and a character's do not.
-    light = made.occlusion.clip(_DARKEST) if (seen_skin.occlusion == 1).all() else np.ones(len(skin))
-    albedo = seen.albedo / light[:, None]
-    plain = _dyed_like(plains, albedo[known], vertex_areas(proxy)[known]) if known.any() else plains[0]
+    albedo = seen.albedo * (seen.occlusion / made.occlusion.clip(_DARKEST))[:, None]
+    upper = known & (proxy.template[:, 2] > CROTCH)  # since legs may be in sheer tights
+    plain = _dyed_like(plains, albedo[upper], vertex_areas(proxy)[upper]) if upper.any() else plains[0]
     bound = replace(plain.gaussians, albedo=plain.albedo(proxy), attributes={})
     ratios = (albedo / Seen.of(bound, proxy).albedo.clip(_DARKEST)).clip(*_RATIOS)
     ratios = inpainted(ratios, known & enclosed, skin, np.ones(3), _COLOR_FADING, proxy)
@@ -73,6 +75,7 @@ def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -
     bound = bound[proxy.at(enclosed, bound.triangles, bound.barys) < 1]
     albedo = (bound.albedo * proxy.at(ratios, bound.triangles, bound.barys)).clip(0, 1)
     bare = nearest_along(proxy, seen.covered | (fitted.share(Role.HEAD, Role.WRIST, Role.FINGER) > 0.5))[0] < _BORDER
+    bare &= ~_unseen_hands(seen.covered | gloved, fitted)
     return SkinFill(
         plain,
         replace(bound, albedo=albedo),
@@ -80,6 +83,14 @@ def skin_fill(seen_skin: BoundGaussians, fitted: Fitted, model: WardrobeModel) -
         made.heights + lifts,
         lifts,
     )
+
+
+def _unseen_hands(covered: Array, fitted: Fitted) -> Array:
+    """[V] whether each vertex is on a hand that was hidden, as in a pocket or a helmet. Such a hand is added whole."""
+    proxy = fitted.body.proxy
+    on_hand = (fitted.share(Role.WRIST, Role.FINGER) > 0.5) & proxy.vertices_in(Part.SKIN)
+    hands = [on_hand & (sign * proxy.template[:, 0] > 0) for sign in (1, -1)]
+    return np.any([hand & (covered[hand].mean() < _LEAST_SEEN) for hand in hands], axis=0)
 
 
 def _dyed_like(skins: list[Piece], colors: Array, areas: Array) -> Piece:

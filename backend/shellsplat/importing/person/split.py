@@ -23,10 +23,12 @@ __all__ = ["is_skirted", "split_slots"]
 
 _WEIGHTS = Path(__file__).parents[2] / "data" / "split.safetensors"
 _SKIN, _TOP, _BOTTOM, _DRESS, _PROP = map(KINDS.index, ("skin", "top", "bottom", "dress", "prop"))
+_SHOES, _HAIR = map(KINDS.index, ("shoes", "hair"))
 _GARMENTS = [_TOP, _BOTTOM, _DRESS]
 _UNTEXTURED = 0.02  # the deviation of colours, below which a person has none
 # The odds of skin on such a person's legs and trunk, at each height.
 _BARE_ODDS = {landmarks.KNEE: 0.03, landmarks.CROTCH - 0.15: 1e-9, 1.33: 1e-9, 1.36: 0.1, 1.45: 1}
+_BOOT_TOP = 0.25  # the height up to which such a person may have shoes
 _OFF_BODY = 0.045  # metres from the skin
 _PROP_SHARE = 0.25  # the mean chance from which all of a lump that stands off the body leans to being a prop
 _PROP_ODDS = 30
@@ -51,6 +53,8 @@ def split_slots(nodes: Nodes, footing: Footing, fitted: Fitted) -> Array:
     if nodes.colors.std(axis=0).max() < _UNTEXTURED:
         odds = np.interp(footing.sites[:, 2], list(_BARE_ODDS), list(_BARE_ODDS.values()))
         chances[:, _SKIN] *= np.where(np.isin(footing.limbs, ARMS), 1, odds)
+        chances[:, _SHOES] *= footing.sites[:, 2] < _BOOT_TOP
+        chances[:, _HAIR] *= np.where(footing.heights < _OFF_BODY / 3, footing.sites[:, 2] > landmarks.EYE_CENTER[2], 1)
     chances[_prop_lumps(chances[:, _PROP], nodes, footing, fitted), _PROP] *= _PROP_ODDS
     chances = chances.astype(float) / chances.sum(axis=1, keepdims=True)
     garment = chances[:, _GARMENTS].sum(axis=1) > 0.5
