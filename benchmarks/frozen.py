@@ -14,6 +14,7 @@ from shellsplat.core.arrays import Array
 from shellsplat.importing.person.finding import find_person
 from shellsplat.importing.person.importer import avatar_of
 from shellsplat.importing.person.scan import Scan
+from shellsplat.importing.person.visibility import shown_shares
 from shellsplat.importing.sources import read_source
 from shellsplat.loading import default_model
 from shellsplat.rendering.measures import psnr
@@ -22,6 +23,7 @@ from shellsplat.rendering.renderers.cpu import rasterize
 FAR_OFF = 0.1  # metres
 _TORN = 0.05
 _SAME_PLACE = 0.001
+_SHOWN = 0.2  # the share of a Gaussian, from some side
 _NEIGHBORS = 3
 _SIDES = ((0, -3.8), (3.8, 0), (0, 3.8), (-3.8, 0))
 _EYE_HEIGHT = 0.95
@@ -102,8 +104,9 @@ class Frozen:
         return float(self.joint_errors()[: len(BODY)].mean())
 
     def overlaps(self) -> dict[str, float]:
-        """The intersection over union of each slot that the original has."""
-        before, after = self.pairs
+        """The intersection over union of each slot that the original has, among the Gaussians that can be seen."""
+        shown = shown_shares(self.original.posed(self.pose))[self.pairs[0]] > _SHOWN
+        before, after = (rows[shown] for rows in self.pairs)
         true = np.array([_MERGED.get(slot, slot) for slot in SLOTS])[self.original.dressed.labels.layers[before]]
         found = np.array(SLOTS)[self.imported.dressed.labels.layers[after]]
         return {

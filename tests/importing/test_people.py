@@ -83,6 +83,33 @@ def test_a_gown_hangs_on_the_skirt_part_and_does_not_tear(model, tmp_path):
     assert torn_share(gown.imported) < 0.005
 
 
+def test_a_long_coat_leaves_whole_trousers_behind(model, tmp_path):
+    original = model.generate(703).without("dress").wear(model.piece("blue_jeans")).wear(model.piece("winter_coat"))
+    original = original.wear(model.piece("trainers")).recolor("shoes", "#c03030").recolor("coat", "#d0c0a0")
+    person = Frozen.of(original, POSES["cheering"], tmp_path / "coat.ply")
+    assert person.far_off_share() < 0.005
+    dressed = person.imported.wear(model.piece("crop_top")).dressed
+    heights = dressed.gaussians.means[dressed.labels.layers == SLOTS.index("bottom"), 2]
+    assert np.histogram(heights, np.arange(0.2, person.imported.skeleton.hip_height, 0.05))[0].min() > 200
+
+
+def test_half_a_person_is_refused(frozen, model):
+    gaussians = frozen.scan.gaussians
+    for cause, kept in {
+        "legs": gaussians.means[:, 2] > 0.6,
+        "head": gaussians.means[:, 2] < np.ptp(gaussians.means[:, 2]) - 0.2,
+    }.items():
+        with pytest.raises(ShellsplatError, match=f"only part of a person.*{cause}"):
+            avatar_of(replace(frozen.scan, gaussians=gaussians[kept]), model)
+
+
+def test_a_scanned_skin_brings_its_own_eyes_and_tone(model, person, haired):
+    assert "eyes" in person.wear(model.piece("young_asian_male")).outfit
+    wearer = haired.wear(person.piece("skin"))
+    assert "eyes" not in wearer.outfit
+    assert wearer.piece("skin").dye is None
+
+
 def test_it_saves_whole(person, tmp_path):
     person.save(tmp_path / "a.npz")
     loaded = shellsplat.load_avatar(tmp_path / "a.npz")

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from shellsplat.avatar import cuts, redressing
+from shellsplat.avatar.captures import capture_of
 from shellsplat.avatar.dressing import Dressed, dress
 from shellsplat.avatar.dye import Dye
 from shellsplat.avatar.overrides import is_painted_over
@@ -66,8 +67,8 @@ class Avatar(AvatarState):
         return self.edited("redress selection", redressing.cutting(self, donor, selection))
 
     def wear(self, piece: Piece) -> "Avatar":
-        """Puts a piece on in place of what its slot holds. Hair and skin that have no dye keep the avatar's colour."""
-        if piece.dye is None and piece.slot in ("skin", *HAIRS):
+        """Puts a piece on in place of what its slot holds. A model's hair or skin takes the avatar's colour."""
+        if piece.dye is None and piece.slot in ("skin", *HAIRS) and not capture_of(piece.gaussians):
             like = self.piece(piece.slot) or self.piece("hair") or self.piece("brows")
             piece = replace(piece, dye=like.dye if like else None)
         return self.edited(f"wear {piece.name}", redressing.replacing(self.pieces, [piece.slot], [piece]))

@@ -30,6 +30,9 @@ _SHIFT_SLOPE = 0.3
 _MOST_SHIFT = 0.13  # which clears a hood
 _LOCK_THICKNESS = 0.01
 _GLASSES_FRONT = (0.1, 0.35)  # the normal's share forwards, over which the arms of glasses turn into their front
+_EYE_BOX = (0.06, 0.05, 0.025)  # half the extent of the face behind glasses
+_FACING_FORWARDS = 0.6
+_FACE_QUANTILE = 0.9
 _FRINGE_SLOPE = 0.25
 _MOST_FRINGE_LIFT = 0.02
 _HAT_SLOPE = 0.08
@@ -62,6 +65,8 @@ def head_fields(
     fields = {}
     if meet("hat", "skin"):
         fields["hat/lift"] = _hat_lift(heights["hat"], skin, proxy)
+    if meet("glasses", "skin") and captures["skin"]:
+        fields["glasses/shift"] = _glasses_shift(skin, proxy)
     if "hair" in worn:
         fields["scalp"] = _scalp(heights["hair"], proxy)
     if meet("hair", "glasses"):
@@ -129,6 +134,15 @@ def _fringe_lift(hair: HeightField, glasses: HeightField, proxy: ProxyMesh) -> A
     """Hair falls over the front of the glasses. Their arms may lie over it or under it."""
     depth = penetration(widened(glasses.top, proxy), hair.underside(_LOCK_THICKNESS)).clip(None, _MOST_FRINGE_LIFT)
     return dilated(depth * smoothstep(*_GLASSES_FRONT, -proxy.normals[:, 1]), proxy, _FRINGE_SLOPE)
+
+
+def _glasses_shift(skin: Array, proxy: ProxyMesh) -> Array:
+    """Glasses go forwards by as much as a scanned face stands before the body's."""
+    offsets = proxy.template - EYE_CENTER
+    around_eyes = (np.abs(offsets) < _EYE_BOX).all(axis=1) & proxy.vertices_in(Part.SKIN) & np.isfinite(skin)
+    heights = skin[around_eyes & (proxy.template_normals[:, 1] < -_FACING_FORWARDS)]
+    depth = np.quantile(heights, _FACE_QUANTILE).clip(0, _MOST_FRINGE_LIFT) if len(heights) else 0
+    return np.full(len(skin), -depth, np.float32)
 
 
 def _hat_lift(hat: HeightField, skin: Array, proxy: ProxyMesh) -> Array:

@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from shellsplat.avatar import cuts
+from shellsplat.avatar.captures import capture_of
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import BODY, CLOTHES, SLOT, SLOTS, slots_of
 from shellsplat.avatar.state import AvatarState
+
+_IN_SCANNED_SKIN = ("eyes", "lashes")  # which a scanned face has of its own
 
 
 def taking(wearer: AvatarState, donor: AvatarState, region: str) -> list[Piece]:
@@ -38,6 +41,8 @@ def replacing(pieces: Iterable[Piece], slots: Collection[str], taken: list[Piece
         kept = _set_inactive(kept, cover.hides, whole)
         if not covers:  # otherwise they come with the dress that they were under, and stay as they were
             taken = _set_inactive(taken, cover.hides, False)
+    if skins := [piece for piece in taken if piece.slot == "skin"]:
+        kept = _set_inactive(kept, _IN_SCANNED_SKIN, bool(capture_of(skins[0].gaussians)))
     return kept + taken
 
 

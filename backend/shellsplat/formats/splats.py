@@ -22,6 +22,7 @@ _MIN_SCALE = 1e-9  # these two keep logarithms and logits finite
 _MIN_OPACITY = 1e-6
 _PLY_BEFORE_REST = "x y z f_dc_0 f_dc_1 f_dc_2"
 _PLY_AFTER_REST = "opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"
+_PLY_ANTIALIASED = "SplatRenderMode: mip"  # as Brush writes it
 _SPZ_POSITION_BITS = 23  # and a sign
 _SPZ_MAX_FRACTIONAL_BITS = 16  # the usual 12 are too coarse for an iris
 _SPZ_FLAGS = 14  # the byte of the header
@@ -65,7 +66,7 @@ def _write_ply(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
     names = [*_PLY_BEFORE_REST.split(), *rest_names, *_PLY_AFTER_REST.split()]
     rows = np.concatenate(columns, axis=1, out=np.empty((len(gaussians), len(names)), "<f4"))
     vertices = rows.view([(name, "<f4") for name in names])[:, 0]
-    PlyData([PlyElement.describe(vertices, "vertex")]).write(path)
+    PlyData([PlyElement.describe(vertices, "vertex")], comments=[_PLY_ANTIALIASED] if antialiased else []).write(path)
 
 
 def _write_spz(path: Path, gaussians: Gaussians, antialiased: bool) -> None:
@@ -149,7 +150,7 @@ def _add_gltf_mesh(file: Any, attributes: dict[str, Array]) -> None:
     file.set_binary_blob(bytes(blob))
 
 
-# Only SPZ can record whether its Gaussians are meant to be drawn antialiased.
+# Only glTF cannot record whether its Gaussians are meant to be drawn antialiased.
 WRITERS: dict[str, Callable[[Path, Gaussians, bool], None]] = {
     ".ply": _write_ply,
     ".spz": _write_spz,

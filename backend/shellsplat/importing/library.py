@@ -56,6 +56,8 @@ class Library:
 
     def add(self, piece: Piece, name: str | None = None, replace: bool = False) -> LibraryItem:
         """Keeps the piece whole, however it is cut on its avatar, under its own name unless given another."""
+        if not isinstance(piece, Piece):
+            raise ShellsplatError('the library keeps pieces, such as avatar.piece("top")')
         name = self.check_name(piece.name if name is None else name, replace)
         overrides = {key: values for key, values in piece.overrides.items() if key != "cut"}
         whole = dataclasses.replace(piece, name=name, inactive=False, overrides=overrides)

@@ -172,7 +172,7 @@ def _figure(scan: _Recovered) -> Figure:
 def _rebuilt(
     avatar: Avatar, edit: str, scan: _Recovered, fitted: Fitted, slots: Array, record: Record, model: WardrobeModel
 ) -> Avatar:
-    """Dyes stay with their slots, and what the scan had no part in stays on."""
+    """Each slot takes the dye that most of it had, and what the scan had no part in stays on."""
     skin = next(piece for piece in scan.pieces if piece.slot == "skin")
     credits = tuple(credit for credit in skin.credits if all(credit in piece.credits for piece in scan.pieces))
     overrides = frozenset(name for piece in scan.pieces for name in piece.overrides)
@@ -188,7 +188,8 @@ def _rebuilt(
         if piece.name in record.props and len(rows):
             props[piece.name] = rows, record.props[piece.name]
     made, bones = pieces_and_props(surveyed, slots, model, props)
-    dyes = {piece.slot: piece.dye for piece in scan.pieces}
+    sources = {SLOTS[slot]: np.bincount(scan.sources[slots == slot]).argmax() for slot in np.unique(slots)}
+    dyes = {slot: scan.pieces[source].dye for slot, source in sources.items()}
     made = [replace(piece, dye=dyes.get(piece.slot)) for piece in made]
     taken = {slot for piece in made for slot in (piece.slot, *SLOT[piece.slot].hides)} - {"prop"}
     kept = [piece for piece in avatar.pieces if piece not in scan.pieces and piece.slot not in taken]

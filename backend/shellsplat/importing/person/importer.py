@@ -5,13 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from shellsplat.avatar.avatar import Avatar
 from shellsplat.avatar.piece import Piece
 from shellsplat.avatar.slots import CLOTHES, SLOTS
-from shellsplat.body.joints import HANDS, SMPL_H
+from shellsplat.body.joints import HANDS, SIDES, SMPL_H, Role
+from shellsplat.body.proxy import Part
 from shellsplat.body.skinning import SkinWeights
-from shellsplat.core.arrays import Array
+from shellsplat.core.arrays import Array, normalized
+from shellsplat.core.errors import ShellsplatError
 from shellsplat.importing.person.figure import Figure
 from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.fitting import fit_figure
@@ -26,6 +29,10 @@ from shellsplat.importing.person.split import split_slots
 from shellsplat.importing.person.taming import tamed
 from shellsplat.wardrobe.model import WardrobeModel
 
+# Metres.
+_HEAD_REACH = 0.3
+_LOST_FACE = 0.018
+_LOST_LEG = 0.15
 _MOST_HASHED = 10_000  # Gaussians that a capture's number is made from
 
 
@@ -54,6 +61,8 @@ def survey(scan: Scan, model: WardrobeModel) -> tuple[Surveyed, Figure]:
     nodes = nodes_of(scan.gaussians, hand_middles(markers))
     figure, lumps = fit_figure(model, nodes, markers)
     fitted = Fitted.of(figure, model)
+    if not scan.rig:
+        _check_whole(scan.name, nodes, fitted)
     lumps = [] if scan.rig and set(HANDS) & scan.rig.joints.keys() else lumps
     notes = [
         f"The fingers of the {side} hand are closed or could not be made out, so it keeps its shape." for side in lumps
@@ -87,8 +96,9 @@ def pieces_and_props(
     if len(loose := np.flatnonzero(unnamed)):
         numbers = prop_numbers(scan, loose)
         names = (f"prop{number}" for number in range(1, len(loose) + len(props) + 1) if f"prop{number}" not in props)
-        for number, name in zip(range(numbers.max() + 1), names):
-            props[name] = loose[numbers == number], holding_bone(scan, loose[numbers == number])
+        bones = np.array([holding_bone(scan, loose[numbers == number]) for number in range(numbers.max() + 1)])
+        for bone, name in zip(dict.fromkeys(bones.tolist()), names):  # a hand cuts a stick into two lumps
+            props[name] = loose[bones[numbers] == bone], bone
     pieces = make_pieces(scan, slots, model)
     skin = next(piece for piece in pieces if piece.slot == "skin")
     for name, (rows, bone) in props.items():
@@ -118,6 +128,19 @@ def record_of(
         joint_moves=dict(scan.fitted.rig_edits.joint_moves),
         pinned=pinned,
     )
+
+
+def _check_whole(name: str, nodes: Nodes, fitted: Fitted) -> None:
+    """Hair, hats and gowns only add to a person, so the scan must reach about as far as the body does."""
+    joints = dict(zip(fitted.body.skeleton.names, fitted.joints))
+    head = fitted.posed.vertices[fitted.body.proxy.vertices_in(Part.SKIN) & (fitted.share(Role.HEAD) > 0.5)]
+    up = normalized(head.mean(axis=0) - joints["neck"])
+    around_head = nodes.points[np.linalg.norm(nodes.points - head.mean(axis=0), axis=1) < _HEAD_REACH]
+    has_crown = (around_head @ up).max(initial=-np.inf) > (head @ up).max()
+    if not has_crown and np.median(KDTree(around_head).query(head)[0]) > _LOST_FACE:
+        raise ShellsplatError(f"found only part of a person in {name}: their head is missing")
+    if min(joints[f"{side}_ankle"][2] for side in SIDES) < nodes.points[:, 2].min() - _LOST_LEG:
+        raise ShellsplatError(f"found only part of a person in {name}: their legs are cut off")
 
 
 def _is_mesh(scan: Scan) -> bool:

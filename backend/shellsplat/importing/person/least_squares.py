@@ -121,6 +121,14 @@ class Problem:
         distances = self.surface.tree.query(_features(posed.points[self.samples], self._normals(posed)))[0]
         return float(np.mean(1 / (1 + (distances / (tolerance + _FREE_SLIDE)) ** 4)))
 
+    def cost(self, figure: Figure) -> float:
+        """Of the markers and the pose, without the surface."""
+        places, targets, errors = self._marked
+        offsets = (targets - self._posed(figure).points[places]) / errors[:, None]
+        markers = _MARKER_OUTLIER**2 * np.log1p(dot(offsets, offsets) / _MARKER_OUTLIER**2).sum()
+        stiffness, pull = self.prior.pulls(figure.rotvecs)
+        return float(markers + (pull**2 / stiffness).sum())
+
     def solved(self, figure: Figure, reaches: Iterable[float]) -> Figure:
         """A step for each reach: the metres beyond which surface is taken for something else. Zero ignores it all."""
         for reach in reaches:

@@ -46,7 +46,7 @@ _SPREAD = 2.3  # times the standard deviation of a triangle, at which its neighb
 _THICKNESS = 0.1  # of a Gaussian's width
 _MIDDLE = np.full((1, 2), 1 / 3)
 _FINE_BARYS = np.array([(1, 1), (4, 1), (1, 4), (2, 2)]) / 6  # the middles of a triangle's quarters
-_RUNS_UNDER = {"bottom": ("top", "coat"), "top": ("bottom", "coat"), "dress": ("coat",)}
+_RUNS_UNDER = {"bottom": ("top", "coat", "dress"), "top": ("bottom", "coat"), "dress": ("coat",)}
 
 
 def cloth_owners(nodes: Nodes, footing: Footing, slots: Array, fitted: Fitted) -> Array:

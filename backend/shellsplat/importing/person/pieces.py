@@ -23,8 +23,8 @@ from shellsplat.importing.person.visibility import hiding_depths
 from shellsplat.wardrobe.model import WardrobeModel
 
 _HOLE = 0.04  # metres from the nearest node, beyond which fill lies in a hole of the scan
-# What fills a required slot that the scan has nothing for.
-_SPARES = {"eyes": "brown_eyes", "shoes": "trainers", "bottom": "straight_jeans", "top": "crew_tee"}
+# What fills a required slot that the scan has nothing for. All are CC0, so they add no credit that is owed.
+_SPARES = {"eyes": "brown_eyes", "shoes": "trainers", "bottom": "blue_jeans", "top": "crew_tee"}
 
 
 @dataclass(frozen=True, eq=False)

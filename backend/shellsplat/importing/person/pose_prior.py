@@ -11,7 +11,7 @@ from shellsplat.motion.presets import POSES
 # Degrees about x, y and z.
 _SPREADS = {
     "pelvis": (9, 12, 40), "spine1": (6, 6, 7), "spine2": (5, 5, 6), "spine3": (5, 5, 6), "neck": (9, 8, 12),
-    "head": (14, 10, 22), "collar": (2, 9, 6), "shoulder": (45, 70, 70), "elbow": (45, 5, 70), "wrist": (40, 25, 15),
+    "head": (14, 10, 22), "collar": (2, 9, 6), "shoulder": (45, 70, 70), "elbow": (45, 5, 70), "wrist": (30, 25, 15),
     "hip": (50, 25, 16), "knee": (60, 4, 5), "ankle": (13, 7, 12), "foot": (4, 1, 1), "thumb1": (20, 20, 20),
     "thumb2": (15, 15, 20), "thumb3": (15, 15, 20),
 }  # fmt: skip

@@ -15,6 +15,7 @@ from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.limbs import ARMS, Footing
 from shellsplat.importing.person.nodes import Nodes, graph
 from shellsplat.importing.person.skirts import is_skirted
+from shellsplat.importing.person.split_coats import with_coat_whole
 from shellsplat.importing.person.split_hems import sides_of_hem
 from shellsplat.importing.person.split_levels import Levels
 from shellsplat.importing.person.split_network import KINDS, Network
@@ -65,7 +66,8 @@ def split_slots(nodes: Nodes, footing: Footing, fitted: Fitted) -> Array:
     chances = _one_outfit(chances, weights, skirted)
     chances *= nodes.diffused(chances * weights[:, None], _SMOOTHING_ROUNDS).astype(float) ** _SMOOTHING_POWER
     chances /= chances.sum(axis=1, keepdims=True)
-    return np.array([SLOTS.index(kind) for kind in KINDS])[_without_islands(chances, nodes, weights)]
+    slots = np.array([SLOTS.index(kind) for kind in KINDS])[_without_islands(chances, nodes, weights)]
+    return with_coat_whole(slots, nodes, footing) if skirted else slots
 
 
 @cache
