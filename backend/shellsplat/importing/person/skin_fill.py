@@ -29,7 +29,7 @@ _COLOR_FADING = 8.0
 _HEIGHT_FADING = 4.0
 _RATIOS = (0.6, 1.4)  # of the seen skin's colour to the wardrobe's
 _LIT_QUANTILES = np.linspace(0.35, 0.8, 20)  # of the seen skin's area, by lightness
-_LEAST_SEEN = 0.15  # of a hand
+_LEAST_HAND_NODES = 300  # about a fifth of a hand
 _DARKEST = 0.02
 
 
@@ -53,8 +53,8 @@ class SkinFill:
         return replace(bound, offsets=bound.offsets + np.outer(lifts, (0, 0, 1)))
 
 
-def skin_fill(seen_skin: BoundGaussians, gloved: Array, fitted: Fitted, model: WardrobeModel) -> SkinFill:
-    """`gloved` [V] is where clothes are bound to the skin itself."""
+def skin_fill(seen_skin: BoundGaussians, triangles: Array, fitted: Fitted, model: WardrobeModel) -> SkinFill:
+    """`triangles` are those of the skin under each of the person's nodes."""
     proxy = fitted.body.proxy
     skin = proxy.vertices_in(Part.SKIN)
     seen = Seen.of(seen_skin, proxy)
@@ -75,7 +75,7 @@ def skin_fill(seen_skin: BoundGaussians, gloved: Array, fitted: Fitted, model: W
     bound = bound[proxy.at(enclosed, bound.triangles, bound.barys) < 1]
     albedo = (bound.albedo * proxy.at(ratios, bound.triangles, bound.barys)).clip(0, 1)
     bare = nearest_along(proxy, seen.covered | (fitted.share(Role.HEAD, Role.WRIST, Role.FINGER) > 0.5))[0] < _BORDER
-    bare &= ~_unseen_hands(seen.covered | gloved, fitted)
+    bare &= ~_unseen_hands(triangles, fitted)
     return SkinFill(
         plain,
         replace(bound, albedo=albedo),
@@ -85,12 +85,12 @@ def skin_fill(seen_skin: BoundGaussians, gloved: Array, fitted: Fitted, model: W
     )
 
 
-def _unseen_hands(covered: Array, fitted: Fitted) -> Array:
+def _unseen_hands(triangles: Array, fitted: Fitted) -> Array:
     """[V] whether each vertex is on a hand that was hidden, as in a pocket or a helmet. Such a hand is added whole."""
     proxy = fitted.body.proxy
-    on_hand = (fitted.share(Role.WRIST, Role.FINGER) > 0.5) & proxy.vertices_in(Part.SKIN)
+    on_hand = fitted.share(Role.WRIST, Role.FINGER) > 0.5
     hands = [on_hand & (sign * proxy.template[:, 0] > 0) for sign in (1, -1)]
-    return np.any([hand & (covered[hand].mean() < _LEAST_SEEN) for hand in hands], axis=0)
+    return np.any([hand & (hand[proxy.faces[triangles, 0]].sum() < _LEAST_HAND_NODES) for hand in hands], axis=0)
 
 
 def _dyed_like(skins: list[Piece], colors: Array, areas: Array) -> Piece:
