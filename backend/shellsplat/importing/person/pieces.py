@@ -77,7 +77,9 @@ def make_pieces(scan: Surveyed, slots: Array, model: WardrobeModel) -> list[Piec
     owners = cloth_owners(scan.nodes, scan.footing, node_slots, scan.fitted)
     proxy = scan.fitted.body.proxy
     cloths = linings({slot: seen[slot] for slot in seen if slot in CLOTHES}, skirted, owners, proxy)
-    skin = skin_fill(seen["skin"], scan.footing.triangles[(node_slots != SLOTS.index("prop")) & scan.nodes.solid], scan.fitted, model)
+    skin = skin_fill(
+        seen["skin"], scan.footing.triangles[(node_slots != SLOTS.index("prop")) & scan.nodes.solid], scan.fitted, model
+    )
     fills = _sunk(scan, {"skin": skin, **cloths})
     pieces = []
     for slot in list(seen):
