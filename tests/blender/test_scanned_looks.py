@@ -79,10 +79,10 @@ def test_blender_reads_the_harmonics_of_an_export(rig, tmp_path):
     assert psnr(rendered(tmp_path / "imported.png", "SHELLSPLAT"), pixels(tmp_path / "avatar.png")) > 35
 
 
-def test_a_crowd_carries_its_guests_harmonics(addon, scanned_file, tmp_path):
-    guests = [{"file": str(scanned_file)}]
+def test_a_crowd_carries_its_guests_harmonics(addon, rig, tmp_path):
     settings = {"count": 1, "seed": 0, "spacing": 1.3, "templates": 0, "motions": {"idle": 1}, "finest": 1500}
-    crowd = addon("jobs").complete(addon("workflows.crowds").scatter(avatars=guests, **settings))
+    crowd = addon("jobs").complete(addon("workflows.crowds").scatter(guests=[cloud_of(rig)], **settings))
+    bpy.data.batch_remove([rig, *rig.children])
     ops.add_camera()
     shiny = rendered(tmp_path / "shiny.png", "SHELLSPLAT")
     library = addon("scene.crowds").helpers(crowd)[0]
