@@ -23,6 +23,8 @@ from .spawning import Call, Command
 
 _MARKER = "ready.json"  # names the environment that passed its self-test
 _ABANDONED = 6 * 3600  # seconds after which an unfinished environment cannot be another Blender's work in progress
+# As a module. On Windows, a program named pip refuses to install pip, which the backend needs.
+_RUN_PIP = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('pip', run_name='__main__')"
 _ISOLATED = ("-I", "-X", "utf8")  # options of Python
 # msvc-runtime puts its DLLs in the environment's top folder, where Windows does not look.
 _FIND_RUNTIME = "import os, sys; os.add_dll_directory(sys.prefix)\n"
@@ -130,7 +132,7 @@ def _add_models(python: Path, folder: Path) -> Steps[None]:
 def _pip(label: str, python: Path, scratch: Path, *arguments: str | Path, **variables: str) -> Command:
     """pip runs from its wheel, and leaves files nowhere but in `scratch`."""
     options = (*locks.PIP_OPTIONS, "--no-cache-dir", "--no-input", "--no-color", "--disable-pip-version-check")
-    program = (python, *_ISOLATED, bundle.wheel("pip") / "pip")
+    program = (python, *_ISOLATED, "-c", _RUN_PIP, bundle.wheel("pip"))
     return Command(label, *program, *arguments, *options, TMPDIR=str(scratch), **variables)
 
 

@@ -44,6 +44,14 @@ def test_a_walk_is_exported(scene, tmp_path):
         assert (tmp_path / name).stat().st_size > 1_000_000
 
 
+def test_a_person_is_imported(tmp_path):
+    generate(1)
+    ops.export_splats(filepath=str(tmp_path / "a.ply"))
+    before = len(bpy.data.armatures)
+    assert ops.import_person(filepath=str(tmp_path / "a.ply")) == {"FINISHED"}
+    assert len(bpy.data.armatures) == before + 1
+
+
 def test_a_crowd(scene):
     _promote(scene)
 
