@@ -83,6 +83,12 @@ def unlit_colors(gaussians: Gaussians) -> Array:
     return gaussians.attributes.get("albedo", gaussians.colors).clip(0, 1)
 
 
+def longest_scales(gaussians: Gaussians) -> Array:
+    """[N] each one's greatest standard deviation."""
+    x, y, z = gaussians.scales.T
+    return np.maximum(x, np.maximum(y, z))
+
+
 def tints(colors: Array) -> Array:
     """[N, 3] coordinates in which a colour and its shadows are close, and other hues are not."""
     logs = np.log(colors + _BLACK_LEVEL)

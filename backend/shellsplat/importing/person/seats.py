@@ -11,6 +11,7 @@ from shellsplat.core.arrays import Array
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.person.fitted import Fitted
 from shellsplat.importing.person.limbs import ARMS, Footing, face_limbs
+from shellsplat.importing.person.nodes import longest_scales
 
 _HEAD_SHARE = 0.8  # of the weights of a face that a beard or a hat is bound to
 _LOST = 0.05  # metres
@@ -70,10 +71,9 @@ def steadied(gaussians: Gaussians, triangles: Array, barys: Array, fitted: Fitte
     """With large Gaussians moved off the triangles that everyday poses would stretch them into spikes on."""
     posed = fitted.posed
     proxy = posed.proxy
-    x, y, z = gaussians.scales.T
-    growth = np.maximum(x, np.maximum(y, z)) * (fitted.stretches[triangles] - 1)
-    rows = np.flatnonzero((growth > _MOST_GROWTH) & fitted.opening[triangles])
-    rows = rows[np.maximum(x, np.maximum(y, z))[rows] > _SMALL]
+    lengths = longest_scales(gaussians)
+    growth = lengths * (fitted.stretches[triangles] - 1)
+    rows = np.flatnonzero((growth > _MOST_GROWTH) & fitted.opening[triangles] & (lengths > _SMALL))
     triangles = triangles.copy()
     barys = barys.copy()
     limbs = face_limbs(fitted)

@@ -15,7 +15,7 @@ from shellsplat.core.arrays import Array, nearest_points
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.importing.person.figure import subtrees
 from shellsplat.importing.person.limbs import LIMBS
-from shellsplat.importing.person.nodes import graph
+from shellsplat.importing.person.nodes import graph, longest_scales
 from shellsplat.importing.person.pieces import Surveyed
 from shellsplat.importing.person.visibility import shown_shares
 
@@ -41,7 +41,7 @@ def tamed(scan: Surveyed, is_prop: Array) -> Surveyed:
     """Without the hidden Gaussians that a pose would bare. `is_prop` [M] are nodes that come away from any limb."""
     limbs = np.where(is_prop, len(LIMBS), scan.footing.limbs)
     scan = with_needles_placed(_split_at_joints(scan, is_prop), limbs)
-    limits = _HIDDEN * (_parting(scan, limbs)[scan.owners] | (_lengths(scan.gaussians) > _LARGE))
+    limits = _HIDDEN * (_parting(scan, limbs)[scan.owners] | (longest_scales(scan.gaussians) > _LARGE))
     rows, overhangs = _needles(scan, limbs)
     limits[rows[overhangs.min(axis=1) > _STICKING_OUT]] = _HALF_HIDDEN
     kept = shown_shares(scan.gaussians) >= limits
@@ -72,7 +72,7 @@ def _split_at_joints(scan: Surveyed, is_prop: Array) -> Surveyed:
     shares = (weights.dense(len(skeleton.names)) @ subtrees(skeleton))[:, bending]
     tree = KDTree(scan.nodes.points)
     for _ in range(_SPLITS):
-        rows = np.flatnonzero((_lengths(scan.gaussians) > _VERY_LONG) & ~is_prop[scan.owners])
+        rows = np.flatnonzero((longest_scales(scan.gaussians) > _VERY_LONG) & ~is_prop[scan.owners])
         along = shares[tree.query(_along(scan.gaussians[rows]))[1]]
         rows = rows[np.ptp(along, axis=1).max(axis=1, initial=0) > _BENT]
         if not len(rows):
@@ -99,14 +99,9 @@ def _along(gaussians: Gaussians) -> Array:
     return gaussians.means[:, None] + _ALONG[:, None] * axes[:, None]
 
 
-def _lengths(gaussians: Gaussians) -> Array:
-    x, y, z = gaussians.scales.T
-    return np.maximum(x, np.maximum(y, z))
-
-
 def _needles(scan: Surveyed, limbs: Array) -> tuple[Array, Array]:
     """The rows [R] of long Gaussians where limbs part, and how far each reaches from every limb's nodes [R, limbs]."""
-    rows = np.flatnonzero(_parting(scan, limbs)[scan.owners] & (_lengths(scan.gaussians) > _LONG))
+    rows = np.flatnonzero(_parting(scan, limbs)[scan.owners] & (longest_scales(scan.gaussians) > _LONG))
     points = _along(scan.gaussians[rows])
     overhangs = np.empty((len(rows), limbs.max() + 1))
     for limb in range(limbs.max() + 1):

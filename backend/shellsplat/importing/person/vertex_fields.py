@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import splu
 
 from shellsplat.avatar.bound import BoundGaussians
+from shellsplat.body.build.scattering import face_areas
 from shellsplat.body.proxy import ProxyMesh
 from shellsplat.core.arrays import Array
 
@@ -46,8 +47,7 @@ def corner_shares(proxy: ProxyMesh, triangles: Array, barys: Array) -> sparse.cs
 
 
 def vertex_areas(proxy: ProxyMesh) -> Array:
-    a, b, c = np.moveaxis(proxy.vertices[proxy.faces], 1, 0)
-    return np.bincount(proxy.faces.ravel(), np.linalg.norm(np.cross(b - a, c - a), axis=1).repeat(3) / 6)
+    return np.bincount(proxy.faces.ravel(), face_areas(proxy.vertices, proxy.faces).repeat(3) / 3)
 
 
 def _links(proxy: ProxyMesh, weights: Array) -> sparse.csr_array:

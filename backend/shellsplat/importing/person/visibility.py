@@ -8,6 +8,7 @@ from shellsplat.core.arrays import Array, normalized
 from shellsplat.core.gaussians import Gaussians
 from shellsplat.core.kernels import THREADS, each_in_parallel, kernel
 from shellsplat.core.vectors import axes, dot, row3, row4
+from shellsplat.importing.person.nodes import longest_scales
 
 _PIXEL = 0.005  # metres
 _VIEWS = 14
@@ -41,8 +42,7 @@ def hiding_depths(gaussians: Gaussians, points: Array, normals: Array) -> Array:
 def _lit(gaussians: Gaussians, probes: Array) -> tuple[Array, Array]:
     """The rows of the Gaussians that were drawn, and the most light that reaches those, and then the probes [P, 3]."""
     stride = len(gaussians) // _MOST_BLOCKERS + 1
-    x, y, z = gaussians.scales.T
-    large = np.maximum(x, np.maximum(y, z)) > _PIXEL
+    large = longest_scales(gaussians) > _PIXEL
     rows = np.flatnonzero(large | (np.arange(len(large)) % stride == 0))
     points = np.vstack([gaussians.means[rows], probes], dtype=np.float32) / np.float32(_PIXEL)
     copies = np.where(large[rows], 1, stride).astype(np.float32)
